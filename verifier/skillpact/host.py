@@ -1,0 +1,38 @@
+"""The caller's checkout, and the programs that we ourselves run on this machine."""
+
+import os
+from pathlib import Path
+
+
+def repository_root(folder: Path) -> Path | None:
+    """The top of the checkout that holds `folder`, which must be absolute."""
+    return next((each for each in (folder, *folder.parents) if (each / ".git").exists()), None)
+
+
+def workspace() -> Path | None:
+    named = os.environ.get("GITHUB_WORKSPACE")
+    return Path(named).resolve() if named else repository_root(Path.cwd())
+
+
+def search_path() -> list[str]:
+    """The caller's PATH without relative entries, which lead wherever a stranger's files are."""
+    entries = os.environ.get("PATH", os.defpath).split(os.pathsep)
+    return list(dict.fromkeys(os.path.normpath(e) for e in entries if os.path.isabs(e)))
+
+
+def trusted_search_path() -> str:
+    """Leaves out the workspace too, where a pull request could plant its own `git` or `bwrap`."""
+    top = workspace()
+    is_checkout = top is not None and top.parent != top and top != Path.home()
+    inside = f"{top}{os.sep}" if is_checkout else None
+    return os.pathsep.join(
+        entry
+        for entry in search_path()
+        if not (inside and f"{os.path.realpath(entry)}{os.sep}".startswith(inside))
+    )
+
+
+def find_program(name: str) -> str | None:
+    from shutil import which
+
+    return which(name, path=trusted_search_path())

@@ -1,0 +1,1 @@
+"""Finds skills and reads them into frozen values that know their place in a file."""

@@ -1,0 +1,97 @@
+"""The files of a skill, listed without following links, and the snapshot that tests run."""
+
+import os
+import shutil
+import stat
+from collections.abc import Callable, Iterator, Mapping
+from enum import Enum
+from functools import cached_property
+from pathlib import Path
+
+from skillpact.errors import Refusal
+
+MAX_ENTRIES = 500_000
+MAX_SNAPSHOT_BYTES = 8 * 2**30
+
+
+class Kind(Enum):
+    FILE = "regular file"
+    FOLDER = "folder"
+    LINK = "symbolic link"
+    SPECIAL = "pipe, socket or device"
+
+
+def walk(
+    root: Path | str, skip: Callable[[str], bool] = lambda _: False
+) -> Iterator[tuple[str, Kind]]:
+    """Each path below `root`, relative and with slashes, a folder before its contents."""
+    pending = [""]
+    while pending:
+        prefix = pending.pop()
+        with os.scandir(os.path.join(root, prefix)) as entries:
+            for entry in entries:
+                path = prefix + entry.name
+                if skip(path):
+                    continue
+                if entry.is_file(follow_symlinks=False):
+                    yield path, Kind.FILE
+                elif entry.is_dir(follow_symlinks=False):
+                    yield path, Kind.FOLDER
+                    pending.append(path + "/")
+                else:
+                    yield path, Kind.LINK if entry.is_symlink() else Kind.SPECIAL
+
+
+def is_in_git_folder(path: str) -> bool:
+    return "/.git/" in f"/{path}/"
+
+
+class SkillFiles:
+    """Reads from `root`: the skill's own folder, or a snapshot of it."""
+
+    def __init__(self, origin: Path, root: Path | None = None) -> None:
+        self.origin = origin
+        self.root = root or origin
+
+    @cached_property
+    def entries(self) -> Mapping[str, Kind]:
+        found: dict[str, Kind] = {}
+        for path, kind in walk(self.origin):
+            found[path] = kind
+            if len(found) > MAX_ENTRIES:
+                raise Refusal(
+                    f"The skill holds over {MAX_ENTRIES:,} files. "
+                    "Move installed packages and data out of its folder."
+                )
+        return found
+
+    def locate(self, path: str) -> str:
+        return os.path.join(self.origin if is_in_git_folder(path) else self.root, path)
+
+    def snapshot(self, destination: Path, already_read: Mapping[str, bytes]) -> "SkillFiles":
+        """Copies all but `.git`, which can hold credentials. Links stay links."""
+        destination.mkdir(parents=True)
+        total_bytes = 0
+        for path, kind in self.entries.items():
+            if is_in_git_folder(path):
+                continue
+            source, target = self.locate(path), os.path.join(destination, path)
+            if path in already_read:
+                Path(target).write_bytes(already_read[path])
+            elif kind is Kind.FOLDER:
+                os.mkdir(target)
+            elif kind is Kind.LINK:
+                os.symlink(os.readlink(source), target)
+            elif kind is Kind.FILE:
+                status = os.lstat(source)
+                total_bytes += status.st_size
+                if total_bytes > MAX_SNAPSHOT_BYTES:
+                    raise Refusal(
+                        f"The skill holds over {MAX_SNAPSHOT_BYTES >> 30} GiB. "
+                        "Move data out of its folder."
+                    )
+                shutil.copyfile(source, target, follow_symlinks=False)
+                os.chmod(target, 0o755 if status.st_mode & stat.S_IXUSR else 0o644)
+        copy = SkillFiles(self.origin, destination)
+        copy.entries = self.entries
+        return copy

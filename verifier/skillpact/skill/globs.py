@@ -1,0 +1,140 @@
+"""The format's globs: matching a name, and comparing the sets of names that two globs match.
+
+`*` is any run of characters within a segment, `?` is one character, and a segment that is
+exactly `**` spans any number of segments. Everything else is literal.
+"""
+
+import re
+from collections.abc import Callable
+from functools import cached_property, lru_cache
+from itertools import groupby
+
+# Comparing globs is exponential at worst. Real ones need a few hundred states.
+_MAX_STATES = 5_000
+
+# Tokens of a glob's automaton, beside "*", "?", "/" and literal characters.
+_BETWEEN_SEGMENTS, _INSIDE_SEGMENT, _END = "**", "**+", "end"
+_UNMENTIONED = "other"  # stands for each character that neither glob names
+
+_States = frozenset[int]
+
+
+class Glob:
+    def __init__(self, pattern: str) -> None:
+        self.pattern = pattern
+        self.is_literal = "*" not in pattern and "?" not in pattern
+        self._is_absolute = pattern.startswith("/")
+        self._segments: list[str] = []
+        for segment in pattern.removeprefix("/").split("/"):
+            if segment != "**":
+                self._segments.append(re.sub(r"\*+", "*", segment))
+            elif self._segments[-1:] != ["**"]:
+                self._segments.append(segment)
+        self._matches_everything = self._segments == ["**"] and not self._is_absolute
+
+    def matches(self, name: str) -> bool:
+        if self.is_literal:
+            return name == self.pattern
+        if name.startswith("/") != self._is_absolute:
+            return self._matches_everything
+        return bool(self._regex.fullmatch(name.removeprefix("/") + "/"))
+
+    def contains(self, inner: "Glob") -> bool:
+        """Whether this matches all that `inner` does. False when that is too hard to decide."""
+        if inner.is_literal:
+            return self.matches(inner.pattern)
+        if self._matches_everything or inner.pattern == self.pattern:
+            return True
+        if inner._matches_everything or inner._is_absolute != self._is_absolute:
+            return False
+        return not inner._may_match_a_name(self, lambda also_matched: not also_matched)
+
+    def overlaps(self, other: "Glob") -> bool:
+        """Whether some name matches both. True when that is too hard to decide."""
+        if self._matches_everything or other._matches_everything:
+            return True
+        if other._is_absolute != self._is_absolute:
+            return False
+        return other._may_match_a_name(self, lambda also_matched: also_matched)
+
+    @cached_property
+    def _regex(self) -> re.Pattern[str]:
+        """Matches a name in which each segment is followed by a slash."""
+        runs = [""] if self._segments[0] == "**" else []
+        for is_deep, segments in groupby(self._segments, "**".__eq__):
+            if not is_deep:
+                runs.append("".join(map(_segment_regex, segments)))
+        if self._segments[-1] == "**":
+            runs.append("")
+        return re.compile(_join_without_backtracking(runs, "(?:[^/]*+/)*"))
+
+    @cached_property
+    def _tokens(self) -> list[str]:
+        tokens: list[str] = []
+        for segment in self._segments:
+            tokens += [_BETWEEN_SEGMENTS, _INSIDE_SEGMENT] if segment == "**" else [*segment, "/"]
+        return [*tokens, _END]
+
+    def _may_match_a_name(self, other: "Glob", wanted: Callable[[bool], bool]) -> bool:
+        """Walks both automata for a name that this matches and of which `other` says `wanted`."""
+        start = (self._close({0}), other._close({0}), True)
+        seen, queue = {start}, [start]
+        while queue and len(seen) < _MAX_STATES:
+            ours, theirs, at_segment_start = queue.pop()
+            named = {self._tokens[n] for n in ours} | {other._tokens[n] for n in theirs}
+            alphabet = {token for token in named if len(token) == 1} - set("*?/")
+            for character in (*alphabet, _UNMENTIONED, *(() if at_segment_start else "/")):
+                if not (our_next := self._step(ours, character)):
+                    continue
+                their_next = other._step(theirs, character)
+                is_whole = character == "/" and self._accepts(our_next)
+                if is_whole and wanted(other._accepts(their_next)):
+                    return True
+                state = (our_next, their_next, character == "/")
+                if state not in seen and (their_next or wanted(False)):
+                    seen.add(state)
+                    queue.append(state)
+        return bool(queue)
+
+    def _accepts(self, states: _States) -> bool:
+        return len(self._tokens) - 1 in states
+
+    def _step(self, states: _States, character: str) -> _States:
+        reached = set()
+        for state in states:
+            token = self._tokens[state]
+            if character == "/":
+                if token in ("/", _INSIDE_SEGMENT):
+                    reached.add(state + 1 if token == "/" else state - 1)
+            elif token in ("*", _INSIDE_SEGMENT):
+                reached.add(state)
+            elif token in ("?", _BETWEEN_SEGMENTS, character):
+                reached.add(state + 1)
+        return self._close(reached)
+
+    def _close(self, states: set[int]) -> _States:
+        """Adds the states reached by letting a wildcard match nothing."""
+        for first in list(states):
+            state = first
+            while self._tokens[state] in ("*", _BETWEEN_SEGMENTS):
+                state += 1 if self._tokens[state] == "*" else 2
+                states.add(state)
+        return frozenset(states)
+
+
+@lru_cache(maxsize=4096)
+def glob(pattern: str) -> Glob:
+    return Glob(pattern)
+
+
+def _segment_regex(segment: str) -> str:
+    pieces = [re.escape(piece).replace(r"\?", "[^/]") for piece in f"{segment}/".split("*")]
+    return _join_without_backtracking(pieces, "[^/]*")
+
+
+def _join_without_backtracking(pieces: list[str], wildcard: str) -> str:
+    """The earliest fit of a middle piece is always as good as a later one, so it is final."""
+    if len(pieces) == 1:
+        return pieces[0]
+    middle = "".join(f"(?>{wildcard}?{piece})" for piece in pieces[1:-1])
+    return f"{pieces[0]}{middle}{wildcard}{pieces[-1]}"

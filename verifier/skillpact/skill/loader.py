@@ -1,0 +1,96 @@
+"""Reads one skill's folder into a Skill. What cannot be read becomes a value too."""
+
+import os
+from pathlib import Path
+from typing import NamedTuple
+
+from skillpact.skill import contract as contract_model
+from skillpact.skill import skill_md
+from skillpact.skill.contract import Contract
+from skillpact.skill.contract_reader import read_contract
+from skillpact.skill.files import SkillFiles
+from skillpact.skill.skill_md import SkillMd
+from skillpact.skill.source import Place, Source, Unreadable
+from skillpact.skill.strict_json import JsonDocument
+
+
+class Skill(NamedTuple):
+    path: str  # as the user named it
+    files: SkillFiles
+    skill_md: SkillMd | Unreadable | None  # None: there is no such file
+    contract: Contract | Unreadable | None
+    contract_path: str
+
+    @property
+    def folder(self) -> Path:
+        return self.files.origin
+
+    @property
+    def name(self) -> str:
+        name = self.skill_md.get("name") if isinstance(self.skill_md, SkillMd) else None
+        return name if isinstance(name, str) and name.strip() else self.folder.name
+
+    @property
+    def contract_inside(self) -> str | None:
+        """The contract's path within the skill, or None when it is kept elsewhere."""
+        given = Path(self.contract_path)
+        path = Path(os.path.realpath(given.parent), given.name)
+        is_inside = path.is_relative_to(self.folder)
+        return path.relative_to(self.folder).as_posix() if is_inside else None
+
+    def shown(self, relative: str) -> str:
+        return shown_path(self.path, relative)
+
+    def snapshot(self, destination: Path) -> "Skill":
+        """The same skill, reading from a copy that holds the very bytes that were parsed."""
+        parsed = {}
+        if isinstance(self.skill_md, SkillMd):
+            parsed[skill_md.FILE_NAME] = self.skill_md.source.raw
+        if isinstance(self.contract, Contract) and (inside := self.contract_inside):
+            parsed[inside] = self.contract.document.source.raw
+        return self._replace(files=self.files.snapshot(destination, parsed))
+
+
+def shown_path(folder: str, relative: str) -> str:
+    return Path(folder, relative).as_posix()
+
+
+def load_skill(path: str, contract_path: str | None = None) -> Skill:
+    folder = Path(os.path.realpath(path))
+    contract_path = contract_path or shown_path(path, contract_model.FILE_NAME)
+    return Skill(
+        path=Path(path).as_posix(),
+        files=SkillFiles(folder),
+        skill_md=_load_skill_md(folder, shown_path(path, skill_md.FILE_NAME)),
+        contract=_load_contract(contract_path),
+        contract_path=contract_path,
+    )
+
+
+def _load_skill_md(folder: Path, name: str) -> SkillMd | Unreadable | None:
+    # The listing tells the letter case even where the file system ignores it.
+    try:
+        if not folder.is_dir() or skill_md.FILE_NAME not in os.listdir(folder):
+            return None
+        return skill_md.read_skill_md(Source.read(folder / skill_md.FILE_NAME, name))
+    except FileNotFoundError:
+        return None
+    except (Unreadable, OSError) as error:
+        return _as_value(error, name)
+
+
+def _load_contract(path: str) -> Contract | Unreadable | None:
+    try:
+        return read_contract(JsonDocument(Source.read(Path(path), path)))
+    except FileNotFoundError:
+        return None
+    except (Unreadable, OSError) as error:
+        return _as_value(error, path)
+
+
+def _as_value(error: Unreadable | OSError, name: str) -> Unreadable:
+    if isinstance(error, Unreadable):
+        return error
+    return Unreadable(
+        f"This file cannot be read: {error.strerror}.", "Make it readable.", Place(name)
+    )

@@ -1,0 +1,132 @@
+"""Holds a document against one of our own schemas, and words what does not fit."""
+
+import json
+from collections.abc import Iterator
+from functools import cache
+from itertools import islice
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from jsonschema_rs import Draft202012Validator, ValidationError
+
+from skillpact.skill.source import Problem
+from skillpact.skill.strict_json import JsonDocument, Pointer, render
+from skillpact.wording import choices, count, listing, nearest, show, suggest
+
+_MAX_VIOLATIONS = 1000
+_TYPE_NAMES = {
+    "array": "an array",
+    "boolean": "true or false",
+    "integer": "a whole number",
+    "number": "a number",
+    "object": "an object",
+    "string": "a string",
+}
+
+
+class Violation(NamedTuple):
+    problem: Problem
+    damaged: Pointer  # the value that other checks cannot rely on
+
+
+@cache
+def load(name: str) -> dict[str, Any]:
+    schema: dict[str, Any] = json.loads(
+        (Path(__file__).parent / "schemas" / f"{name}.json").read_bytes()
+    )
+    return schema
+
+
+@cache
+def _validator(name: str) -> Draft202012Validator:
+    return Draft202012Validator(load(name), offline=True)
+
+
+def violations(name: str, document: JsonDocument) -> list[Violation] | None:
+    """Each mistake once, in the order of the file. None when there are too many to list."""
+    errors = list(islice(_validator(name).iter_errors(document.data), _MAX_VIOLATIONS + 1))
+    if len(errors) > _MAX_VIOLATIONS:
+        return None
+    # Unknown keys go first: a misspelt key also explains why the right one is missing.
+    errors.sort(key=lambda error: error.kind.name != "additionalProperties")
+    by_value: dict[Pointer, Violation] = {}
+    for error in errors:
+        for violation in _explain(error, _subschema(load(name), error), document):
+            by_value.setdefault(violation.damaged, violation)
+    return sorted(by_value.values(), key=lambda violation: violation.problem.place[:3])
+
+
+def _subschema(schema: Any, error: ValidationError) -> dict[str, Any]:
+    """The schema object that holds the keyword that failed."""
+    for step in error.schema_path[:-1]:
+        schema = schema[step]
+    return dict(schema)
+
+
+def _explain(
+    error: ValidationError, schema: dict[str, Any], document: JsonDocument
+) -> Iterator[Violation]:
+    at = tuple(error.instance_path)
+    details = error.kind.as_dict()
+    if error.kind.name == "additionalProperties":
+        present = error.instance if isinstance(error.instance, dict) else {}
+        absent = [key for key in schema["properties"] if key not in present]
+        for key in details["unexpected"][:_MAX_VIOLATIONS]:
+            near = nearest(key, absent)
+            absent = [other for other in absent if other != near]
+            fix = f"Remove it, or use one of {choices(schema['properties'], 20)}."
+            fix = f"Did you mean {show(near)}?" if near else fix
+            place = document.place((*at, key), of_key=True)._replace(pointer=render(at))
+            problem = Problem(f"{_subject(at)} has the unknown key {show(key)}.", fix, place)
+            yield Violation(problem, (*at, near or key))
+    elif error.kind.name == "required":
+        key = details["property"]
+        example = ', such as {"level": "none"}' if at == ("permissions",) else ""
+        message = f"{_subject(at)} lacks the key {show(key)}."
+        problem = Problem(message, f"Add it{example}.", document.place(at, of_key=True))
+        yield Violation(problem, (*at, key))
+    elif error.kind.name == "propertyNames":
+        key = details["error"].instance
+        message, fix = f"{show(key)} is not a valid key here.", f"Use {schema['description']}."
+        yield Violation(Problem(message, fix, document.place((*at, key), of_key=True)), (*at, key))
+    else:
+        fault, fix = _value_fault(error.kind.name, error.instance, schema)
+        yield Violation(Problem(f"{_subject(at)} {fault}.", fix, document.place(at)), at)
+
+
+def _value_fault(keyword: str, value: Any, schema: dict[str, Any]) -> tuple[str, str]:
+    rule = schema[keyword]
+    match keyword:
+        case "type":
+            return f"must be {_TYPE_NAMES[rule]}, not {show(value, 60)}", _retype(value, schema)
+        case "enum":
+            fault = f"is {show(value, 60)}, not {choices(rule)}"
+            return fault, suggest(value, rule, "Use one of those.")
+        case "pattern":
+            return f"cannot be {show(value, 80)}", f"Use {schema['description']}."
+        case "maxLength":
+            return f"has {count(len(value), 'character')}", f"Shorten it to {rule}."
+        case "uniqueItems":
+            repeated = {show(item): None for item in value[:100] if value.count(item) > 1}
+            return f"repeats {listing(repeated) or 'an item'}", "List each item once."
+        case "exclusiveMinimum":
+            return f"is {show(value)}", f"Use a number above {rule}."
+        case _:  # our schemas' other keywords all ask for at least one of something
+            return "is empty", "Give it at least one item." if value != "" else "Fill it in."
+
+
+def _retype(value: object, schema: dict[str, Any]) -> str:
+    wanted = schema["type"]
+    if wanted == "array" and isinstance(value, str):
+        is_command = schema.get("items") == {"type": "string"} and "minItems" in schema
+        return f"Write {show(value.split() if is_command else [value])}."
+    if wanted == "string" and isinstance(value, int | float):
+        return "Put it in quotes."
+    if wanted in ("boolean", "integer", "number") and isinstance(value, str):
+        return f"Write {_TYPE_NAMES[wanted]} without quotes."
+    return f"Write {_TYPE_NAMES[wanted]}."
+
+
+def _subject(at: Pointer) -> str:
+    steps = (f"[{step}]" if isinstance(step, int) else f".{step}" for step in at)
+    return show("".join(steps).removeprefix(".")) if at else "The document"
