@@ -1,0 +1,1 @@
+"""Validation: small checks that yield findings, and the one catalogue of their codes."""

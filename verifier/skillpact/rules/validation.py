@@ -1,0 +1,58 @@
+"""Runs every check that the readable parts of a skill allow."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from skillpact.rules import capabilities, cases, documents, frontmatter, links, permissions, runtime
+from skillpact.rules.catalogue import RULES, Finding, Flaw
+from skillpact.skill.contract import VERSIONS, Contract
+from skillpact.skill.loader import Skill
+from skillpact.skill.skill_md import SkillMd
+from skillpact.trust.signatures import Verification, verify_signatures
+
+_SKILL_MD_CHECKS = (*frontmatter.CHECKS, links.check_links)
+_CONTRACT_CHECKS = (
+    *documents.CONTRACT_CHECKS,
+    *permissions.CHECKS,
+    *capabilities.CHECKS,
+    *cases.CHECKS,
+    *runtime.CHECKS,
+)
+
+
+class Validation(NamedTuple):
+    findings: tuple[Finding, ...]
+    signatures: tuple[Verification, ...]
+
+    @property
+    def errors(self) -> list[Finding]:
+        return [finding for finding in self.findings if finding.is_error]
+
+    @property
+    def allows_tests(self) -> bool:
+        """Stale hashes and signatures need not keep an author from seeing test results."""
+        return all(RULES[error.code].is_about_sealing for error in self.errors)
+
+
+def validate(skill: Skill) -> Validation:
+    contract = skill.contract if isinstance(skill.contract, Contract) else None
+    signatures = verify_signatures(contract) if contract else ()
+    version = contract.version if contract else VERSIONS[-1]
+    findings = (flaw.at_version(version) for flaw in _flaws(skill, signatures))
+    return Validation(tuple(findings), signatures)
+
+
+def _flaws(skill: Skill, signatures: tuple[Verification, ...]) -> Iterator[Flaw]:
+    yield from documents.check_skill_md_is_readable(skill)
+    if isinstance(skill.skill_md, SkillMd):
+        for check_skill_md in _SKILL_MD_CHECKS:
+            yield from check_skill_md(skill, skill.skill_md)
+    yield from documents.check_contract_is_readable(skill)
+    if isinstance(skill.contract, Contract):
+        for check_contract in _CONTRACT_CHECKS:
+            yield from check_contract(skill, skill.contract)
+        if skill.contract.integrity:
+            from skillpact.rules import integrity
+
+            yield from integrity.check_files(skill, skill.contract, skill.contract.integrity)
+            yield from integrity.check_signatures(skill, skill.contract, signatures)

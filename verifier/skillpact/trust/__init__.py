@@ -1,0 +1,1 @@
+"""File hashes, signatures, and who is trusted."""

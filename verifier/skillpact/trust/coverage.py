@@ -1,0 +1,103 @@
+"""Which files of a skill `integrity.files` has to list, and which paths it may hold."""
+
+import re
+from collections.abc import Iterator
+
+from skillpact.skill import contract as contract_model
+from skillpact.skill.contract import Contract
+from skillpact.skill.files import Kind
+from skillpact.skill.globs import glob
+from skillpact.skill.loader import Skill
+
+MAX_FILES = 10_000
+MAX_PATH_BYTES = 1024
+MAX_PATH_SEGMENTS = 32
+
+_DEFAULT_EXCLUDES = (".git/**", "**/.DS_Store")
+_INSTRUCTION_FILES = {"SKILL.md", "CLAUDE.md", "AGENTS.md", "GEMINI.md", ".mcp.json"}
+_ROOT_FILES = {"package.json", "pyproject.toml"}
+_ROOT_TREES = {".claude-plugin", ".claude", ".cursor", ".codex", ".gemini", ".agents", "hooks"}
+_CODE_SUFFIXES = (
+    *(".py", ".pyc", ".pyo", ".pyd", ".pth", ".sh", ".bash", ".zsh", ".fish"),
+    *(".js", ".mjs", ".cjs", ".ts", ".mts", ".cts", ".rb", ".pl", ".pm", ".php", ".lua"),
+    *(".ps1", ".psm1", ".bat", ".cmd", ".exe", ".so", ".dylib", ".dll", ".jar", ".class", ".wasm"),
+)
+
+
+class Coverage:
+    def __init__(self, skill: Skill, contract: Contract) -> None:
+        self._entries = skill.files.entries
+        self._contract_files = {contract_model.FILE_NAME, skill.contract_inside}
+        self._mentioned = set(_mentioned_files(contract))
+        excludes = contract.integrity.exclude if contract.integrity else ()
+        self._excludes = [glob(pattern) for pattern in (*_DEFAULT_EXCLUDES, *excludes)]
+
+    def is_protected(self, path: str) -> bool:
+        """Whether no exclude can keep this file off the list."""
+        return (
+            path.endswith(_CODE_SUFFIXES)
+            or path.rpartition("/")[2] in _INSTRUCTION_FILES
+            or path in _ROOT_FILES
+            or path.partition("/")[0] in _ROOT_TREES
+            or path in self._mentioned
+        )
+
+    def must_list(self, path: str) -> bool:
+        if self._entries[path] is not Kind.FILE or path in self._contract_files:
+            return False
+        return self.is_protected(path) or not self.is_excluded(path)
+
+    def is_excluded(self, path: str) -> bool:
+        return any(exclude.matches(path) for exclude in self._excludes)
+
+    def irregular_entries(self) -> list[tuple[str, Kind]]:
+        """Links and special files, which a hash cannot vouch for."""
+        return sorted(
+            (path, kind)
+            for path, kind in self._entries.items()
+            if (kind is Kind.LINK and (not path.startswith(".git/") or self.is_protected(path)))
+            or (kind is Kind.SPECIAL and (not self.is_excluded(path) or self.is_protected(path)))
+        )
+
+
+def path_fault(path: str) -> str | None:
+    """Why `path` cannot be a key of `integrity.files`."""
+    segments = path.split("/")
+    if re.match(r"/|[A-Za-z]:", path):
+        return "is absolute"
+    if "" in segments or "." in segments or ".." in segments:
+        return 'has an empty, "." or ".." segment'
+    if re.search(r"[\x00-\x1f\\]", path):
+        return "holds a backslash or a control character"
+    if not path.isascii() and re.search(r"[\ud800-\udfff]", path):
+        return "is not UTF-8"
+    if len(path.encode()) > MAX_PATH_BYTES or len(segments) > MAX_PATH_SEGMENTS:
+        return f"is over {MAX_PATH_BYTES} bytes or {MAX_PATH_SEGMENTS} segments"
+    return None
+
+
+def is_bytecode(path: str) -> bool:
+    return path.endswith((".pyc", ".pyo")) or "/__pycache__/" in f"/{path}"
+
+
+def removal_advice(path: str) -> str | None:
+    """The cure for a file that a tool put into the skill, rather than its author."""
+    segments = path.split("/")
+    if segments[0] == ".git":
+        return "Git keeps this file. Delete it, or move the skill into a folder of its own."
+    for folder in ("node_modules", ".venv", "venv"):
+        if folder in segments[:-1]:
+            return (
+                f"Installed code cannot be excluded. Move {folder} out of the skill's folder, "
+                "or install it after the check."
+            )
+    if is_bytecode(path):
+        return "Delete the bytecode; PYTHONDONTWRITEBYTECODE=1 keeps Python from writing more."
+    return None
+
+
+def _mentioned_files(contract: Contract) -> Iterator[str]:
+    entries = (capability.cli for capability in contract.capabilities)
+    for argv in (*entries, *(case.run for case in contract.cases), *contract.setup):
+        for word in argv:
+            yield from re.findall(r"""\$SKILL_DIR/([^\s'"]+)""", word)

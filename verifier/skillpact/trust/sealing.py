@@ -1,0 +1,120 @@
+"""Writes hashes and signatures into a contract."""
+
+import json
+import re
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from skillpact import atomic
+from skillpact.errors import Refusal
+from skillpact.hashing import digest
+from skillpact.skill.contract import Contract
+from skillpact.skill.files import Kind, is_in_git_folder
+from skillpact.skill.loader import Skill
+from skillpact.trust import ed25519
+from skillpact.trust.coverage import MAX_FILES, Coverage, is_bytecode, path_fault, removal_advice
+from skillpact.trust.payload import Unsignable, signed_bytes
+from skillpact.trust.signatures import trust_string, verify_signatures
+from skillpact.wording import show
+
+_PRIVATE_KEY = re.compile(rb"\W*?-----BEGIN [A-Z0-9 ]*PRIVATE KEY( BLOCK)?-----\s+(\S*)")
+_SIGNING_KEY_START = b"MC4CAQAwBQYDK2Vw"  # PKCS#8's header for ed25519, in base64
+
+
+class Hashed(NamedTuple):
+    files: int
+    is_changed: bool
+    signatures_kept: int
+    signatures_dropped: int
+
+
+def write_hashes(skill: Skill, contract: Contract) -> Hashed:
+    """Lists the skill's files. Signatures stay for as long as they still hold."""
+    if not contract.is_sound("integrity", "exclude"):
+        raise Refusal('"integrity" breaks the schema. `skillpact validate` shows where.')
+    files = {path: digest(skill.files.locate(path)) for path in _files_to_list(skill, contract)}
+    old = contract.document.data.get("integrity") or {}
+    signatures = len(contract.integrity.signatures) if contract.integrity else 0
+    if old.get("files") == files:
+        kept = [v.signature.fields for v in verify_signatures(contract) if v.is_valid is not False]
+        if len(kept) == signatures:
+            return Hashed(len(files), False, signatures, 0)
+        integrity = {**old, "signatures": kept}
+    else:
+        kept = []
+        excludes = {"exclude": old["exclude"]} if old.get("exclude") else {}
+        integrity = {"algorithm": "sha256", "files": files, **excludes, "signatures": kept}
+    _rewrite(skill, contract, integrity)
+    return Hashed(len(files), True, len(kept), signatures - len(kept))
+
+
+def sign_with_key(skill: Skill, contract: Contract, key_file: Path, signer: str, role: str) -> str:
+    """Returns the public key."""
+    key = ed25519.load_key(key_file)
+    if key_file.resolve().is_relative_to(skill.folder):
+        raise Refusal(f"The private key {key_file} is inside the skill. Move it out.")
+    try:
+        signature = ed25519.sign(key, signed_bytes(contract, role))
+    except Unsignable as error:
+        raise Refusal(f'{error} Raise "contract_version" to "0.8".') from None
+    public_key = ed25519.public_key(key)
+    entry = {"type": "ed25519", "key": public_key, "sig": signature, "signer": signer}
+    add_signature(skill, contract, public_key, entry, role)
+    return public_key
+
+
+def add_signature(
+    skill: Skill, contract: Contract, signer: str, entry: Mapping[str, Any], role: str
+) -> None:
+    """A signer appears once, so a new entry takes the place of its old one."""
+    for other in verify_signatures(contract):
+        if other.is_valid is False and other.signer != signer:
+            raise Refusal(
+                f"The signature of {show(other.signer)} no longer holds. "
+                "Run `skillpact hash` to drop it, then sign."
+            )
+    if contract.is_at_least("0.8") or role != "author":
+        entry = {**entry, "role": role}
+    existing = contract.integrity.signatures if contract.integrity else ()
+    entries = {trust_string(signature): signature.fields for signature in existing}
+    integrity = contract.document.data["integrity"]
+    _rewrite(skill, contract, {**integrity, "signatures": [*{**entries, signer: entry}.values()]})
+
+
+def _files_to_list(skill: Skill, contract: Contract) -> list[str]:
+    coverage = Coverage(skill, contract)
+    for path, kind in coverage.irregular_entries():
+        fix = removal_advice(path) or "Replace it with a regular file."
+        raise Refusal(f"{show(skill.shown(path))} is a {kind.value}, so it has no hash. {fix}")
+    paths = sorted(filter(coverage.must_list, skill.files.entries))
+    if len(paths) > MAX_FILES:
+        advice = next(filter(None, map(removal_advice, paths)), "Move or exclude some.")
+        raise Refusal(f"A contract lists at most {MAX_FILES:,} files, not {len(paths):,}. {advice}")
+    for path in paths:
+        if is_bytecode(path):
+            raise Refusal(f"{show(skill.shown(path))} is Python bytecode. {removal_advice(path)}")
+        if fault := path_fault(path):
+            raise Refusal(f"The path {show(skill.shown(path))} {fault}. Rename the file.")
+    _refuse_private_keys(skill, set(paths))
+    return paths
+
+
+def _refuse_private_keys(skill: Skill, listed: set[str]) -> None:
+    """An excluded key may be test data, unless it is of the kind that signs contracts."""
+    for path, kind in skill.files.entries.items():
+        if kind is Kind.FILE and not is_in_git_folder(path):
+            with open(skill.files.locate(path), "rb") as file:
+                key = _PRIVATE_KEY.match(file.read(256))
+            if key and (path in listed or key[2].startswith(_SIGNING_KEY_START)):
+                raise Refusal(
+                    f"{show(skill.shown(path))} is a private key, and would be published with "
+                    "the skill. Move it out of the skill's folder."
+                )
+
+
+def _rewrite(skill: Skill, contract: Contract, integrity: Mapping[str, Any]) -> None:
+    text = json.dumps(
+        {**contract.document.data, "integrity": integrity}, indent=2, ensure_ascii=False
+    )
+    atomic.replace(Path(skill.contract_path), f"{text}\n".encode())

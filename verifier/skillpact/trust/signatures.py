@@ -1,0 +1,70 @@
+"""Verifies a contract's signatures. Who is trusted is the caller's choice alone."""
+
+from collections.abc import Iterable
+from functools import cache
+from typing import NamedTuple
+
+from skillpact.errors import UsageError
+from skillpact.skill.contract import Contract, Signature
+
+_TRUST_PREFIXES = ("ed25519:", "sigstore:", "sigstore-staging:")
+
+
+class Verification(NamedTuple):
+    signature: Signature
+    signer: str  # the trust string
+    is_valid: bool | None  # None: it could not be checked here
+    reason: str = ""
+
+
+def trust_string(signature: Signature) -> str:
+    fields = signature.fields
+    if signature.type == "ed25519":
+        return str(fields["key"])
+    scheme = "sigstore-staging" if fields.get("instance") == "staging" else "sigstore"
+    return f"{scheme}:{fields['issuer']}|{fields['identity']}"
+
+
+def verify_signatures(contract: Contract) -> tuple[Verification, ...]:
+    if not contract.integrity or not contract.integrity.signatures:
+        return ()
+    from skillpact.trust import ed25519
+    from skillpact.trust.payload import Unsignable, signed_bytes
+
+    @cache
+    def payload(role: str) -> bytes:
+        return signed_bytes(contract, role)
+
+    def verify(signature: Signature) -> Verification:
+        signer = trust_string(signature)
+        if signature.type == "sigstore":
+            return Verification(signature, signer, None, "this verifier checks ed25519 only")
+        try:
+            fault = ed25519.fault(signer, signature.fields["sig"], payload(signature.role))
+        except Unsignable:
+            fault = "a contract below version 0.4 that holds a fraction has no signed form"
+        return Verification(signature, signer, fault is None, fault or "")
+
+    return tuple(verify(s) for s in contract.integrity.signatures if contract.is_sound(*s.at))
+
+
+def by_signer(verifications: Iterable[Verification]) -> dict[str, bool | None]:
+    """A signer is valid only if all of its entries are."""
+    outcomes: dict[str, set[bool | None]] = {}
+    for verification in verifications:
+        outcomes.setdefault(verification.signer, set()).add(verification.is_valid)
+    return {
+        signer: False if False in seen else None if None in seen else True
+        for signer, seen in outcomes.items()
+    }
+
+
+def trusted_signers(trust_strings: Iterable[str]) -> frozenset[str]:
+    trusted = frozenset(word for text in trust_strings for word in text.split())
+    if not all(word.startswith(_TRUST_PREFIXES) for word in trusted):
+        # The value is not repeated: it may be a private key pasted by mistake.
+        raise UsageError(
+            'A trusted key starts with "ed25519:" or "sigstore:". '
+            "Use the public key that `skillpact keygen` and `skillpact sign` print."
+        )
+    return trusted
