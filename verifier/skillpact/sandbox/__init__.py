@@ -1,0 +1,1 @@
+"""Runs one command confined and tells what it did, as typed events. Knows no contract."""

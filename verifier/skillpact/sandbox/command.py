@@ -1,0 +1,59 @@
+"""A command to run, and how it ended."""
+
+import threading
+from collections.abc import Callable, Mapping
+from typing import NamedTuple, Protocol
+
+from skillpact.sandbox.events import Observer
+from skillpact.sandbox.output import Output
+from skillpact.sandbox.view import View
+
+PROXY_PORT = 18080
+UNDECLARED_HOST = "it is not declared"  # one of the reasons for which the proxy refuses
+
+
+class Cancelled(Exception):
+    """The command was ended because nobody wants its result any more."""
+
+
+class Tracing(NamedTuple):
+    observer: Observer
+    links: Mapping[str, str]  # those in the writable mounts when the command starts
+    includes_looks: bool = False  # `stat` and its like, which double the tracer's cost
+
+
+class Egress(NamedTuple):
+    """Which hosts the proxy lets a command reach."""
+
+    allows: Callable[[str], bool]
+    local_refusal: str | None  # why local addresses are closed, or None when they are open
+
+
+class Command(NamedTuple):
+    argv: tuple[str, ...]
+    environment: Mapping[str, str]
+    view: View
+    timeout: float
+    tracing: Tracing | None = None
+    egress: Egress | None = None
+    cancel: threading.Event | None = None
+
+
+class Outcome(NamedTuple):
+    exit_code: int | None  # None when it did not start, or was stopped
+    stdout: Output
+    stderr: Output
+    seconds: float
+    failure: str | None = None  # why there is no exit code
+    was_stopped: bool = False  # by a limit
+    trace_fault: str | None = None
+    hosts_allowed: tuple[str, ...] = ()
+    hosts_refused: Mapping[str, str] = {}  # each with the reason
+
+    def close(self) -> None:
+        self.stdout.close()
+        self.stderr.close()
+
+
+class Launcher(Protocol):
+    def run(self, command: Command) -> Outcome: ...

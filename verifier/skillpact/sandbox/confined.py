@@ -1,0 +1,228 @@
+"""Runs a command in bubblewrap, with strace watching from outside."""
+
+import fcntl
+import json
+import os
+import select
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from functools import cache
+from typing import TYPE_CHECKING, NamedTuple
+
+from skillpact.sandbox import seccomp
+from skillpact.sandbox.calls import EFFECT_CALLS, LOOK_CALLS
+from skillpact.sandbox.command import Command, Outcome, Tracing
+from skillpact.sandbox.limits import Watch, descendants
+from skillpact.sandbox.output import Output
+from skillpact.sandbox.supervisor import Process, Supervisor, kill_group
+from skillpact.sandbox.system import HOSTNAME, USER_ID
+from skillpact.sandbox.trace import TraceReader
+from skillpact.sandbox.view import SCRATCH_FOLDERS, WORKDIR
+
+if TYPE_CHECKING:
+    from skillpact.sandbox.proxy import Proxy
+
+_ISOLATION = (
+    *("--unshare-all", "--unshare-user", "--disable-userns", "--cap-drop", "ALL"),
+    *("--die-with-parent", "--new-session", "--clearenv", "--hostname", HOSTNAME),
+    *("--uid", str(USER_ID), "--gid", str(USER_ID), "--proc", "/proc", "--dev", "/dev"),
+)
+# strace searches all of /proc for each new process. A namespace of its own keeps that short.
+_OWN_PROCESS_LIST = (
+    "--user",
+    "--map-current-user",
+    "--pid",
+    "--fork",
+    "--kill-child",
+    "--mount-proc",
+)
+_TRACER = ("-f", "--seccomp-bpf", "-q", "-y", "-s", "300", "--decode-pids=pidns", "--signal=!CHLD")
+_PIPE_BYTES = 2**20
+
+
+class Tools(NamedTuple):
+    bwrap: str
+    strace: str | None
+    unshare: str | None
+
+
+class Confined:
+    def __init__(self, supervisor: Supervisor, tools: Tools) -> None:
+        self.supervisor = supervisor
+        self.tools = tools
+
+    def run(self, command: Command) -> Outcome:
+        if fault := _unusable_word(command):
+            folder = self.supervisor.janitor.folder
+            return Outcome(None, Output(folder), Output(folder), 0, f"cannot start: {fault}")
+        with ExitStack() as resources:
+            return _Launch(self.supervisor, self.tools, command, resources).run()
+
+
+class _Launch:
+    def __init__(
+        self, supervisor: Supervisor, tools: Tools, command: Command, resources: ExitStack
+    ) -> None:
+        self._supervisor = supervisor
+        self._tools = tools
+        self._command = command
+        self._resources = resources
+        self._inherited: list[int] = []
+        self._trace: tuple[int, TraceReader] | None = None
+        self._proxy: Proxy | None = None
+        self._status_text = b""
+        self._status, status_writer = self._pipe()
+        os.set_blocking(self._status, False)
+        self._options = ["--json-status-fd", self._inherit(status_writer)]
+        self._go_ahead: int | None = None
+
+    def run(self) -> Outcome:
+        command, supervisor = self._command, self._supervisor
+        environment = {**command.environment, **self._open_proxy()}
+        self._options += ["--seccomp", self._inherit_bytes(_filter()), *_ISOLATION]
+        self._options += _mount_options(command, supervisor.limits.scratch_bytes)
+        self._options += [word for item in environment.items() for word in ("--setenv", *item)]
+        # The options go through a file, so that no list of processes shows a secret.
+        options = self._inherit_bytes(b"".join(os.fsencode(word) + b"\0" for word in self._options))
+        writable = [mount.source for mount in command.view.mounts.values() if mount.is_writable]
+        outcome = supervisor.run(
+            command,
+            [*self._tracer(), self._tools.bwrap, "--args", options, "--", *command.argv],
+            {},
+            descriptors=self._inherited,
+            on_tick=self._tick,
+            find_breach=Watch(supervisor.limits, writable).breach,
+            end_tree=self._end_tree,
+        )
+        return self._complete(outcome)
+
+    def _complete(self, outcome: Outcome) -> Outcome:
+        self._read_trace()
+        # bubblewrap's own failures look like exit status 1, but it reports only real ones here.
+        if outcome.exit_code is not None and "exit-code" not in self._read_status():
+            said = outcome.stderr.tail(300).strip().removeprefix("bwrap: ").removeprefix("execvp ")
+            outcome = outcome._replace(exit_code=None, failure=f"cannot start {said}".strip())
+        if self._trace:
+            self._trace[1].finish(was_stopped=outcome.exit_code is None)
+            outcome = outcome._replace(trace_fault=self._trace[1].fault)
+        if self._proxy:
+            allowed, refused = self._proxy.hosts()
+            outcome = outcome._replace(hosts_allowed=allowed, hosts_refused=refused)
+        return outcome
+
+    def _tracer(self) -> list[str]:
+        tracing, tools = self._command.tracing, self._tools
+        if not tracing or not tools.strace:
+            return []
+        # A named pipe, because a descriptor given to strace would reach the command too.
+        path = self._resources.enter_context(self._named_pipe())
+        pipe = self._own(os.open(path, os.O_RDONLY | os.O_NONBLOCK))
+        with suppress(PermissionError):  # a smaller pipe is only slower
+            fcntl.fcntl(pipe, fcntl.F_SETPIPE_SZ, _PIPE_BYTES)
+        self._trace = pipe, TraceReader(self._command.view, tracing.links, tracing.observer)
+        outer = [tools.unshare, *_OWN_PROCESS_LIST] if tools.unshare else []
+        return [*outer, tools.strace, *_TRACER, "-o", path, _traced_calls(tracing)]
+
+    def _open_proxy(self) -> dict[str, str]:
+        """The command is held back until the proxy listens inside its network namespace."""
+        if not self._command.egress:
+            return {}
+        from skillpact.sandbox import proxy
+
+        self._proxy = self._resources.enter_context(proxy.Proxy(self._command.egress))
+        hold, self._go_ahead = self._pipe()
+        self._options += ["--block-fd", self._inherit(hold)]
+        return proxy.ENVIRONMENT
+
+    def _tick(self, process: Process) -> None:
+        self._read_trace()
+        if self._proxy and self._go_ahead is not None and "child-pid" in self._read_status():
+            self._proxy.listen_in([task.pid for task in descendants(process.pid)])
+            os.write(self._go_ahead, b"1")
+            self._go_ahead = None
+
+    def _end_tree(self, process: Process) -> None:
+        """Waits for the sandbox's first process, which the kernel lets die last."""
+        if process.poll() is None:
+            pids = [task.pid for task in descendants(process.pid)[:3]]
+        else:  # strace ends last
+            pids = [] if self._trace else [self._read_status().get("child-pid", 0)]
+        handles = []
+        for pid in pids:
+            with suppress(OSError):
+                handles.append(self._own(os.pidfd_open(pid)))
+        kill_group(process)
+        for handle in handles:
+            waiter = select.poll()
+            waiter.register(handle, select.POLLIN)
+            waiter.poll(10_000)
+
+    def _read_trace(self) -> None:
+        """Called on a timer: waking for each line would cost more than the tracing does."""
+        if self._trace:
+            with suppress(BlockingIOError):
+                self._trace[1].feed(os.read(self._trace[0], _PIPE_BYTES))
+
+    def _read_status(self) -> dict[str, int]:
+        with suppress(BlockingIOError):
+            self._status_text += os.read(self._status, 2**12)
+        lines = self._status_text.split(b"\n")[:-1]
+        return {key: value for line in lines for key, value in json.loads(line).items()}
+
+    @contextmanager
+    def _named_pipe(self) -> Iterator[str]:
+        path = self._supervisor.janitor.new_path("trace")
+        os.mkfifo(path, 0o600)
+        try:
+            yield str(path)
+        finally:
+            path.unlink(missing_ok=True)
+
+    def _pipe(self) -> tuple[int, int]:
+        reader, writer = os.pipe()
+        return self._own(reader), self._own(writer)
+
+    def _own(self, descriptor: int) -> int:
+        self._resources.callback(os.close, descriptor)
+        return descriptor
+
+    def _inherit(self, descriptor: int) -> str:
+        self._inherited.append(descriptor)
+        return str(descriptor)
+
+    def _inherit_bytes(self, content: bytes) -> str:
+        descriptor = self._own(os.memfd_create("skillpact"))
+        os.pwrite(descriptor, content, 0)
+        return self._inherit(descriptor)
+
+
+def _mount_options(command: Command, scratch_bytes: int) -> list[str]:
+    options = []
+    for folder in SCRATCH_FOLDERS:
+        options += ["--size", str(scratch_bytes), "--tmpfs", folder]
+    for source, target, is_writable in command.view.mounts.values():
+        options += ["--bind" if is_writable else "--ro-bind", source, target]
+    for path, target in command.view.links.values():
+        options += ["--symlink", target, path]
+    for folder in ("/proc", "/dev", "/"):
+        options += ["--remount-ro", folder]
+    return [*options, "--chdir", WORKDIR]
+
+
+def _traced_calls(tracing: Tracing) -> str:
+    calls = EFFECT_CALLS + LOOK_CALLS if tracing.includes_looks else EFFECT_CALLS
+    return "--trace=" + ",".join(f"?{call}" for call in calls)  # "?": if this processor has it
+
+
+@cache
+def _filter() -> bytes:
+    return seccomp.compile_filter(os.uname().machine)
+
+
+def _unusable_word(command: Command) -> str | None:
+    """A NUL would end one of bubblewrap's options and begin another."""
+    if any("\0" in word for word in (*command.argv, *command.environment.values())):
+        return "an argument or a variable holds a NUL character"
+    if any(not name or "=" in name or "\0" in name for name in command.environment):
+        return 'the name of a variable is empty, or holds "=" or a NUL character'
+    return None

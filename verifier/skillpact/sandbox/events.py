@@ -1,0 +1,80 @@
+"""What a confined command did. Paths are the sandbox's own, absolute and free of links."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Literal, NamedTuple
+
+
+@dataclass(frozen=True, eq=False)
+class Program:
+    """One start of a program. Its threads, and its forks until they start another, share it."""
+
+    file: str
+    name: str | None  # what it was called by; None unless that is an installed, read-only file
+    argv: tuple[str, ...]
+    parent: "Program | None"
+
+    @property
+    def label(self) -> str:
+        return self.name or self.file.rpartition("/")[2]
+
+
+class Started(NamedTuple):
+    program: Program
+    shebang: str  # the first line of a read-only script, or empty
+
+
+class NotFound(NamedTuple):
+    """An attempt to start a program that the sandbox does not hold."""
+
+    program: Program
+    path: str
+
+
+class Opened(NamedTuple):
+    program: Program
+    path: str
+    error: str | None  # such as "ENOENT"
+    reads: bool
+    writes: bool = False
+    creates: bool = False  # if the file was absent
+    truncates: bool = False
+    is_exclusive: bool = False
+
+    @property
+    def may_change(self) -> bool:
+        return self.writes or self.creates or self.truncates
+
+
+Verb = Literal["create", "mkdir", "change", "remove", "move", "link"]
+
+
+class Changed(NamedTuple):
+    program: Program
+    verb: Verb
+    path: str
+    error: str | None
+    source: str = ""  # of a move or a hard link
+
+
+class Looked(NamedTuple):
+    """A question about a path, such as `stat`, that touches no content."""
+
+    program: Program
+    path: str
+
+
+class Contacted(NamedTuple):
+    program: Program
+    host: str  # empty for a look-up whose name the trace does not show
+    port: int | None  # None for a look-up
+
+
+class Bound(NamedTuple):
+    """The command has a socket of its own on this port."""
+
+    port: int
+
+
+Event = Started | NotFound | Opened | Changed | Looked | Contacted | Bound
+Observer = Callable[[Event], None]

@@ -1,0 +1,56 @@
+"""What a command printed: in memory while it is small, and on disk beyond that."""
+
+import io
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from tempfile import SpooledTemporaryFile
+
+_IN_MEMORY = 2**18
+_CHUNK = 2**18
+
+
+class Output:
+    """Reads as UTF-8 text with LF line endings, whatever bytes were written."""
+
+    def __init__(self, folder: Path) -> None:
+        self.size = 0
+        self._file = SpooledTemporaryFile(_IN_MEMORY, dir=str(folder))  # noqa: SIM115 (see `close`)
+
+    def write(self, chunk: bytes) -> None:
+        self.size += self._file.write(chunk)
+
+    def close(self) -> None:
+        self._file.close()
+
+    def head(self, characters: int) -> str:
+        with self._text() as text:
+            return text.read(characters)
+
+    def tail(self, characters: int) -> str:
+        with self._text(max(0, self.size - 4 * characters)) as text:
+            return text.read()[-characters:]
+
+    def contains(self, needle: str) -> bool:
+        with self._text() as text:
+            window = ""
+            while needle not in window:
+                if not (chunk := text.read(_CHUNK)):
+                    return False
+                window = window[-len(needle) :] + chunk
+        return True
+
+    def lines(self) -> Iterator[str]:
+        """A very long line comes in pieces."""
+        with self._text() as text:
+            while line := text.readline(_CHUNK):
+                yield line
+
+    @contextmanager
+    def _text(self, start: int = 0) -> Iterator[io.TextIOWrapper]:
+        self._file.seek(start)
+        text = io.TextIOWrapper(self._file, encoding="utf-8", errors="replace")
+        try:
+            yield text
+        finally:
+            text.detach()

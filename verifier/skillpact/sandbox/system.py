@@ -1,0 +1,73 @@
+"""The host's system folders without their secrets, and an /etc of our own."""
+
+import os
+import re
+import shutil
+import stat
+from collections.abc import Iterable
+from pathlib import Path
+
+from skillpact.sandbox.view import HOME, Link, Mount, View, is_within
+
+HOSTNAME = "sandbox"
+USER_ID = 1000
+
+_PROGRAM_FOLDERS = ("/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/nix/store")
+_SETTINGS_AMONG_PROGRAMS = ("/usr/etc", "/usr/local/etc")
+_GENERATED_DATA = ("/var/lib/texmf", "/var/lib/ghostscript", "/var/cache/fontconfig")
+# What programs need from /etc in order to start, draw text and check certificates.
+_PUBLIC_IN_ETC = re.compile(
+    r"alternatives|fonts|ld\.so\.cache|localtime|os-release|services|protocols|mime\.types|magic"
+    r"|papersize|crypto-policies|ImageMagick-\d|java(-.*)?|libreoffice|texmf|ghostscript|R"
+    r"|matplotlibrc|chromium\.d"
+)
+_CERTIFICATES = (
+    *("ssl/certs", "ssl/cert.pem", "ssl/openssl.cnf", "pki/tls/certs", "pki/tls/cert.pem"),
+    *("pki/ca-trust/extracted", "ca-certificates/extracted"),
+)
+_OWN_ETC = {
+    "passwd": f"sandbox:x:{USER_ID}:{USER_ID}::{HOME}:/bin/sh\n",
+    "group": f"sandbox:x:{USER_ID}:\n",
+    "hosts": f"127.0.0.1 localhost {HOSTNAME}\n::1 localhost {HOSTNAME}\n",
+    "nsswitch.conf": "passwd: files\ngroup: files\nhosts: files dns\n",
+    # Git is not to rewrite its index, or read files again, just because a folder was copied.
+    "gitconfig": "[diff]\nautoRefreshIndex=false\n[core]\ncheckStat=minimal\ntrustCtime=false\n",
+}
+
+
+def system_view(folder: Path, private: Iterable[str]) -> View:
+    """Builds /etc in `folder`. The `private` folders stay hidden even if they lie below /usr."""
+    mounts, links = [], []
+    for path in _PROGRAM_FOLDERS:
+        if os.path.islink(path):
+            links.append(Link(path, os.readlink(path)))
+        elif os.path.isdir(path):
+            mounts.append(Mount(path, path))
+    (empty := folder / "empty").mkdir()
+    below_usr = [path for path in private if is_within(path, "/usr") and path != "/usr"]
+    hidden = sorted({*_SETTINGS_AMONG_PROGRAMS, *below_usr})
+    for index, path in enumerate(hidden):
+        is_covered = any(is_within(path, other) for other in hidden[:index])
+        if not is_covered and os.path.isdir(path) and not os.path.islink(path):
+            mounts.append(Mount(str(empty), path))
+    mounts += [Mount(path, path) for path in _GENERATED_DATA if os.path.isdir(path)]
+    return View([*mounts, *_etc(folder / "etc")], links)
+
+
+def _etc(etc: Path) -> list[Mount]:
+    """Files are copied, since each mount adds to the start of every command."""
+    etc.mkdir()
+    for name, content in _OWN_ETC.items():
+        (etc / name).write_text(content)
+    mounts = [Mount(str(etc), "/etc")]
+    for name in (*filter(_PUBLIC_IN_ETC.fullmatch, os.listdir("/etc")), *_CERTIFICATES):
+        source, copy = f"/etc/{name}", etc / name
+        if not os.path.exists(source) or not os.stat(source).st_mode & stat.S_IROTH:
+            continue
+        copy.parent.mkdir(parents=True, exist_ok=True)
+        if os.path.isdir(source):
+            copy.mkdir()
+            mounts.append(Mount(os.path.realpath(source), source))
+        else:
+            shutil.copyfile(source, copy)
+    return mounts

@@ -1,0 +1,115 @@
+"""The file system as a confined command sees it."""
+
+import os
+from collections.abc import Callable, Iterable
+from typing import NamedTuple
+
+WORKDIR = "/skillpact/work"
+HOME = f"{WORKDIR}/.home"
+TMPDIR = f"{WORKDIR}/.tmp"
+SKILLS = "/skillpact/skills"
+SCRATCH_FOLDERS = ("/tmp", "/var/tmp", "/run", "/dev/shm")
+
+_MAX_LINKS = 40  # the kernel's own limit
+
+
+class Mount(NamedTuple):
+    source: str  # on the host
+    target: str
+    is_writable: bool = False
+
+
+class Link(NamedTuple):
+    path: str
+    target: str
+
+
+class Resolved(NamedTuple):
+    path: str
+    detours: tuple[str, ...] = ()  # the links followed, and the folders left again by ".."
+    aliases: tuple[str, ...] = ()  # the links among those that stood for the file itself
+
+
+def is_within(path: str, folder: str) -> bool:
+    return path == folder or path.startswith(folder.rstrip("/") + "/")
+
+
+def parents(path: str) -> Iterable[str]:
+    """The folders above `path`, nearest first, without the root."""
+    while path := path.rpartition("/")[0]:
+        yield path
+
+
+def resolve(path: str, read_link: Callable[[str], str | None], *, follow: bool = True) -> Resolved:
+    """Walks an absolute path as the kernel would. `follow` is about its last step."""
+    pending, current = path.split("/")[::-1], ""
+    detours: list[str] = []
+    aliases: list[str] = []
+    links_followed = 0
+    while pending:
+        step = pending.pop()
+        if step == "..":
+            detours.append(current or "/")
+            current = current.rpartition("/")[0]
+        elif step not in ("", "."):
+            here = f"{current}/{step}"
+            target = read_link(here) if (pending or follow) else None
+            if target is None or links_followed == _MAX_LINKS:
+                current = here
+                continue
+            links_followed += 1
+            detours.append(here)
+            if not pending:
+                aliases.append(here)
+            current = "" if target.startswith("/") else current
+            pending += target.split("/")[::-1]
+    return Resolved(current or "/", tuple(detours), tuple(aliases))
+
+
+class View:
+    """An allow-list: nothing of the host shows but these mounts."""
+
+    def __init__(self, mounts: Iterable[Mount] = (), links: Iterable[Link] = ()) -> None:
+        self.mounts = {mount.target: mount for mount in mounts}
+        self.links = {link.path: link for link in links}
+        self._read_only_links: dict[str, str | None] = {}
+
+    def adding(self, *mounts: Mount) -> "View":
+        view = View([*self.mounts.values(), *mounts], self.links.values())
+        if all(mount.is_writable for mount in mounts):
+            view._read_only_links = self._read_only_links
+        return view
+
+    def mount_of(self, path: str) -> Mount | None:
+        if path in self.mounts:
+            return self.mounts[path]
+        return next(
+            (self.mounts[folder] for folder in parents(path) if folder in self.mounts), None
+        )
+
+    def is_read_only(self, path: str) -> bool:
+        mount = self.mount_of(path)
+        return mount is not None and not mount.is_writable
+
+    def host_path(self, resolved: str) -> str | None:
+        """Where a path without links is on the host, if it is there at all."""
+        mount = self.mount_of(resolved)
+        return mount.source + resolved[len(mount.target) :] if mount else None
+
+    def read_link(self, path: str) -> str | None:
+        """The target of a link that no command can change."""
+        if path in self.links:
+            return self.links[path].target
+        if not self.is_read_only(path):
+            return None
+        cache = self._read_only_links
+        if path not in cache:
+            if len(cache) > 20_000:
+                cache.clear()
+            try:
+                target = os.readlink(self.host_path(path) or "")
+            except (OSError, ValueError):
+                target = None
+            cache[path] = target
+            return target
+        return cache.get(path)
