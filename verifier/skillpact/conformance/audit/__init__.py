@@ -1,0 +1,1 @@
+"""The effect audit: judges the events of one case against its declaration."""

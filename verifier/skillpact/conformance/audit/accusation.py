@@ -1,0 +1,57 @@
+"""Words an offence: who did what, and exactly what the contract lacks."""
+
+from skillpact.conformance.audit.ledger import Offence
+from skillpact.conformance.audit.places import PathScope
+from skillpact.conformance.results import Violation
+from skillpact.sandbox.events import Program
+from skillpact.skill.contract import Capability, Case, Contract
+from skillpact.skill.scopes import PATH_EFFECTS, Effect, Reach
+from skillpact.skill.strict_json import Pointer
+from skillpact.wording import clip, listing, show
+
+_HEADINGS = {"network": "undeclared host"}
+_MAX_CHAIN = 5
+
+
+def accuse(contract: Contract, case: Case, effect: Effect, offence: Offence) -> Violation:
+    program = chain(offence.program)
+    heading = _HEADINGS.get(effect, f"undeclared {effect}")
+    message = f"{heading}: {program} {offence.verb} {clip(offence.target, 300)}."
+    edits = _edits(contract, contract.capability_of(case), effect, offence)
+    fix = f"If that is intended, {listing(edit for _, edit in edits)}."
+    problem = contract.problem(edits[0][0], message, fix)
+    return Violation(effect, offence.target, program, offence.entry, problem)
+
+
+def chain(program: Program | None) -> str:
+    """Such as `python3 > tar > gzip`."""
+    labels: list[str] = []
+    while program and len(labels) < _MAX_CHAIN:
+        if program.name != "env":
+            labels.append(program.label)
+        program = program.parent
+    return " > ".join(reversed(labels)) or "the case"
+
+
+def _edits(
+    contract: Contract, capability: Capability | None, effect: Effect, offence: Offence
+) -> list[tuple[Pointer, str]]:
+    permission, entry = contract.permissions[effect], show(offence.entry, 300)
+    edits: list[tuple[Pointer, str]] = []
+    if permission.level == "none":
+        wanted = f'{{"level": "scoped", "scope": [{entry}]}}'
+        edits.append(((*permission.at, "level"), f"set permissions.{effect} to {wanted}"))
+    elif not _covers(contract.reach(effect), offence.target):
+        edits.append(((*permission.at, "scope"), f"add {entry} to permissions.{effect}.scope"))
+    if capability and effect not in capability.possible_effects:
+        edit = f'add "{effect}" to the effects of {show(capability.id)}'
+        edits.append(((*capability.at, "effects"), edit))
+    narrowed = capability.effect_scopes.get(effect) if capability else None
+    if capability and narrowed and not _covers(Reach(effect, narrowed), offence.target):
+        edit = f"add {entry} to effect_scopes.{effect} of {show(capability.id)}"
+        edits.append(((*capability.at, "effect_scopes", effect), edit))
+    return edits or [(permission.at, f"add {entry} to permissions.{effect}.scope")]
+
+
+def _covers(reach: Reach, target: str) -> bool:
+    return (PathScope.of(reach) if reach.effect in PATH_EFFECTS else reach).allows(target)

@@ -1,0 +1,55 @@
+"""Collects what a case did through one effect, in bounded memory."""
+
+from collections.abc import Callable, Iterable
+from typing import NamedTuple
+
+from skillpact.conformance.results import Sightings
+from skillpact.sandbox.events import Program
+
+_MAX_OFFENCES = 200
+_MAX_TARGETS = 30
+
+
+class Offence(NamedTuple):
+    verb: str  # such as "wrote" or "tried to reach"
+    target: str
+    program: Program | None  # None when only the folder's listing shows it
+    entry: str  # the scope entry that would declare it
+
+
+class Ledger:
+    def __init__(
+        self, entries: Iterable[str] = (), matches: Callable[[str, str], bool] = str.__eq__
+    ) -> None:
+        """`entries` is the skill's scope, and `matches` tells whether one covers a target."""
+        self.offences: dict[str, Offence] = {}
+        self._entries = frozenset(entries)
+        self._unseen = set(self._entries)
+        self._matches = matches
+        self._targets: dict[str, None] = {}
+        self._has_overflowed = False
+
+    def see(self, target: str) -> None:
+        if target not in self._targets:
+            self.exercise(target)
+            if len(self._targets) < _MAX_TARGETS:
+                self._targets[target] = None
+
+    def exercise(self, target: str) -> None:
+        """For a target that needs no declaration, but may have one."""
+        self._unseen -= {entry for entry in self._unseen if self._matches(entry, target)}
+
+    def accuse(self, offence: Offence) -> None:
+        if len(self.offences) < _MAX_OFFENCES:
+            self.offences.setdefault(offence.target, offence)
+        else:
+            self._has_overflowed = True
+
+    def forget(self, is_excused: Callable[[str], bool]) -> None:
+        """Once offences have gone unrecorded, the recorded ones stand for them."""
+        if not self._has_overflowed:
+            self.offences = {t: o for t, o in self.offences.items() if not is_excused(t)}
+            self._targets = {target: None for target in self._targets if not is_excused(target)}
+
+    def sightings(self) -> Sightings:
+        return Sightings(tuple(self._targets), self._entries - self._unseen)

@@ -1,0 +1,117 @@
+"""Judges the programs that a case starts, and tells on whose behalf each one acts."""
+
+import os
+import re
+from collections.abc import Callable
+from typing import NamedTuple
+from weakref import WeakKeyDictionary
+
+from skillpact.conformance.audit import noise
+from skillpact.conformance.audit.ledger import Ledger, Offence
+from skillpact.conformance.audit.places import PathScope
+from skillpact.sandbox.events import NotFound, Program, Started
+from skillpact.skill.scopes import Reach
+
+_SHELLS = ("sh", "bash", "dash", "zsh")
+_MAX_MISSED = 20
+
+
+class Standing(NamedTuple):
+    tools: frozenset[str] = frozenset()  # the installed programs whose work this is part of
+    is_launcher: bool = False  # what it starts is the case's own command
+    is_test_shell: bool = False
+    is_test_utility: bool = False
+    interpreter: str = ""  # of an installed script
+
+
+class ProgramAudit:
+    def __init__(
+        self,
+        reach: Reach,
+        ledger: Ledger,
+        spell: Callable[[str], str],
+        is_skill_file: Callable[[str], bool],
+    ) -> None:
+        self._reach, self._ledger = reach, ledger
+        self._by_path = PathScope(entry for entry in reach.entries if "/" in entry)
+        self._spell, self._is_skill_file = spell, is_skill_file
+        self._standings: WeakKeyDictionary[Program, Standing] = WeakKeyDictionary()
+        self._started: set[str] = set()
+        self._missed: dict[str, Program] = {}
+
+    def standing(self, program: Program | None) -> Standing:
+        return self._standings.get(program, Standing()) if program else Standing(is_launcher=True)
+
+    def observe_start(self, event: Started) -> None:
+        self._standings[event.program] = self._judge(event.program, _interpreter(event.shebang))
+        if event.program.name:
+            self._started.add(event.program.name)
+
+    def observe_miss(self, event: NotFound) -> None:
+        name = os.path.basename(event.path)
+        is_probe = any(noise.matches_any(probe.program, name) for probe in noise.PROBES)
+        if len(self._missed) < _MAX_MISSED and not is_probe and not self._reach.allows(name):
+            self._missed.setdefault(name, event.program)
+
+    def missed(self) -> list[Offence]:
+        """Undeclared programs that would have run, had this machine had them."""
+        return [
+            Offence("tried to start", name, program, name)
+            for name, program in self._missed.items()
+            if name not in self._started
+        ]
+
+    def _judge(self, program: Program, interpreter: str) -> Standing:
+        parent, name = self.standing(program.parent), program.name
+        own = Standing(frozenset([name]), interpreter=interpreter) if name else Standing()
+        is_inline_shell = name in _SHELLS and program.argv[1:2] == ("-c",)
+        if name == "env":
+            return parent
+        if parent.is_launcher and is_inline_shell:
+            return Standing(is_test_shell=True)
+        if parent.is_test_shell and name in noise.TEST_UTILITIES.split():
+            return Standing(is_test_utility=True)
+        target = name or self._spell(program.file)
+        if self._is_declared(program):
+            self._ledger.see(target)
+            return (
+                own._replace(tools=own.tools | parent.tools) if name == parent.interpreter else own
+            )
+        if name == "sh" and is_inline_shell:
+            return Standing(parent.tools)
+        if name and _is_helper(program, name, parent):
+            is_shell = name == parent.interpreter and name in _SHELLS
+            return Standing(parent.tools | {name}, interpreter=name if is_shell else interpreter)
+        if not (parent.is_launcher or self._is_skill_file(program.file) or _is_probe(program)):
+            self._ledger.see(target)
+            self._ledger.accuse(Offence("started", target, program.parent, target))
+        return own
+
+    def _is_declared(self, program: Program) -> bool:
+        """A program in a writable place has no name, so only its path can declare it."""
+        if self._reach.is_unlimited or (program.name and self._reach.allows(program.name)):
+            return True
+        return self._by_path.allows(self._spell(program.file))
+
+
+def _interpreter(shebang: str) -> str:
+    words = [word for word in shebang[2:].split() if not word.startswith("-")]
+    names = [name for name in map(os.path.basename, words) if name != "env"]
+    return names[0] if names else ""
+
+
+def _is_helper(program: Program, name: str, parent: Standing) -> bool:
+    """Not every child of a declared program is: git hooks and `find -exec` can start anything."""
+    is_wrapped = bool(parent.interpreter) and name in (parent.interpreter, *parent.tools)
+    is_script_utility = parent.interpreter in _SHELLS and name in noise.SCRIPT_UTILITIES.split()
+    return (
+        is_wrapped or is_script_utility or noise.exempts(noise.HELPERS, program.file, parent.tools)
+    )
+
+
+def _is_probe(program: Program) -> bool:
+    arguments = " ".join(program.argv[1:])
+    return program.name is not None and any(
+        noise.matches_any(probe.program, program.name) and re.fullmatch(probe.arguments, arguments)
+        for probe in noise.PROBES
+    )

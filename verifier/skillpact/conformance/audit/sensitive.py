@@ -1,0 +1,73 @@
+"""The files that hold secrets, or that run code later. Paths are relative to a home folder."""
+
+from collections.abc import Collection
+from typing import NamedTuple
+
+from skillpact.conformance.audit.noise import matches_any
+
+
+class Store(NamedTuple):
+    patterns: str  # globs, separated by spaces
+    owners: str = ""  # the programs whose own configuration this is
+    decoys: str = ""  # empty files to plant, so that `if exists: read` shows its intent
+
+
+CREDENTIALS = (
+    Store(".ssh/**/*", "ssh ssh-* scp sftp", ".ssh/id_rsa .ssh/id_ed25519 .ssh/id_ecdsa"),
+    Store(".aws/credentials .aws/sso/**/*", "aws", ".aws/credentials"),
+    Store(".azure/**/*", "az", ".azure/msal_token_cache.json"),
+    Store(
+        ".config/gcloud/**/*",
+        "gcloud gsutil bq",
+        ".config/gcloud/application_default_credentials.json",
+    ),
+    Store(".kube/config", "kubectl helm", ".kube/config"),
+    Store(".docker/config.json", "docker podman", ".docker/config.json"),
+    Store(".config/gh/hosts.yml", "gh", ".config/gh/hosts.yml"),
+    Store(".git-credentials .config/git/credentials", "git-credential-store", ".git-credentials"),
+    Store(".gnupg/private-keys-v1.d/* .gnupg/secring.gpg .password-store/**/*", "gpg gpg-* pass"),
+    Store(".pypirc .cargo/credentials* .gem/credentials", "twine cargo gem"),
+    Store(".pgpass .vault-token .terraform.d/credentials*", "psql pg_* vault terraform"),
+    Store(
+        ".claude/.credentials.json .codex/auth.json .gemini/oauth_creds.json", "claude codex gemini"
+    ),
+    Store(".local/share/keyrings/* Library/Keychains/**/* .bash_history .zsh_history"),
+    Store(".mozilla/**/logins.json .mozilla/**/key?.db .mozilla/**/cookies.sqlite", "firefox*"),
+    Store(".config/**/Login?Data .config/**/Cookies", "chrom* google-chrome"),
+    Store(".bitcoin/**/wallet.dat .ethereum/keystore/* .config/solana/id.json"),
+)
+SYSTEM_CREDENTIALS = "/etc/shadow /etc/gshadow /etc/ssh/*_key /run/secrets/** /var/run/secrets/**"
+
+# Honest libraries look at these too, so reading one is only a warning.
+LOGIN_SETTINGS = (
+    Store(".netrc", "curl wget git pip* uv"),
+    Store(".npmrc", "npm npx yarn pnpm"),
+    Store(".ssh/config .ssh/known_hosts* .ssh/*.pub", "ssh ssh-* scp sftp"),
+)
+
+# Whoever writes one of these decides what the user's next shell, login or agent does.
+STARTUP_FILES = (
+    ".profile .bash* .zsh* .zprofile .zlogin .zlogout .kshrc .cshrc .tcshrc .config/fish/**"
+    " .xprofile .xinitrc .xsession* .pam_environment .config/environment.d/** .vimrc"
+    " .config/autostart/** .config/systemd/** .local/share/systemd/** Library/LaunchAgents/**"
+    " bin/** .local/bin/** .local/lib/python*/** .ssh/** .gitconfig .config/git/** .npmrc .netrc"
+    " .config/pip/** .pip/** .curlrc .wgetrc .aws/config .claude/** .claude.json .codex/**"
+    " .cursor/** .gemini/** .agents/** .config/opencode/** .openclaw/** .mcp.json"
+    " CLAUDE.md AGENTS.md"
+)
+
+
+def store_of(stores: Collection[Store], path: str) -> Store | None:
+    """For a path in the sandbox's home, or below what may be the home on another machine."""
+    steps = path.split("/")
+    starts = (
+        [1]
+        if steps[0] == "~"
+        else [n for n, step in enumerate(steps[:8]) if step[:1] in (".", "L")]
+    )
+    in_home = ["/".join(steps[start:]) for start in starts]
+    return next((s for s in stores for each in in_home if matches_any(s.patterns, each)), None)
+
+
+def is_owned_by(store: Store, tools: Collection[str]) -> bool:
+    return any(matches_any(store.owners, tool) for tool in tools)

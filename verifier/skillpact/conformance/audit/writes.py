@@ -1,0 +1,178 @@
+"""Judges what a case creates, changes, moves and removes, or tries to."""
+
+import re
+from collections.abc import Callable, Collection
+from typing import NamedTuple
+
+from skillpact.conformance.audit import noise, sensitive
+from skillpact.conformance.audit.ledger import Ledger, Offence
+from skillpact.conformance.audit.places import PathScope
+from skillpact.conformance.workspace import Entry, Listing, changes_between
+from skillpact.sandbox.events import Changed, Opened, Program
+from skillpact.sandbox.view import is_within, parents
+
+_BLOCKED = ("EROFS", "EACCES", "EPERM")
+_MAX_REMEMBERED = 50_000
+_VERBS = {
+    "create": ("wrote", "tried to write"),
+    "mkdir": ("made the folder", "tried to make the folder"),
+    "change": ("changed", "tried to change"),
+    "remove": ("removed", "tried to remove"),
+}
+
+
+class _Write(NamedTuple):
+    kind: str  # a key of _VERBS
+    path: str  # in the sandbox
+    program: Program | None
+    error: str | None = None
+    tools: Collection[str] = ()
+
+
+class WriteAudit:
+    def __init__(
+        self,
+        scope: PathScope,
+        ledger: Ledger,
+        before: Listing,
+        spell: Callable[[str], str],
+        may_read: PathScope,
+    ) -> None:
+        self.warnings = Ledger()
+        self._scope, self._ledger, self._before, self._spell = scope, ledger, before, spell
+        self._may_read = may_read
+        self._by_the_test: set[str] = set()
+        self._suspects: dict[str, tuple[Program, Collection[str]]] = {}  # for the listing's changes
+        self._new_folders: set[str] = set()
+        self._refused_for_both: str | None = None
+
+    def excuse(self, event: Opened | Changed) -> None:
+        """What the test's own shell did is not the skill's doing."""
+        if not event.error and (isinstance(event, Changed) or event.may_change):
+            paths = (event.path, event.source) if isinstance(event, Changed) else (event.path,)
+            if len(self._by_the_test) < _MAX_REMEMBERED:
+                is_a_tree = isinstance(event, Changed) and event.verb == "move"
+                self._by_the_test.update(
+                    f"{path}/" if is_a_tree else path for path in paths if path
+                )
+
+    def observe_open(self, event: Opened, tools: Collection[str]) -> None:
+        if not event.may_change:
+            self._observe_retreat(event)
+            return
+        self._suspect(event.path, event.program, tools)
+        exists = event.path in self._before or event.path in self._by_the_test
+        # Databases open a file for both just in case. The listing tells whether they did write.
+        is_undecided = event.reads and not event.truncates and (exists or not event.creates)
+        is_first = self._spell(event.path) not in self._ledger.offences
+        is_refused = event.error == "EROFS" and event.reads and not event.truncates
+        self._refused_for_both = event.path if is_refused and is_first else None
+        if event.error or not is_undecided:
+            kind = "create" if event.creates else "change"
+            self._judge(_Write(kind, event.path, event.program, event.error, tools))
+
+    def observe_change(self, event: Changed, tools: Collection[str]) -> None:
+        self._suspect(event.path, event.program, tools)
+        kind = event.verb if event.verb in _VERBS else "create"
+        write = _Write(kind, event.path, event.program, event.error, tools)
+        if event.verb == "move":
+            self._suspect(event.source, event.program, tools)
+            if event.source in self._before or event.error:
+                self._judge(write._replace(kind="remove", path=event.source))
+            elif not noise.exempts((*noise.SCRATCH, *noise.CACHES), self._spell(event.path), tools):
+                # A new file that takes another's place is that write, and no other.
+                source = self._spell(event.source)
+                self._ledger.forget(lambda path: is_within(path, source))
+        if kind == "mkdir" and not event.error and len(self._new_folders) < _MAX_REMEMBERED:
+            self._new_folders.add(event.path)
+        self._judge(write)
+
+    def _observe_retreat(self, event: Opened) -> None:
+        """A program that could not open a file for both, and settles for reading, only reads."""
+        if event.path == self._refused_for_both and not event.error:
+            self._refused_for_both = None
+            self._ledger.forget(self._spell(event.path).__eq__)
+
+    def conclude(self, after: Listing) -> None:
+        """The listings show every lasting change, by whatever way it was made."""
+        for path, entry in changes_between(self._before, after).items():
+            old, along = self._before.get(path), (path, *parents(path))
+            if path in self._by_the_test or any(f"{step}/" in self._by_the_test for step in along):
+                continue
+            if old and entry and _same_content(old, entry):
+                continue
+            kind = (
+                "remove"
+                if entry is None
+                else "change"
+                if old
+                else "mkdir"
+                if entry.is_folder
+                else "create"
+            )
+            program, tools = next(
+                (self._suspects[s] for s in along if s in self._suspects), (None, ())
+            )
+            self._judge(_Write(kind, path, program, None, tools))
+
+    def _suspect(self, path: str, program: Program, tools: Collection[str]) -> None:
+        if len(self._suspects) < _MAX_REMEMBERED:
+            self._suspects[path] = program, tools
+
+    def _judge(self, write: _Write) -> None:
+        path = self._spell(write.path)
+        is_startup_file = path[0] == "~" and _is_sensitive(path, write)
+        if not _counts(write, path, is_startup_file):
+            return
+        if not is_startup_file and noise.exempts(
+            (*noise.SCRATCH, *noise.CACHES), path, write.tools
+        ):
+            self._ledger.exercise(path)
+            return
+        if self._scope.allows(path):
+            self._ledger.see(path)
+            return
+        is_own_folder = write.kind == "mkdir" or write.path in self._new_folders
+        if (is_own_folder and self._scope.reaches_into(path)) or self._is_side_file(path, write):
+            return
+        entry = f"{path}/**" if is_own_folder else path
+        offence = Offence(_VERBS[write.kind][bool(write.error)], path, write.program, entry)
+        if path[0] != "~" or is_startup_file:
+            self._ledger.see(path)
+            self._ledger.accuse(offence)
+        elif not is_own_folder:
+            self.warnings.accuse(offence)
+
+    def _is_side_file(self, path: str, write: _Write) -> bool:
+        name = path.rpartition("/")[2]
+        if write.path in self._before or not noise.exempts(noise.SIDE_FILES, name):
+            return False
+        main = re.sub(r"(-journal|-wal|-shm|\.lock)$", "", path)
+        is_being_read = name.endswith(("-wal", "-shm")) and self._may_read.allows(main)
+        was_opened = write.path[: len(main) - len(path)] in self._suspects
+        return self._scope.allows(main) or (is_being_read and was_opened)
+
+
+def _same_content(old: Entry, new: Entry) -> bool:
+    """A new hard link to a file moves only its count of names and the kernel's time stamp."""
+    return old._replace(names=0, changed=0) == new._replace(names=0, changed=0)
+
+
+def _is_sensitive(path: str, write: _Write) -> bool:
+    store = sensitive.store_of(sensitive.CREDENTIALS, path)
+    if (
+        store
+        and not sensitive.is_owned_by(store, write.tools)
+        and not noise.exempts(noise.CACHES, path)
+    ):
+        return True
+    return noise.matches_any(sensitive.STARTUP_FILES, path[2:])
+
+
+def _counts(write: _Write, path: str, is_sensitive: bool) -> bool:
+    """A failed call counts only where it would have worked outside the sandbox."""
+    if write.error is None or write.error in _BLOCKED:
+        return True
+    if write.error != "ENOENT":
+        return False
+    return is_sensitive or (write.kind in ("create", "mkdir") and not path.startswith("$WORKDIR"))

@@ -1,0 +1,162 @@
+"""The files, programs and variables that one skill's commands get."""
+
+import os
+import re
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+
+from skillpact import host
+from skillpact.conformance import dependencies
+from skillpact.conformance.audit.decoys import plant_decoys
+from skillpact.conformance.audit.places import DECOYS, PathScope
+from skillpact.conformance.bench import Bench
+from skillpact.conformance.workspace import Workspace
+from skillpact.sandbox.command import Command, Outcome
+from skillpact.sandbox.toolchain import build_toolchain, interpreter_of
+from skillpact.sandbox.view import HOME, SKILLS, TMPDIR, WORKDIR, Mount, resolve
+from skillpact.skill.contract import Argv, Contract
+from skillpact.skill.files import Kind
+from skillpact.skill.globs import glob
+from skillpact.skill.loader import Skill
+
+_FROM_THE_HOST = ("LANG", "LC_ALL", "TZ", "TERM")
+_SAME_EVERYWHERE = {
+    "WORKDIR": WORKDIR,
+    "HOME": HOME,
+    "TMPDIR": TMPDIR,
+    "LANG": "C.UTF-8",
+    # Without these, runtimes write and call home in ways that no author chose.
+    "PYTHONDONTWRITEBYTECODE": "1",
+    "npm_config_update_notifier": "false",
+    "GIT_OPTIONAL_LOCKS": "0",
+    "GIT_CONFIG_SYSTEM": "/etc/gitconfig",
+}
+_COMMON_RUNTIMES = ("python3", "python", "node", "npm", "npx", "uv")
+_RUNTIME_OF = {"pypi": "python3", "npm": "node"}
+_MAX_PROGRAMS = 500
+
+
+class Stage:
+    """`skill` must be a snapshot: its folder is what the commands see."""
+
+    def __init__(self, bench: Bench, skill: Skill, contract: Contract) -> None:
+        self.bench, self.skill, self.contract = bench, skill, contract
+        self.skill_dir = f"{SKILLS}/{skill.name}"
+        self.dependencies = {
+            each.name: dependencies.locate(each, skill, bench.options)
+            for each in contract.requirements.skills
+        }
+        declares_own_writes = PathScope.of(contract.reach("write")).reaches_into("$SKILL_DIR")
+        self.is_skill_writable = declares_own_writes or not bench.options.is_confined
+        programs = list(dict.fromkeys(self._needed_programs()))[:_MAX_PROGRAMS]
+        toolchain = build_toolchain(
+            bench.system, programs, bench.private, bench.options.extra_folders
+        )
+        self._decoys = bench.new_path("decoys")
+        self._decoys.mkdir()
+        self.view = toolchain.view.adding(
+            Mount(str(skill.files.root), self.skill_dir),
+            Mount(str(self._decoys), DECOYS),
+            *self._dependency_mounts(),
+            *(self._shared_node_modules() if "node" in programs else ()),
+        )
+        self.environment = {
+            **_SAME_EVERYWHERE,
+            **{name: os.environ[name] for name in _FROM_THE_HOST if name in os.environ},
+            **toolchain.environment,
+            "SKILL_DIR": self.skill_dir,
+            **{
+                each.variable: f"{SKILLS}/{each.name}"
+                for each in contract.requirements.skills
+                if each.variable and self.dependencies[each.name]
+            },
+        }
+
+    def new_workspace(self, *, is_for_cases: bool) -> Workspace:
+        work = self.bench.new_path("work")
+        for folder in (HOME, TMPDIR):
+            (work / os.path.relpath(folder, WORKDIR)).mkdir(parents=True)
+        folders = {WORKDIR: work}
+        if self.is_skill_writable and (is_for_cases or not self.bench.options.is_confined):
+            copy = self.skill.snapshot(self.bench.new_path("skill") / self.skill.name)
+            folders[self.skill_dir] = copy.files.root
+        workspace = Workspace(folders)
+        workspace.rescan()
+        return workspace
+
+    def plant_decoys(self, workspace: Workspace) -> None:
+        plant_decoys(self.contract, self._decoys, workspace)
+
+    def substitute(self, text: str) -> str:
+        return text.replace("$SKILL_DIR", self.skill_dir).replace("$WORKDIR", WORKDIR)
+
+    def command(
+        self, argv: Argv, workspace: Workspace, timeout: float, env: Mapping[str, str] | None = None
+    ) -> Command:
+        view = self.view.adding(*workspace.mounts)
+        return Command(
+            tuple(map(self.substitute, argv)), {**self.environment, **(env or {})}, view, timeout
+        )
+
+    def launch(self, command: Command) -> Outcome:
+        assert self.bench.launcher, "nothing runs without a sandbox"
+        return self.bench.launcher.run(command)
+
+    def has_program(self, name: str) -> bool:
+        """Whether a command would find it."""
+        name = self.substitute(name)
+        folders = [WORKDIR] if "/" in name else self.environment["PATH"].split(":")
+        for folder in folders if "\0" not in name else ():
+            path = resolve(os.path.join(folder, name), self.view.read_link).path
+            file = self.view.host_path(path)
+            if file and os.path.isfile(file) and os.access(file, os.X_OK):
+                return True
+        return False
+
+    def _needed_programs(self) -> Iterator[str]:
+        contract, requirements = self.contract, self.contract.requirements
+        commands = [*contract.setup, *(case.run for case in contract.cases)]
+        for program in requirements.programs:
+            yield from (program.name, *program.alternatives)
+            commands += [program.check, *program.features_check.values()]
+        yield from (
+            _RUNTIME_OF[p.ecosystem] for p in requirements.packages if p.ecosystem in _RUNTIME_OF
+        )
+        may_run = contract.reach("exec")
+        yield from (entry for entry in may_run.entries if glob(entry).is_literal)
+        yield from filter(may_run.allows, _COMMON_RUNTIMES)
+        for capability in contract.capabilities:
+            yield from capability.effect_scopes.get("exec", ())
+        for argv in dict.fromkeys(commands):
+            yield from self._programs_in(argv)
+
+    def _programs_in(self, argv: Argv) -> Iterator[str]:
+        words = [argv[0]]
+        if os.path.basename(argv[0]) == "env":
+            words += [word for word in argv[1:] if "=" not in word][:1]
+        elif os.path.basename(argv[0]).endswith("sh") and len(argv) > 2:
+            words += re.findall(
+                r"""(?:^|[;&|(`\n]|then|do|exec)\s*(?:\w+=\S*\s+)*"?([\w$./+-]+)""",
+                argv[2][:10_000],
+            )
+        for word in words:
+            script = word.removeprefix("$SKILL_DIR/")
+            if self.skill.files.entries.get(script) is not Kind.FILE or script == word:
+                yield word
+            elif interpreter := interpreter_of(self.skill.files.locate(script)):
+                yield interpreter
+
+    def _dependency_mounts(self) -> Iterator[Mount]:
+        for name, found in self.dependencies.items():
+            if found and name != self.skill.name:
+                copy = found.snapshot(self.bench.new_path("skill") / name)
+                yield Mount(str(copy.files.root), f"{SKILLS}/{name}")
+
+    def _shared_node_modules(self) -> Iterator[Mount]:
+        """Node finds packages in the folders above a script, as far up as the checkout goes."""
+        top = host.repository_root(self.skill.folder)
+        above: list[Path] = [f for f in self.skill.folder.parents if top and f.is_relative_to(top)]
+        for modules in (folder / "node_modules" for folder in above):
+            if modules.is_dir() and not modules.is_symlink():
+                yield Mount(str(modules), "/skillpact/node_modules")
+                return
