@@ -1,0 +1,5 @@
+import sys
+
+from skillpact.action.step import main
+
+sys.exit(main())

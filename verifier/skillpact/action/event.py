@@ -1,0 +1,66 @@
+"""What the event that started the workflow means for trust, and for the base of a change."""
+
+import json
+import os
+from collections.abc import Mapping
+from contextlib import suppress
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from skillpact import host
+from skillpact.skill.git import GitError, Repository
+
+
+class Event(NamedTuple):
+    name: str
+    payload: Mapping[str, Any]
+
+    @classmethod
+    def from_environment(cls) -> "Event":
+        path = os.environ.get("GITHUB_EVENT_PATH")
+        payload = (
+            json.loads(Path(path).read_bytes() or "{}") if path and os.path.isfile(path) else {}
+        )
+        return cls(os.environ.get("GITHUB_EVENT_NAME", ""), payload)
+
+    @property
+    def is_from_fork(self) -> bool:
+        """When the payload does not say, as after a fork was deleted, it counts as one."""
+        if "pull_request" in self.payload:
+            source = self._get("pull_request", "head", "repo", "full_name")
+        elif self.name == "workflow_run":
+            source = self._get("workflow_run", "head_repository", "full_name")
+        else:
+            return self._get("issue", "pull_request") is not None
+        own = self._get("pull_request", "base", "repo", "full_name") or self._get(
+            "repository", "full_name"
+        )
+        return source is None or source != (own or os.environ.get("GITHUB_REPOSITORY"))
+
+    @property
+    def mixes_secrets_with_strangers(self) -> bool:
+        """Such a job has the repository's secrets, and may have checked out a stranger's code."""
+        is_privileged = self.name in ("workflow_run", "issue_comment")
+        return self.name == "pull_request_target" or (is_privileged and self.is_from_fork)
+
+    @property
+    def is_proposal(self) -> bool:
+        return "pull_request" in self.payload or self.name == "merge_group"
+
+    def base_revision(self) -> str | None:
+        if "pull_request" not in self.payload:
+            revision = self._get("merge_group", "base_sha") or self._get("before")
+            return str(revision) if revision and str(revision).strip("0") else None
+        # The checkout is a test merge. Its first parent can be newer than the payload's base.
+        with suppress(GitError):
+            parents = Repository(host.workspace() or Path.cwd()).parents_of_head()
+            if parents[1:] == [self._get("pull_request", "head", "sha")]:
+                return parents[0]
+        revision = self._get("pull_request", "base", "sha")
+        return str(revision) if revision else None
+
+    def _get(self, *keys: str) -> object:
+        value: Any = self.payload
+        for key in keys:
+            value = value.get(key) if isinstance(value, dict) else None
+        return value

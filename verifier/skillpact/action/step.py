@@ -1,0 +1,83 @@
+"""The Action's one step: `skillpact check --format github`, with what the event allows."""
+
+import os
+from argparse import ArgumentParser
+from functools import partial
+
+from skillpact import cli
+from skillpact.action.event import Event
+from skillpact.action.inputs import Inputs
+from skillpact.cli import check
+from skillpact.cli.console import Console
+from skillpact.cli.reporting import deliver
+from skillpact.gate.request import Comparison, Request
+
+_SAME_AS_FLAGS = ("contract", "min-level", "trusted-key", "pass-env", "shard")
+_SWITCHES = ("allow-uncontracted", "allow-local", "check-idempotent")
+
+
+def main() -> int:
+    console = Console("github")
+    return cli.guarded(partial(_run, console), console)
+
+
+def _run(console: Console) -> int:
+    inputs = Inputs.from_environment()
+    if reports := inputs.paths("merge"):
+        from skillpact.report.merge import merge_reports
+
+        return deliver(merge_reports(reports), console)
+    if python := inputs.text("tests-python"):
+        os.environ["PATH"] = f"{os.path.dirname(python)}{os.pathsep}{os.environ['PATH']}"
+    return check.run_request(request_for(inputs, Event.from_environment()), console)
+
+
+def request_for(inputs: Inputs, event: Event) -> Request:
+    parser = ArgumentParser()
+    check.add_arguments(parser)
+    request = check.request_of(parser.parse_args(_arguments(inputs)))
+    return _with_base(_with_trust_of(event, request, inputs), inputs, event)
+
+
+def _arguments(inputs: Inputs) -> list[str]:
+    values = {name: inputs.text(name) for name in _SAME_AS_FLAGS}
+    values |= {
+        "audit": inputs.choice("audit", ("fail", "warn", "off")),
+        "jobs": inputs.number("jobs"),
+    }
+    return [
+        *(f"--{name}={value}" for name, value in values.items() if value),
+        *(f"--{name}={path}" for name in ("exclude", "skills-path") for path in inputs.paths(name)),
+        *(f"--{name}" for name in _SWITCHES if inputs.flag(name)),
+        *(() if inputs.flag("run-tests", default=True) else ("--no-tests",)),
+        "--",
+        *(inputs.paths("path") or ["."]),
+    ]
+
+
+def _with_trust_of(event: Event, request: Request, inputs: Inputs) -> Request:
+    allows_fork_network = inputs.flag("allow-fork-network")
+    if not (options := request.tests):
+        return request
+    # An inherited variable must not switch the sandbox off on a stranger's pull request.
+    options, notes = options._replace(is_confined=True), request.notes
+    if event.is_from_fork and not allows_fork_network:
+        reason = "a fork's pull request gets no network unless `allow-fork-network` is true"
+        options = options._replace(network_skip_reason=reason)
+    if event.mixes_secrets_with_strangers and options.pass_env:
+        options = options._replace(pass_env=())
+        notes += (f"`pass-env` is ignored under {event.name}, where strangers could read secrets.",)
+    return request._replace(tests=options, notes=notes)
+
+
+def _with_base(request: Request, inputs: Inputs, event: Event) -> Request:
+    changed_only = inputs.flag("changed-only")
+    if not changed_only and not (event.is_proposal and request.bar.allows_uncontracted):
+        return request
+    if revision := event.base_revision():
+        base = Comparison(revision, token=inputs.text("token"))
+        return request._replace(base=base, changed_only=changed_only)
+    note = (
+        f"Every skill is checked, because this {event.name or 'run'} has no base to compare with."
+    )
+    return request._replace(notes=(*request.notes, note))

@@ -1,0 +1,104 @@
+"""The command line: arguments in, exit status out. A command's module loads only when called."""
+
+import argparse
+import gc
+import signal
+import sys
+from collections.abc import Callable, Sequence
+from importlib import import_module
+from typing import NoReturn
+
+from skillpact import __version__
+from skillpact.cli.console import Console
+from skillpact.errors import MachineError, Stop
+
+COMMANDS = {
+    "The gate": {
+        "check": "find skills, validate and test them, and give one verdict",
+        "merge": "join the reports of a run's shards into one verdict",
+        "doctor": "say which level this machine can reach, and how to mend it",
+    },
+    "One skill, step by step": {
+        "validate": "check SKILL.md, the contract, hashes and signatures; run nothing",
+        "test": "run the contract's cases in the sandbox, under the audit",
+        "conformance": "say which level a skill reaches",
+    },
+    "Signing": {
+        "keygen": "make an ed25519 key",
+        "hash": "list the skill's files and their hashes in its contract",
+        "sign": "sign a contract with a key",
+        "verify": "check a contract's signatures, whoever made them",
+    },
+}
+_SUMMARIES = {name: summary for group in COMMANDS.values() for name, summary in group.items()}
+_EXAMPLES = """
+examples:
+  skillpact check                          every skill below the current folder
+  skillpact check skills/pdf --min-level L2
+  skillpact check --changed-since main     only what this branch touches
+
+exit status: 0 passed, 1 did not pass, 2 wrong usage, 3 the machine or the verifier failed
+"""
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    gc.set_threshold(50_000)  # start-up makes many objects, and hardly any garbage
+    words = list(sys.argv[1:] if argv is None else argv)
+    if not words or words[0] not in _SUMMARIES:
+        _explain_commands(words)
+    name, summary = words[0], _SUMMARIES[words[0]]
+    command = import_module(f"{__name__}.{name.replace('-', '_')}")
+    parser = argparse.ArgumentParser(
+        f"skillpact {name}", description=f"{summary[0].upper()}{summary[1:]}."
+    )
+    command.add_arguments(parser)
+    arguments = parser.parse_intermixed_args(words[1:])
+    console = Console(arguments.format)
+    return guarded(lambda: command.run(arguments, console), console)
+
+
+def guarded(work: Callable[[], int], console: Console) -> int:
+    """Turns every way in which the work can end into a message and an exit status."""
+    signal.signal(signal.SIGTERM, _raise_interrupt)
+    try:
+        return work()
+    except KeyboardInterrupt:
+        return console.interrupted()
+    except BrokenPipeError:
+        return console.hang_up()
+    except Stop as stop:
+        return console.stop(stop)
+    except OSError as error:
+        subject = f"{error.filename}: " if error.filename else ""
+        return console.stop(MachineError(f"{subject}{error.strerror or error}."))
+    except Exception as error:
+        return console.crash(error)
+    finally:
+        gc.freeze()  # spares the interpreter a last collection
+
+
+def _raise_interrupt(*_: object) -> NoReturn:
+    raise KeyboardInterrupt
+
+
+def _explain_commands(words: list[str]) -> NoReturn:
+    groups = (
+        f"{title}:\n" + "".join(f"  {name:<16}{summary}\n" for name, summary in commands.items())
+        for title, commands in COMMANDS.items()
+    )
+    parser = argparse.ArgumentParser(
+        "skillpact",
+        usage="skillpact COMMAND [--help] ...",
+        description="\n".join(
+            ["Checks that Agent Skills do only what their contracts say.\n", *groups]
+        ),
+        epilog=_EXAMPLES,
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+    )
+    parser.add_argument("--version", action="version", version=f"skillpact-verifier {__version__}")
+    parser.parse_known_args(words[:1])
+    if not words:
+        parser.exit(2, parser.format_help())
+    from skillpact.wording import show, suggest
+
+    parser.error(f"{show(words[0])} is no command. {suggest(words[0], _SUMMARIES, 'See --help.')}")

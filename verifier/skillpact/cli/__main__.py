@@ -1,0 +1,5 @@
+import sys
+
+from skillpact.cli import main
+
+sys.exit(main())

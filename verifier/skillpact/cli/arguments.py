@@ -1,0 +1,47 @@
+"""Arguments that several commands share, so that they are spelt alike."""
+
+from argparse import ArgumentParser, Namespace
+
+from skillpact.errors import Refusal
+from skillpact.skill.contract import Contract
+from skillpact.skill.loader import Skill, load_skill
+
+
+def add_format(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "--format", choices=("text", "json"), help="default: text on a terminal, else json"
+    )
+
+
+def add_contract(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "--contract", metavar="FILE", help="default: the skill's skill.contract.json"
+    )
+
+
+def add_skill(parser: ArgumentParser) -> None:
+    parser.add_argument("folder", metavar="DIR", help="the skill's folder")
+    add_contract(parser)
+    add_format(parser)
+
+
+def add_list(parser: ArgumentParser, flag: str, metavar: str, meaning: str) -> None:
+    parser.add_argument(flag, nargs="*", action="extend", default=[], metavar=metavar, help=meaning)
+
+
+def add_trust(parser: ArgumentParser) -> None:
+    add_list(parser, "--trusted-key", "KEY", "signers whose signature as author gives L3")
+
+
+def named_skill(arguments: Namespace) -> Skill:
+    return load_skill(arguments.folder, arguments.contract)
+
+
+def readable_contract(skill: Skill) -> Contract:
+    if not skill.folder.is_dir():
+        raise Refusal(f"{skill.path} is not a folder. Name the folder of a skill.")
+    if skill.contract is None:
+        raise Refusal(f"The contract {skill.contract_path} does not exist. Write one first.")
+    if not isinstance(skill.contract, Contract):
+        raise Refusal(skill.contract.problem.located)
+    return skill.contract

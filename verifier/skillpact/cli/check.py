@@ -1,0 +1,95 @@
+"""`skillpact check`"""
+
+import re
+from argparse import ArgumentParser, Namespace
+
+from skillpact.cli.arguments import add_contract, add_trust
+from skillpact.cli.console import Console
+from skillpact.cli.reporting import add_report_format, deliver
+from skillpact.cli.run_options import add_run_options, run_options
+from skillpact.errors import UsageError
+from skillpact.gate.check import check
+from skillpact.gate.request import Bar, Comparison, Request
+from skillpact.gate.results import MAX_SHARDS, Level, Shard
+from skillpact.trust.signatures import trusted_signers
+from skillpact.wording import show
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    add = parser.add_argument
+    add(
+        "paths",
+        nargs="*",
+        metavar="PATH",
+        help="folders or globs to search for skills (default: .)",
+    )
+    add(
+        "--min-level",
+        metavar="L1|L2|L3",
+        help="default: L1, and every test that is not skipped passes",
+    )
+    add_trust(parser)
+    add_contract(parser)
+    add("--no-tests", action="store_true", help="validate only; the level stops at L1")
+    add(
+        "--exclude",
+        action="append",
+        default=[],
+        metavar="GLOB",
+        help="leave out the skills below this",
+    )
+    add("--allow-uncontracted", action="store_true", help="admit skills that have no contract")
+    add(
+        "--changed-since",
+        metavar="REF",
+        help="only skills that changed, and those that require them",
+    )
+    add("--base", metavar="REF", help="fail an admitted skill that had a contract at this revision")
+    add("--shard", metavar="I/N", help="only the I-th of N parts of the skills")
+    add_report_format(parser)
+    add_run_options(parser)
+
+
+def run(arguments: Namespace, console: Console) -> int:
+    return run_request(request_of(arguments), console)
+
+
+def run_request(request: Request, console: Console) -> int:
+    with console.progress() as progress:
+        report = check(request, progress)
+    return deliver(report, console)
+
+
+def request_of(arguments: Namespace) -> Request:
+    min_level = _level(arguments.min_level)
+    if arguments.no_tests and min_level in (Level.L2, Level.L3):
+        raise UsageError(f"{min_level.name} needs the tests. Run them, or lower `min-level` to L1.")
+    revision = arguments.changed_since or arguments.base
+    return Request(
+        paths=tuple(arguments.paths) or (".",),
+        exclude=tuple(arguments.exclude),
+        contract=arguments.contract,
+        bar=Bar(min_level, trusted_signers(arguments.trusted_key), arguments.allow_uncontracted),
+        tests=None if arguments.no_tests else run_options(arguments),
+        base=Comparison(revision, from_fork_point=True) if revision else None,
+        changed_only=bool(arguments.changed_since),
+        shard=_shard(arguments.shard) if arguments.shard else None,
+    )
+
+
+def _level(text: str | None) -> Level | None:
+    if not text:
+        return None
+    for level in (Level.L1, Level.L2, Level.L3):
+        if text.strip() in (level.name, level.value):
+            return level
+    raise UsageError(f"`min-level` is {show(text)}. Use L1, L2 or L3.")
+
+
+def _shard(text: str) -> Shard:
+    numbers = re.fullmatch(r"\s*([0-9]{1,9})\s*/\s*([0-9]{1,9})\s*", text)
+    if not numbers or not 1 <= int(numbers[1]) <= int(numbers[2]) <= MAX_SHARDS:
+        raise UsageError(
+            f"`shard` is {show(text)}. Use I/N, from 1/N to N/N, with N up to {MAX_SHARDS}."
+        )
+    return Shard(int(numbers[1]), int(numbers[2]))

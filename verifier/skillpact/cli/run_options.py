@@ -1,0 +1,75 @@
+"""The flags and environment variables of the commands that run tests."""
+
+import os
+import re
+from argparse import ArgumentParser, Namespace
+from typing import get_args
+
+from skillpact.cli.arguments import add_list
+from skillpact.conformance.options import AuditMode, TestOptions
+from skillpact.errors import UsageError
+
+_MAX_JOBS = 256
+
+
+def add_run_options(parser: ArgumentParser) -> None:
+    add_list(parser, "--pass-env", "NAME", "variables that the cases which ask for them may have")
+    add_list(parser, "--skills-path", "DIR", "more folders in which to look for required skills")
+    add = parser.add_argument
+    add(
+        "--audit",
+        choices=get_args(AuditMode),
+        help="what an undeclared effect does (default: fail)",
+    )
+    add("--allow-local", action="store_true", help="let network cases that declare @local reach it")
+    add("--skip-network", action="store_true", help="skip the cases that use the network")
+    add(
+        "--check-idempotent", action="store_true", help="also repeat idempotent capabilities' cases"
+    )
+    add(
+        "--jobs",
+        "-j",
+        type=int,
+        metavar="N",
+        help="commands at a time (default: one for each processor)",
+    )
+    add(
+        "--no-net-sandbox",
+        action="store_true",
+        help="run the skill's code unconfined; never gives L2",
+    )
+
+
+def run_options(arguments: Namespace) -> TestOptions:
+    names = tuple(name for text in arguments.pass_env for name in text.replace(",", " ").split())
+    if not all(re.fullmatch(r"[A-Za-z_]\w*", name, re.ASCII) for name in names):
+        # The value is not repeated: it may be a secret given in place of its name.
+        raise UsageError("`pass-env` takes the names of variables, such as API_KEY, and no values.")
+    jobs = _processors() if arguments.jobs is None else arguments.jobs
+    if not 1 <= jobs <= _MAX_JOBS:
+        raise UsageError(f"`jobs` is {jobs}. Use a number from 1 to {_MAX_JOBS}.")
+    variable = os.environ.get
+    return TestOptions(
+        jobs=jobs,
+        pass_env=names,
+        skills_path=tuple(arguments.skills_path),
+        extra_folders=tuple(filter(None, variable("SKILLPACT_SANDBOX_KEEP", "").split(os.pathsep))),
+        audit=arguments.audit or ("off" if variable("SKILLPACT_EXEC_AUDIT") == "0" else "fail"),
+        check_idempotent=arguments.check_idempotent,
+        allow_local=arguments.allow_local,
+        network_skip_reason="network cases are switched off" if arguments.skip_network else None,
+        timeout_scale=_timeout_scale(),
+        is_confined=not arguments.no_net_sandbox and variable("SKILLPACT_SANDBOX") != "none",
+    )
+
+
+def _processors() -> int:
+    usable = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    return min(usable or 1, _MAX_JOBS)
+
+
+def _timeout_scale() -> float:
+    text = os.environ.get("SKILLPACT_TIMEOUT_SCALE", "").strip() or "1"
+    if not re.fullmatch(r"[0-9]*\.?[0-9]+", text) or not float(text):
+        raise UsageError(f"SKILLPACT_TIMEOUT_SCALE is {text}. Use a number above 0, such as 2.5.")
+    return float(text)

@@ -1,0 +1,46 @@
+"""`skillpact sign`"""
+
+from argparse import ArgumentParser, Namespace
+from pathlib import Path
+
+from skillpact.cli.arguments import add_skill, named_skill, readable_contract
+from skillpact.cli.console import Console
+from skillpact.errors import Refusal
+from skillpact.rules.validation import validate
+from skillpact.skill.contract import ROLES, Contract
+from skillpact.skill.loader import Skill
+from skillpact.trust.sealing import sign_with_key
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    add_skill(parser)
+    parser.add_argument(
+        "key_file", type=Path, metavar="KEYFILE", help="a private key from `keygen`"
+    )
+    parser.add_argument("--signer", default="", metavar="TEXT", help="a label; it is not signed")
+    add_role(parser)
+
+
+def add_role(parser: ArgumentParser) -> None:
+    parser.add_argument("--role", choices=ROLES, default="author", help="only an author gives L3")
+
+
+def run(arguments: Namespace, console: Console) -> int:
+    skill = named_skill(arguments)
+    contract = signable_contract(skill)
+    public_key = sign_with_key(
+        skill, contract, arguments.key_file, arguments.signer, arguments.role
+    )
+    sentence = f"Signed {skill.contract_path} as {arguments.role} with {public_key}"
+    return console.say({"ok": True, "public_key": public_key}, sentence)
+
+
+def signable_contract(skill: Skill) -> Contract:
+    """A signature over stale hashes would vouch for files that are not there."""
+    contract = readable_contract(skill)
+    if contract.integrity is None:
+        raise Refusal("The contract lists no hashes yet. Run `skillpact hash` first.")
+    for error in validate(skill).errors:
+        if error.code == "SCHEMA" or error.code.startswith("INTEGRITY_"):
+            raise Refusal(f"Nothing was signed. {error.code} at {error.problem.located}")
+    return contract

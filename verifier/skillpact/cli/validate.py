@@ -1,0 +1,35 @@
+"""`skillpact validate`"""
+
+from argparse import ArgumentParser, Namespace
+from collections.abc import Iterator
+from functools import partial
+from typing import TYPE_CHECKING
+
+from skillpact.cli.arguments import add_skill, named_skill
+from skillpact.cli.console import Console
+from skillpact.report.json_report import validate_json
+from skillpact.rules.validation import Validation, validate
+from skillpact.wording import count
+
+if TYPE_CHECKING:
+    from skillpact.report.terminal import Terminal
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    add_skill(parser)
+
+
+def run(arguments: Namespace, console: Console) -> int:
+    validation = validate(named_skill(arguments))
+    return console.result(validate_json(validation.findings), partial(validation_text, validation))
+
+
+def validation_text(validation: Validation, terminal: "Terminal") -> Iterator[str]:
+    for finding in sorted(validation.findings, key=lambda finding: not finding.is_error):
+        yield from terminal.problem(
+            "error" if finding.is_error else "warning", finding.code, finding.problem
+        )
+        yield ""
+    errors = len(validation.errors)
+    warnings = len(validation.findings) - errors
+    yield terminal.verdict(not errors, f"{count(errors, 'error')}, {count(warnings, 'warning')}")

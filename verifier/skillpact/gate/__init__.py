@@ -1,0 +1,1 @@
+"""From skills to levels, and from levels to a verdict."""

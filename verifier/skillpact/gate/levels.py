@@ -1,0 +1,94 @@
+"""The level that a skill reaches, and what keeps it from the next."""
+
+import shlex
+from typing import NamedTuple
+
+from skillpact.conformance.results import TestRun
+from skillpact.gate.results import Level
+from skillpact.rules.validation import Validation
+from skillpact.skill.contract import Contract
+from skillpact.skill.loader import Skill
+from skillpact.wording import count, listing
+
+
+class Standing(NamedTuple):
+    level: Level
+    obstacle: str = ""  # what keeps it from the next level
+    cure: str = ""
+
+
+def standing(
+    skill: Skill, validation: Validation, tests: TestRun | None, trusted: frozenset[str]
+) -> Standing:
+    contract = skill.contract
+    if validation.errors or not isinstance(contract, Contract):
+        return Standing(Level.NONE, *_short_of_l1(skill, validation))
+    if gap := _short_of_l2(contract, tests):
+        return Standing(Level.L1, *gap)
+    if gap := _short_of_l3(skill, contract, validation, tests or TestRun(), trusted):
+        return Standing(Level.L2, *gap)
+    return Standing(Level.L3)
+
+
+def _short_of_l1(skill: Skill, validation: Validation) -> tuple[str, str]:
+    if skill.contract is None and [e.code for e in validation.errors] == ["CONTRACT_MISSING"]:
+        return "it has no contract", "Write skill.contract.json beside SKILL.md."
+    if isinstance(skill.contract, Contract) and validation.allows_tests:
+        from skillpact.rules.integrity import reseal_command
+
+        command = reseal_command(skill, skill.contract)
+        return "its hashes or signatures are stale", f"If the change is intended, run `{command}`."
+    return f"it has {count(len(validation.errors), 'error')}", "Correct what the findings name."
+
+
+def _short_of_l2(contract: Contract, tests: TestRun | None) -> tuple[str, str] | None:
+    if tests and tests.unmet:
+        names = listing(requirement.name for requirement in tests.unmet)
+        return f"it needs {names}", "Provide that before the check."
+    if not contract.cases:
+        return "it declares no test", "Add a case under tests.cases."
+    if tests is None:
+        return "its tests were not run", "Run the check with tests."
+    if tests.obstacle and not tests.is_confined:
+        return "this machine cannot run its tests", str(tests.obstacle)
+    if tests.error:
+        return "its setup failed", "Correct tests.setup."
+    if tests.failed:
+        failed = f"{len(tests.failed):,} of {count(len(tests.cases), 'case')} failed"
+        return failed, "Correct the skill, or declare what it does."
+    if not tests.is_confined:
+        return "its tests ran without the sandbox", "Leave out `--no-net-sandbox`."
+    if tests.audit_fault:
+        cure = tests.obstacle.cure if tests.obstacle else "`skillpact doctor` checks the tracer."
+        return f"the audit did not run ({tests.audit_fault.rstrip('.')})", cure
+    if all(case.uses_network for case in tests.passed):
+        cure = "Add a case that needs neither the network nor a variable."
+        return "no case passed with the network cut off", cure
+    return None
+
+
+def _short_of_l3(
+    skill: Skill,
+    contract: Contract,
+    validation: Validation,
+    tests: TestRun,
+    trusted: frozenset[str],
+) -> tuple[str, str] | None:
+    folder = shlex.quote(skill.path)
+    sign = f"`skillpact hash {folder} && skillpact sign {folder} KEYFILE`"
+    vouched = [each for each in validation.signatures if each.signer in trusted]
+    if not validation.signatures:
+        return "it is not signed", f"Run {sign}, and trust the key that this prints."
+    if not contract.is_at_least("0.8"):
+        return "its contract's version is below 0.8", f'Set the version to "0.8", and run {sign}.'
+    if tests.altered_files:
+        cure = "Keep what the skill writes out of its signed files, with integrity.exclude."
+        return f"its tests changed the signed {listing(tests.altered_files)}", cure
+    if any(each.is_valid and each.signature.role == "author" for each in vouched):
+        return None
+    if unchecked := [each for each in vouched if each.is_valid is None]:
+        return "a trusted signature could not be checked", f"The reason: {unchecked[0].reason}."
+    if vouched:
+        return "only a reviewer or a scanner of it is trusted", "Trust its author as well."
+    cure = "Name its author's key with `--trusted-key` (`trusted-key` in the Action)."
+    return "none of its signers is trusted", cure

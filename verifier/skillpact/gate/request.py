@@ -1,0 +1,34 @@
+"""What the caller asks of a check."""
+
+from typing import NamedTuple
+
+from skillpact.conformance.options import TestOptions
+from skillpact.gate.results import Level, Shard
+
+
+class Bar(NamedTuple):
+    """What a skill has to reach."""
+
+    min_level: Level | None = None  # None: L1, and every test that is not skipped passes
+    trusted: frozenset[str] = frozenset()
+    allows_uncontracted: bool = False
+
+
+class Comparison(NamedTuple):
+    """The revision that a change is held against."""
+
+    revision: str
+    from_fork_point: bool = False  # use the last commit that it shares with HEAD
+    token: str = ""  # for fetching it from GitHub
+
+
+class Request(NamedTuple):
+    paths: tuple[str, ...] = (".",)
+    exclude: tuple[str, ...] = ()
+    contract: str | None = None
+    bar: Bar = Bar()
+    tests: TestOptions | None = None  # None: run no test
+    base: Comparison | None = None
+    changed_only: bool = False
+    shard: Shard | None = None
+    notes: tuple[str, ...] = ()

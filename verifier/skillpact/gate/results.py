@@ -1,0 +1,96 @@
+"""The one result of a check, which every report renders."""
+
+from collections.abc import Mapping
+from enum import Enum
+from typing import Any, NamedTuple
+
+from skillpact.conformance.results import TestRun
+from skillpact.rules.catalogue import Finding
+from skillpact.skill.scopes import Effect
+from skillpact.skill.source import Place
+
+MAX_SHARDS = 256  # the largest matrix that GitHub runs
+
+
+class Level(Enum):
+    NONE = "none"
+    L1 = "L1-declared"
+    L2 = "L2-tested"
+    L3 = "L3-signed"
+
+    @property
+    def rank(self) -> int:
+        return _RANKS[self]
+
+
+_RANKS = {level: rank for rank, level in enumerate(Level)}
+
+
+class Grant(NamedTuple):
+    """What a skill may touch through one effect."""
+
+    effect: Effect
+    level: str
+    scope: tuple[str, ...]
+
+
+class Attestation(NamedTuple):
+    key: str
+    role: str
+    trusted: bool
+
+
+class SkillResult(NamedTuple):
+    path: str
+    name: str
+    level: Level
+    is_ok: bool
+    reason: str  # why it passes or fails
+    place: Place
+    findings: tuple[Finding, ...] = ()
+    tests: TestRun | None = None
+    next_step: str = ""  # what the next level needs
+    grants: tuple[Grant, ...] = ()
+    attestations: tuple[Attestation, ...] = ()
+    declares: Mapping[str, Any] | None = None
+    is_machine_at_fault: bool = False
+
+    @property
+    def errors(self) -> list[Finding]:
+        return [finding for finding in self.findings if finding.is_error]
+
+    @property
+    def warnings(self) -> list[Finding]:
+        return [finding for finding in self.findings if not finding.is_error]
+
+
+class Shard(NamedTuple):
+    number: int  # from 1
+    total: int
+    selection: str = ""  # a digest of the skills of all the shards, and of the bar they face
+
+
+class Report(NamedTuple):
+    skills: tuple[SkillResult, ...]
+    min_level: Level | None = None
+    errors: tuple[str, ...] = ()  # failures of the run as a whole
+    notes: tuple[str, ...] = ()
+    shard: Shard | None = None
+
+    @property
+    def failed(self) -> list[SkillResult]:
+        return [skill for skill in self.skills if not skill.is_ok]
+
+    @property
+    def is_ok(self) -> bool:
+        return not self.errors and not self.failed
+
+    @property
+    def level(self) -> Level:
+        return min((s.level for s in self.skills), key=_RANKS.__getitem__, default=Level.NONE)
+
+    @property
+    def exit_status(self) -> int:
+        if self.is_ok:
+            return 0
+        return 3 if not self.errors and all(s.is_machine_at_fault for s in self.failed) else 1

@@ -1,0 +1,81 @@
+"""Hands a result to GitHub Actions: log, annotations, job summary, report file and outputs."""
+
+import os
+import tempfile
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from itertools import count
+from pathlib import Path
+
+from skillpact import atomic, host
+from skillpact.gate.results import Level, Report
+from skillpact.report import summary
+from skillpact.report.annotations import Annotation, annotations
+from skillpact.report.json_report import check_json
+from skillpact.report.markdown import prose
+from skillpact.report.safe_text import as_json
+from skillpact.report.terminal import Terminal
+from skillpact.report.text import check_text
+
+_MAX_OUTPUT_CHARACTERS = 200_000  # GitHub allows a job 1 MB, counted in UTF-16
+
+
+def publish(report: Report) -> Iterator[str]:
+    """Writes the files that the runner names, and returns the lines for the log."""
+    file = save_beside_earlier(
+        "skillpact-report", ".json", as_json(check_json(report), indent=2) + "\n"
+    )
+    declares = report.skills[0].declares if len(report.skills) == 1 else None
+    _set_outputs(
+        {
+            "level": report.level.value,
+            "skills": _compact({skill.path: skill.level.value for skill in report.skills}),
+            "declares": _compact(declares) if declares else "",
+            "report": str(file),
+        }
+    )
+    if target := os.environ.get("GITHUB_STEP_SUMMARY"):
+        used = os.path.getsize(target) if os.path.exists(target) else 0
+        _append(target, summary.job_summary(report, summary.MAX_BYTES - used))
+    root = host.workspace() or Path.cwd()
+    yield from check_text(report, Terminal(has_colour=False))
+    yield from (annotation.command(root) for annotation in annotations(report))
+
+
+def publish_error(message: str) -> str:
+    """For a run that ends with no result. Returns the line for the log."""
+    with suppress(OSError):  # the error may be that the disk is full
+        _set_outputs({"level": Level.NONE.value, "skills": "{}"})
+        if target := os.environ.get("GITHUB_STEP_SUMMARY"):
+            _append(
+                target,
+                f"## ❌ SkillPact: the check did not run\n\n**Failed:** {prose(message)}\n\n",
+            )
+    return Annotation("error", "", message).command(Path())
+
+
+def save_beside_earlier(stem: str, suffix: str, text: str) -> Path:
+    """A second use in one job gets a numbered file, so that the first one's stays."""
+    folder = Path(os.environ.get("RUNNER_TEMP") or tempfile.gettempdir())
+    names = (folder / f"{stem}{f'-{number}' if number > 1 else ''}{suffix}" for number in count(1))
+    while True:
+        with suppress(FileExistsError):
+            if not os.path.lexists(path := next(names)):
+                atomic.create(path, text.encode())
+                return path
+
+
+def _compact(value: object) -> str:
+    text = as_json(value, separators=(",", ":"), sort_keys=True)
+    return text if len(text) <= _MAX_OUTPUT_CHARACTERS else ""
+
+
+def _set_outputs(outputs: Mapping[str, str]) -> None:
+    """No value holds a line break: each is a level, one line of JSON, or a path of ours."""
+    if target := os.environ.get("GITHUB_OUTPUT"):
+        _append(target, "".join(f"{name}={value}\n" for name, value in outputs.items()))
+
+
+def _append(path: str, text: str) -> None:
+    with open(path, "a", encoding="utf-8", newline="\n") as file:
+        file.write(text)

@@ -1,0 +1,98 @@
+"""What a person is told about a result, whatever the medium."""
+
+from collections.abc import Iterator
+from typing import Literal, NamedTuple
+
+from skillpact.conformance.results import CaseResult, TestRun
+from skillpact.gate.results import Report, SkillResult
+from skillpact.rules.catalogue import Finding
+from skillpact.skill.source import Problem
+from skillpact.wording import count
+
+EFFECT_COLUMNS = ("Effect", "Declared", "Observed", "Undeclared", "Never exercised")
+UNOBSERVABLE = "cannot be observed"
+
+
+class Diagnostic(NamedTuple):
+    severity: Literal["error", "warning"]
+    label: str  # a finding's code, or what failed
+    problem: Problem
+    case: CaseResult | None = None  # on the last failure of a case, whose output then follows
+
+
+class EffectRow(NamedTuple):
+    effect: str
+    level: str
+    declared: tuple[str, ...]
+    observed: tuple[str, ...] | None  # None: no audit could see it
+    undeclared: tuple[str, ...] = ()
+    unexercised: tuple[str, ...] = ()
+
+
+def diagnostics(skill: SkillResult) -> list[Diagnostic]:
+    """Worst first."""
+    errors, warnings = (map(of_finding, each) for each in (skill.errors, skill.warnings))
+    return [*errors, *(of_tests(skill.tests) if skill.tests else ()), *warnings]
+
+
+def of_finding(finding: Finding) -> Diagnostic:
+    return Diagnostic("error" if finding.is_error else "warning", finding.code, finding.problem)
+
+
+def of_tests(tests: TestRun) -> Iterator[Diagnostic]:
+    for requirement in tests.unmet:
+        yield Diagnostic("error", "requirement", requirement.problem)
+    if tests.error and not tests.unmet:
+        yield Diagnostic("error", "tests", tests.error)
+    for case in tests.failed:
+        for number, failure in enumerate(case.failures, 1):
+            last = case if number == len(case.failures) else None
+            yield Diagnostic("error", f"case {case.id}", failure, last)
+
+
+def effect_rows(skill: SkillResult) -> list[EffectRow]:
+    """Effects that are neither declared nor seen are left out."""
+    seen = {row.effect: row for row in skill.tests.effects} if skill.tests else {}
+    rows = (
+        EffectRow(effect, level, scope, *(seen[effect][1:] if effect in seen else (None, (), ())))
+        for effect, level, scope in skill.grants
+    )
+    return [row for row in rows if row.level != "none" or row.observed or row.undeclared]
+
+
+def remarks(skill: SkillResult) -> Iterator[str]:
+    """What a reviewer should know that is neither right nor wrong."""
+    if tests := skill.tests:
+        reasons = [case.skip_reason for case in tests.skipped]
+        for reason in dict.fromkeys(reasons):
+            yield f"Skipped {count(reasons.count(reason), 'case')}: {reason}."
+        for requirement in tests.requirements:
+            if hooks := requirement.details.get("startup_hooks"):
+                yield f"{requirement.name} runs code whenever Python starts: {', '.join(hooks)}."
+        if tests.cases and not tests.is_traced:
+            yield f"The audit did not run. {tests.audit_fault or ''}".rstrip()
+    for key, role, is_trusted in skill.attestations:
+        yield f"Attested by the {'trusted' if is_trusted else 'untrusted'} {role} {key}."
+
+
+def test_counts(tests: TestRun | None) -> str:
+    if tests is None or tests.error:
+        return "not run" if tests else "none run"
+    counts = (("failed", tests.failed), ("passed", tests.passed), ("skipped", tests.skipped))
+    return ", ".join(f"{len(cases):,} {word}" for word, cases in counts if cases) or "none run"
+
+
+def headline(report: Report) -> str:
+    total, failed = len(report.skills), len(report.failed)
+    shard = f" (shard {report.shard.number}/{report.shard.total})" if report.shard else ""
+    if report.errors and not failed:
+        return f"the check failed{shard}"
+    if total == 0:
+        return f"no skill to check{shard}"
+    if total == 1:
+        skill = report.skills[0]
+        verb = "passes" if skill.is_ok else "fails"
+        return f"{skill.name} {verb} at level {skill.level.value}{shard}"
+    if failed:
+        return f"{failed:,} of {total:,} skills {'fails' if failed == 1 else 'fail'}{shard}"
+    return f"all {total:,} skills pass{shard}"

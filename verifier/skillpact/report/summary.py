@@ -1,0 +1,136 @@
+"""The job summary: the verdict and why, what each skill may touch, and what to do next."""
+
+from collections.abc import Iterable, Iterator
+
+from skillpact.gate.results import Report, SkillResult
+from skillpact.report import outline
+from skillpact.report.markdown import block, code, prose, table
+from skillpact.report.outline import Diagnostic
+from skillpact.skill.source import Place
+from skillpact.wording import count
+
+MAX_BYTES = 1_000_000  # GitHub drops the whole summary at 1 MiB
+
+_MAX_OVERVIEW_ROWS = 1000
+_MAX_DIAGNOSTICS = 100  # for each skill
+_MAX_LIST = 8
+_CUT = "_The summary ends here, at GitHub's size limit. The log and the JSON report hold the rest._"
+
+
+def job_summary(report: Report, max_bytes: int = MAX_BYTES) -> str:
+    kept, size = [], len(_CUT) + 2
+    for part in _parts(report):
+        size += len(part.encode()) + 2
+        if size > max_bytes:
+            kept.append(_CUT)
+            break
+        kept.append(part)
+    return "\n\n".join(kept) + "\n\n"
+
+
+def _parts(report: Report) -> Iterator[str]:
+    """Each part is whole in itself, so the summary can end after any of them."""
+    yield f"## {_mark(report.is_ok)} SkillPact: {prose(outline.headline(report), 200)}"
+    skills = sorted(report.skills, key=lambda skill: skill.is_ok)
+    if len(skills) > 1:
+        yield from _overview(skills)
+    yield from (f"**Failed:** {prose(error)}" for error in report.errors)
+    yield from (f"**Note:** {prose(note)}" for note in report.notes)
+    for skill in skills:
+        if len(skills) == 1:
+            yield from _details(skill)
+        elif not skill.is_ok:
+            yield f"### {_mark(False)} {code(skill.path)}"
+            yield from _details(skill)
+        elif skill.grants or skill.findings:
+            title = f"{_mark(True)} {code(skill.path)} {_warning_count(skill)}".rstrip()
+            yield _folded(title, _details(skill))
+
+
+def _overview(skills: list[SkillResult]) -> Iterator[str]:
+    rows = [
+        (
+            f"{_mark(skill.is_ok)} {code(skill.path, 100)}",
+            skill.level.value,
+            outline.test_counts(skill.tests) if skill.tests else "",
+            ", ".join(grant.effect for grant in skill.grants if grant.level != "none")
+            or ("nothing" if skill.grants else "not declared"),
+            _warning_count(skill) if skill.is_ok else prose(skill.reason, 100),
+        )
+        for skill in skills[:_MAX_OVERVIEW_ROWS]
+    ]
+    yield table(("Skill", "Level", "Tests", "May touch", "Remarks"), rows)
+    if len(skills) > len(rows):
+        yield f"_And {count(len(skills) - len(rows), 'more skill')}, in the JSON report._"
+
+
+def _details(skill: SkillResult) -> Iterator[str]:
+    tests = (
+        f" Cases: {outline.test_counts(skill.tests)}." if skill.tests and skill.tests.cases else ""
+    )
+    yield f"**{prose(skill.reason)}**{tests}"
+    yield from _effects(skill)
+    everything = outline.diagnostics(skill)
+    shown = everything[:_MAX_DIAGNOSTICS]
+    for diagnostic in shown:
+        if diagnostic.severity == "error":
+            yield from _diagnostic(diagnostic)
+    if warnings := [each for each in shown if each.severity == "warning"]:
+        title = count(len(skill.warnings), "warning")
+        yield _folded(title, (part for warning in warnings for part in _diagnostic(warning)))
+    if len(everything) > len(shown):
+        yield f"_And {len(everything) - len(shown):,} more, in the log and the JSON report._"
+    yield from (f"**Note:** {prose(remark)}" for remark in outline.remarks(skill))
+    if skill.next_step:
+        yield f"**Next.** {prose(skill.next_step)}"
+
+
+def _effects(skill: SkillResult) -> Iterator[str]:
+    is_audited = bool(skill.tests and skill.tests.effects)
+    columns = outline.EFFECT_COLUMNS if is_audited else outline.EFFECT_COLUMNS[:2]
+    rows = [
+        (
+            row.effect,
+            _list(row.declared) or ("**anything**" if row.level == "any" else row.level),
+            f"_{outline.UNOBSERVABLE}_" if row.observed is None else _list(row.observed),
+            f"{_mark(False)} {_list(row.undeclared)}" if row.undeclared else "",
+            _list(row.unexercised),
+        )[: len(columns)]
+        for row in outline.effect_rows(skill)
+    ]
+    if rows:
+        yield table(columns, rows)
+    elif skill.grants:
+        yield "It declares no effect at all."
+
+
+def _diagnostic(diagnostic: Diagnostic) -> Iterator[str]:
+    severity, label, problem, case = diagnostic
+    mark = _mark(False) if severity == "error" else "⚠️"
+    fix = f"<br>↳ {prose(problem.fix)}" if problem.fix else ""
+    yield f"{mark} {code(label, 80)} at {_place(problem.place)}<br>{prose(problem.message)}{fix}"
+    if case and case.stdout_tail.strip():
+        yield _folded("The end of stdout", [block(case.stdout_tail)])
+    if case and case.stderr_tail.strip():
+        yield block(case.stderr_tail)
+
+
+def _folded(title: str, parts: Iterable[str]) -> str:
+    return "\n\n".join([f"<details><summary>{title}</summary>", *parts, "</details>"])
+
+
+def _list(items: tuple[str, ...]) -> str:
+    shown = " ".join(code(item, 80) for item in items[:_MAX_LIST])
+    return f"{shown} and more" if len(items) > _MAX_LIST else shown
+
+
+def _place(place: Place) -> str:
+    return code(f"{place.file}:{place.line}")
+
+
+def _warning_count(skill: SkillResult) -> str:
+    return count(len(skill.warnings), "warning") if skill.warnings else ""
+
+
+def _mark(is_ok: bool) -> str:
+    return "✅" if is_ok else "❌"

@@ -1,0 +1,79 @@
+"""The report for a terminal. The verdict comes last, where the eye lands."""
+
+from collections.abc import Iterator
+from itertools import zip_longest
+
+from skillpact.gate.results import Report, SkillResult
+from skillpact.report import outline
+from skillpact.report.terminal import Cell, Terminal, verdict_cell
+from skillpact.wording import clip
+
+_MAX_LIST = 6
+_CELL_WIDTH = 44
+
+
+def check_text(report: Report, terminal: Terminal) -> Iterator[str]:
+    is_single = len(report.skills) == 1
+    for skill in sorted(report.skills, key=lambda skill: not skill.is_ok):
+        if is_single or skill.grants or outline.diagnostics(skill):
+            yield from _skill_text(skill, terminal)
+    if len(report.skills) > 1:
+        heading = [(title, "faint") for title in ("", "Skill", "Level", "Tests")]
+        yield from terminal.table([heading, *map(_overview_row, report.skills)])
+        yield ""
+    for note in report.notes:
+        yield f"{terminal.paint('note', 'strong')}: {terminal.paint(note)}"
+    for error in report.errors:
+        yield f"{terminal.paint('error', 'error')}: {terminal.paint(error)}"
+    yield terminal.verdict(report.is_ok, outline.headline(report))
+
+
+def diagnostics_text(skill: SkillResult, terminal: Terminal) -> Iterator[str]:
+    for severity, label, problem, case in outline.diagnostics(skill):
+        yield from terminal.problem(severity, label, problem)
+        if case:
+            margin = " " * len(str(problem.place.line))
+            yield from terminal.quotation(margin, "the end of stdout", case.stdout_tail)
+            yield from terminal.quotation(margin, "the end of stderr", case.stderr_tail)
+        yield ""
+
+
+def _skill_text(skill: SkillResult, terminal: Terminal) -> Iterator[str]:
+    yield from diagnostics_text(skill, terminal)
+    tests = f", {outline.test_counts(skill.tests)}" if skill.tests and skill.tests.cases else ""
+    level = terminal.paint(skill.level.value, "good" if skill.is_ok else "error")
+    yield f"{terminal.paint(skill.path, 'strong')}: {level}{tests}"
+    yield from effects_text(skill, terminal)
+    for line in (*outline.remarks(skill), skill.reason, skill.next_step):
+        if line:
+            yield f"  {terminal.paint(line)}"
+    yield ""
+
+
+def effects_text(skill: SkillResult, terminal: Terminal) -> Iterator[str]:
+    is_audited = bool(skill.tests and skill.tests.effects)
+    columns = outline.EFFECT_COLUMNS if is_audited else outline.EFFECT_COLUMNS[:2]
+    rows: list[list[Cell]] = []
+    for row in outline.effect_rows(skill):
+        observed = (outline.UNOBSERVABLE,) if row.observed is None else row.observed
+        lists = (
+            (row.effect,),
+            row.declared or (row.level,),
+            observed,
+            row.undeclared,
+            row.unexercised,
+        )
+        for line in zip_longest(*map(_shortened, lists[: len(columns)]), fillvalue=""):
+            rows.append(list(zip(line, ("strong", "", "", "error", "warning"), strict=False)))
+    if rows:
+        yield from terminal.table([[(title, "faint") for title in columns], *rows], "  ")
+
+
+def _shortened(items: tuple[str, ...]) -> list[str]:
+    shown = [clip(item, _CELL_WIDTH) for item in items[:_MAX_LIST]]
+    return [*shown, "…"] if len(items) > _MAX_LIST else shown or ["-"]
+
+
+def _overview_row(skill: SkillResult) -> list[Cell]:
+    tests = outline.test_counts(skill.tests)
+    return [verdict_cell(skill.is_ok), (skill.path, ""), (skill.level.value, ""), (tests, "")]
