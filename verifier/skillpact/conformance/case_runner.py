@@ -14,14 +14,14 @@ from skillpact.conformance.results import CaseResult
 from skillpact.conformance.runtime_checks import check_runtime
 from skillpact.conformance.secrets import Secrets
 from skillpact.conformance.stage import Stage
-from skillpact.conformance.workspace import Listing, TooLarge, Workspace
+from skillpact.conformance.workspace import MAX_TOUCHED, Listing, TooLarge, Workspace
 from skillpact.sandbox import events
 from skillpact.sandbox.command import Egress, Outcome, Tracing
 from skillpact.skill.contract import Case
 from skillpact.skill.scopes import LOCAL
 
 _TAIL_CHARACTERS = 1200
-_SCRATCH = ("/tmp/", "/dev/null", "/dev/tty")
+_MAY_LEAD_TO_THE_WORKSPACE = ("/skillpact/", "/proc/")
 
 
 class Attempt(NamedTuple):
@@ -54,7 +54,7 @@ class CaseRun:
         self._stage, self._case, self._workspace = stage, case, workspace
         self._footprint, self._cancel = footprint, cancel
         self._audit = CaseAudit(stage, case, workspace.listing, pristine)
-        self._may_have_written = False
+        self._touched: set[str] = set()
 
     def run(self) -> Attempt:
         stage, case = self._stage, self._case
@@ -122,18 +122,25 @@ class CaseRun:
         outcome = stage.launch(
             command._replace(tracing=tracing, egress=egress, cancel=self._cancel)
         )
-        if self._may_have_written or not tracing or outcome.trace_fault or outcome.was_stopped:
+        if not tracing or outcome.trace_fault or outcome.was_stopped:
             workspace.rescan()
+        elif self._touched:
+            workspace.refresh(self._touched)
         return outcome
 
     def _observe(self, observer: events.Observer, event: events.Event) -> None:
         observer(event)
         if self._footprint:
             self._footprint.observe(event)
-        if isinstance(event, events.Opened):
-            self._may_have_written |= event.may_change and not event.path.startswith(_SCRATCH)
-        else:
-            self._may_have_written |= isinstance(event, events.Changed)
+        if isinstance(event, events.Changed):
+            self._touch(event.path)
+            self._touch(event.source or event.path)
+        elif isinstance(event, events.Opened) and event.may_change:
+            self._touch(event.path)
+
+    def _touch(self, path: str) -> None:
+        if len(self._touched) < MAX_TOUCHED and path.startswith(_MAY_LEAD_TO_THE_WORKSPACE):
+            self._touched.add(path)
 
     def _passed_variables(self) -> dict[str, str]:
         required = (v.name for v in self._stage.contract.requirements.variables if v.is_required)

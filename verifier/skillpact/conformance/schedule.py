@@ -51,7 +51,6 @@ class Schedule:
         self._latest_seconds = 0.0
         self._must_run_alone = False
         self._has_used_network = False
-        self._copy_cost: tuple[Listing, float, int] = ({}, 0, 0)
 
     def run(self, cases: Sequence[Case], on_result: Callable[[], None]) -> list[CaseResult]:
         results: list[CaseResult] = []
@@ -78,13 +77,12 @@ class Schedule:
         stage, listing = self._stage, self._workspace.listing
         if self._slots.count < 2 or not stage.bench.machine.can_trace or stage.is_skill_writable:
             return []
-        if self._copy_cost[0] is not listing:
-            size = sum(entry.size + 4096 for entry in listing.values())
-            seconds = len(listing) * _SECONDS_TO_COPY_AN_ENTRY + size / _BYTES_COPIED_A_SECOND
-            can_copy = all(entry.can_be_copied for entry in listing.values())
-            self._copy_cost = listing, seconds if can_copy else float("inf"), size
-        _, seconds, size = self._copy_cost
-        if seconds > max(_NEGLIGIBLE_SECONDS, self._latest_seconds / 2):
+        affordable = max(_NEGLIGIBLE_SECONDS, self._latest_seconds / 2)
+        affordable -= len(listing) * _SECONDS_TO_COPY_AN_ENTRY
+        if affordable < 0 or not all(entry.can_be_copied for entry in listing.values()):
+            return []
+        size = sum(entry.size + 4096 for entry in listing.values())
+        if size / _BYTES_COPIED_A_SECOND > affordable:
             return []
         offline = takewhile(lambda case: not case.uses_network, remaining)
         return list(islice(offline, max(self._slots.count, _BYTES_IN_ALL_COPIES // size)))

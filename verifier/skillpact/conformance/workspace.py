@@ -4,14 +4,17 @@ import os
 import shutil
 import stat
 import time
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import NamedTuple
 
 from skillpact.sandbox.view import WORKDIR, Mount, View
 
+MAX_TOUCHED = 500
+
 _MAX_ENTRIES = 250_000
+_WORTH_A_SHORTCUT = 1000
 
 
 class TooLarge(Exception):
@@ -79,6 +82,28 @@ class Workspace:
                     os.chmod(folder, status.st_mode | stat.S_IRWXU)
                     restore.callback(os.chmod, folder, status.st_mode)
                 pending += _list_folder(folder, at, listing)
+        return self._adopt(listing)
+
+    def refresh(self, touched: Collection[str]) -> None:
+        """Like `rescan`, but of a large folder it looks only at what a command's trace names."""
+        if len(self.listing) < _WORTH_A_SHORTCUT or len(touched) >= MAX_TOUCHED:
+            self.rescan()
+            return
+        listing = dict(self.listing)
+        for path in sorted(touched):
+            old, folder = listing.pop(path, None), listing.get(os.path.dirname(path))
+            new = _entry_at(self.host_path(path)) if folder and folder.is_folder else None
+            is_plain = all(
+                each is None or (each.is_file and each.names == 1) for each in (old, new)
+            )
+            if not is_plain or not (folder and folder.can_be_copied):
+                self.rescan()
+                return
+            if new:
+                listing[path] = new
+        self._adopt(listing)
+
+    def _adopt(self, listing: Listing) -> Listing:
         self.listing = listing
         self.links = {path: entry.link for path, entry in listing.items() if entry.link}
         return listing
@@ -143,11 +168,20 @@ def _list_folder(
             if stat.S_ISDIR(s.st_mode):
                 subfolders.append((each.path, path, s))
             else:
-                link = os.readlink(each.path) if stat.S_ISLNK(s.st_mode) else None
-                listing[path] = Entry(
-                    s.st_mode, s.st_size, s.st_mtime_ns, link, s.st_nlink, s.st_ctime_ns
-                )
+                listing[path] = _entry(each.path, s)
     return subfolders
+
+
+def _entry(file: str, s: os.stat_result) -> Entry:
+    link = os.readlink(file) if stat.S_ISLNK(s.st_mode) else None
+    return Entry(s.st_mode, s.st_size, s.st_mtime_ns, link, s.st_nlink, s.st_ctime_ns)
+
+
+def _entry_at(file: str) -> Entry | None:
+    try:
+        return _entry(file, os.lstat(file))
+    except OSError:
+        return None
 
 
 def _is_folder(path: str) -> bool:

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass, field
 
 from skillpact.sandbox import events
 from skillpact.sandbox.events import Observer, Program, Verb
@@ -49,18 +48,18 @@ class Unresolvable(Exception):
     """A call succeeded on a path that the trace does not show."""
 
 
-@dataclass
 class _Folder:
     """A current folder. Threads share one."""
 
-    path: str
+    def __init__(self, path: str) -> None:
+        self.path = path
 
 
-@dataclass
 class Process:
-    program: Program
-    folder: _Folder
-    handles: dict[str, str] = field(default_factory=dict)  # opened to be used as /proc/self/fd/N
+    def __init__(self, program: Program, folder: _Folder) -> None:
+        self.program = program
+        self.folder = folder
+        self.handles: dict[str, str] = {}  # files opened to be used as /proc/self/fd/N
 
     @classmethod
     def before_start(cls) -> "Process":

@@ -35,6 +35,8 @@ _OWN_PROCESS_LIST = (
     "--fork",
     "--kill-child",
     "--mount-proc",
+    # As the namespace's first process strace would inherit orphans, and it crashes on those.
+    *("/bin/sh", "-c", '"$@"; exit', "sh"),
 )
 _TRACER = ("-f", "--seccomp-bpf", "-q", "-y", "-s", "300", "--decode-pids=pidns", "--signal=!CHLD")
 _PIPE_BYTES = 2**20
@@ -99,9 +101,11 @@ class _Launch:
     def _complete(self, outcome: Outcome) -> Outcome:
         self._read_trace()
         # bubblewrap's own failures look like exit status 1, but it reports only real ones here.
-        if outcome.exit_code is not None and "exit-code" not in self._read_status():
+        exit_code = self._read_status().get("exit-code")
+        if not outcome.failure:
             said = outcome.stderr.tail(300).strip().removeprefix("bwrap: ").removeprefix("execvp ")
-            outcome = outcome._replace(exit_code=None, failure=f"cannot start {said}".strip())
+            failure = f"cannot start {said or 'the sandbox'}" if exit_code is None else None
+            outcome = outcome._replace(exit_code=exit_code, failure=failure)
         if self._trace:
             self._trace[1].finish(was_stopped=outcome.exit_code is None)
             outcome = outcome._replace(trace_fault=self._trace[1].fault)

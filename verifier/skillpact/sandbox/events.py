@@ -1,18 +1,19 @@
 """What a confined command did. Paths are the sandbox's own, absolute and free of links."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
-from typing import Literal, NamedTuple
+from typing import Final, Literal, NamedTuple
 
 
-@dataclass(frozen=True, eq=False)
 class Program:
     """One start of a program. Its threads, and its forks until they start another, share it."""
 
-    file: str
-    name: str | None  # what it was called by; None unless that is an installed, read-only file
-    argv: tuple[str, ...]
-    parent: "Program | None"
+    def __init__(
+        self, file: str, name: str | None, argv: tuple[str, ...], parent: "Program | None"
+    ) -> None:
+        self.file: Final = file
+        self.name: Final = name  # what it was called by, if that is an installed, read-only file
+        self.argv: Final = argv
+        self.parent: Final = parent
 
     @property
     def label(self) -> str:

@@ -1,7 +1,5 @@
 """The meaning of traced socket calls: which hosts a command tried to reach or look up."""
 
-from dataclasses import dataclass
-
 from skillpact.sandbox.events import Bound, Contacted, Observer, Program
 from skillpact.sandbox.strace_syntax import Call, operands, parse_message, queried_name
 
@@ -11,13 +9,13 @@ _DNS_PORT = 53
 _MAX_SOCKETS = 10_000
 
 
-@dataclass
 class _DatagramSocket:
     """Connecting one sends nothing, so its peer counts only once something is sent."""
 
-    owner: Program
-    peer: tuple[str, int] | None = None
-    has_sent: bool = False
+    def __init__(self, owner: Program) -> None:
+        self.owner = owner
+        self.peer: tuple[str, int] | None = None
+        self.has_sent = False
 
 
 class SocketCalls:

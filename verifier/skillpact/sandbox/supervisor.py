@@ -9,7 +9,6 @@ import time
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from functools import partial
 
 from skillpact.sandbox.command import Cancelled, Command, Outcome
 from skillpact.sandbox.janitor import Janitor
@@ -54,17 +53,19 @@ class Supervisor:
         self._raise_if_cancelled(command)
         started = time.monotonic()
         stdout, stderr = Output(self.janitor.folder), Output(self.janitor.folder)
-        start = partial(
-            Process,
-            argv,
-            env=environment,
-            cwd=cwd,
-            stdin=subprocess.DEVNULL,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.PIPE,
-            pass_fds=descriptors,
-            start_new_session=True,
-        )
+
+        def start() -> Process:
+            return subprocess.Popen(
+                argv,
+                env=environment,
+                cwd=cwd,
+                stdin=subprocess.DEVNULL,
+                stdout=subprocess.PIPE,
+                stderr=subprocess.PIPE,
+                pass_fds=descriptors,
+                start_new_session=True,
+            )
+
         try:
             process = self._starter.submit(start).result()
         except OSError as error:

@@ -2,15 +2,17 @@
 
 import re
 from collections.abc import Mapping
+from functools import lru_cache
 
 from skillpact.sandbox.calls import EXEC_CALLS, FORK_CALLS, Calls, Process, Unresolvable
 from skillpact.sandbox.events import Observer
 from skillpact.sandbox.strace_syntax import Call, parse_call
-from skillpact.sandbox.view import SKILLS, View
+from skillpact.sandbox.view import View
 
 _MAX_HELD_CHARACTERS = 8 * 2**20
 _UNFINISHED = " <unfinished ...>"
 _THREAD_EXEC = re.compile(r" <pid changed to (\d+) \.\.\.>$")
+_START_UP = re.compile(r"^(\d+) ++((?:execve|clone|<\.\.\. execve|\+\+\+).*)", re.MULTILINE)
 _CHILD = re.compile(r"(\d+) in strace's PID NS")
 
 
@@ -20,7 +22,9 @@ class TraceReader:
     def __init__(self, view: View, links: Mapping[str, str], observer: Observer) -> None:
         self.fault: str | None = None
         self._calls = Calls(view, links, observer)
-        self._lines = _lines_of_interest(view)
+        self._lines = _lines_of_interest(
+            tuple(t for t, m in view.mounts.items() if not m.is_writable)
+        )
         self._partial_line = ""
         self._launcher: str | None = None
         self._has_ended = False
@@ -37,8 +41,12 @@ class TraceReader:
         )
         if len(self._partial_line) > _MAX_HELD_CHARACTERS:
             self.fault = "a line of the trace is too long"
-        if self.fault is None:
-            for pid, line in self._lines.findall(text):
+        offset = 0
+        while not self._root and (start_up := _START_UP.search(text, offset)):
+            self._take(*start_up.groups())
+            offset = start_up.end()
+        if self._root and not self.fault:
+            for pid, line in self._lines.findall(text, offset):
                 self._take(pid, line)
 
     def finish(self, *, was_stopped: bool) -> None:
@@ -73,10 +81,6 @@ class TraceReader:
                 self._root = self._processes[pid]
                 self._dispatch(self._root, call)
                 self._processes = dict.fromkeys(self._processes, self._root)
-        elif line.endswith(_UNFINISHED):
-            self._unfinished[pid] = ""
-        else:
-            self._unfinished.pop(pid, None)
 
     def _hold(self, pid: str, line: str) -> None:
         self._held.setdefault(pid, []).append(line)
@@ -142,10 +146,10 @@ class TraceReader:
             self.fault = f"the tracer could not read the path of a call to {call.name}"
 
 
-def _lines_of_interest(view: View) -> re.Pattern[str]:
+@lru_cache
+def _lines_of_interest(read_only_folders: tuple[str, ...]) -> re.Pattern[str]:
     """Most lines are programs reading their own installation. Those never reach Python."""
-    folders = [t for t, m in view.mounts.items() if not m.is_writable and not t.startswith(SKILLS)]
-    folders = [folder for folder in folders if not folder.startswith(("/skillpact/", "/etc"))]
+    folders = [f for f in read_only_folders if not f.startswith(("/skillpact/", "/etc"))]
     installed = "(?:" + "|".join(map(re.escape, [*folders, "/lib", "/lib64"])) + ")"
     path = rf'(?:AT_FDCWD<[^>\n]*+>, )?"{installed}(?:/(?!\.\.)[^"/\\\n]*+)*+"'
     read_only = r"O_RDONLY(?:\|O_(?:CLOEXEC|NONBLOCK|DIRECTORY))*+"

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from typing import NamedTuple
 
 WORKDIR = "/skillpact/work"
@@ -11,6 +12,7 @@ SKILLS = "/skillpact/skills"
 SCRATCH_FOLDERS = ("/tmp", "/var/tmp", "/run", "/dev/shm")
 
 _MAX_LINKS = 40  # the kernel's own limit
+_MAX_REMEMBERED = 10_000
 
 
 class Mount(NamedTuple):
@@ -72,13 +74,10 @@ class View:
     def __init__(self, mounts: Iterable[Mount] = (), links: Iterable[Link] = ()) -> None:
         self.mounts = {mount.target: mount for mount in mounts}
         self.links = {link.path: link for link in links}
-        self._read_only_links: dict[str, str | None] = {}
+        self._fixed_links: dict[str, str | None] = {}
 
     def adding(self, *mounts: Mount) -> "View":
-        view = View([*self.mounts.values(), *mounts], self.links.values())
-        if all(mount.is_writable for mount in mounts):
-            view._read_only_links = self._read_only_links
-        return view
+        return View([*self.mounts.values(), *mounts], self.links.values())
 
     def mount_of(self, path: str) -> Mount | None:
         if path in self.mounts:
@@ -98,18 +97,12 @@ class View:
 
     def read_link(self, path: str) -> str | None:
         """The target of a link that no command can change."""
-        if path in self.links:
-            return self.links[path].target
-        if not self.is_read_only(path):
-            return None
-        cache = self._read_only_links
-        if path not in cache:
-            if len(cache) > 20_000:
-                cache.clear()
-            try:
+        if path in self._fixed_links:
+            return self._fixed_links[path]
+        target = self.links[path].target if path in self.links else None
+        if self.is_read_only(path):
+            with suppress(OSError, ValueError):
                 target = os.readlink(self.host_path(path) or "")
-            except (OSError, ValueError):
-                target = None
-            cache[path] = target
-            return target
-        return cache.get(path)
+        if len(self._fixed_links) < _MAX_REMEMBERED:
+            self._fixed_links[path] = target
+        return target

@@ -37,7 +37,9 @@ class Glob:
             return name == self.pattern
         if name.startswith("/") != self._is_absolute:
             return self._matches_everything
-        return bool(self._regex.fullmatch(name.removeprefix("/") + "/"))
+        return self._longest_literal in name and bool(
+            self._regex.fullmatch(name.removeprefix("/") + "/")
+        )
 
     def contains(self, inner: "Glob") -> bool:
         """Whether this matches all that `inner` does. False when that is too hard to decide."""
@@ -56,6 +58,11 @@ class Glob:
         if other._is_absolute != self._is_absolute:
             return False
         return other._may_match_a_name(self, lambda also_matched: also_matched)
+
+    @cached_property
+    def _longest_literal(self) -> str:
+        """Rules most names out before the regular expression has to be compiled."""
+        return max(re.split("[*?/]", self.pattern), key=len)
 
     @cached_property
     def _regex(self) -> re.Pattern[str]:

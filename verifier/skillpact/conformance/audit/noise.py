@@ -4,10 +4,11 @@ Each entry has its reason. The docs' table of exemptions is made from this file.
 """
 
 from collections.abc import Collection, Iterable
+from functools import cache
 from typing import NamedTuple
 
 from skillpact.sandbox.view import HOME, is_within
-from skillpact.skill.globs import glob
+from skillpact.skill.globs import Glob
 
 
 class Exemption(NamedTuple):
@@ -143,4 +144,9 @@ def exempts(exemptions: Iterable[Exemption], path: str, tools: Collection[str] =
 
 
 def matches_any(patterns: str, name: str) -> bool:
-    return any(glob(pattern).matches(name) for pattern in patterns.split())
+    return any(each.matches(name) for each in _globs(patterns))
+
+
+@cache
+def _globs(patterns: str) -> list[Glob]:
+    return list(map(Glob, patterns.split()))
