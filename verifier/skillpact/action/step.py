@@ -23,11 +23,12 @@ def main() -> int:
 
 def _run(console: Console) -> int:
     inputs = Inputs.from_environment()
+    inputs.choice("fix-apparmor", ("auto", "true", "false"))  # the install step has used it
     if reports := inputs.paths("merge"):
         from skillpact.report.merge import merge_reports
 
         return deliver(merge_reports(reports), console)
-    if python := inputs.text("tests-python"):
+    if python := inputs.text("tests-python"):  # for this process alone, and so for the sandbox
         os.environ["PATH"] = f"{os.path.dirname(python)}{os.pathsep}{os.environ['PATH']}"
     return check.run_request(request_for(inputs, Event.from_environment()), console)
 

@@ -1,0 +1,131 @@
+name: SkillPact verifier
+description: Checks that Agent Skills do only what their contracts say, and who vouches for them.
+branding:
+  icon: shield
+  color: green
+
+inputs:
+  path:
+    description: Folders or globs, one on each line. Every skill below them is checked.
+    default: .
+  exclude:
+    description: Globs, one on each line. Skills below a match are left out.
+  contract:
+    description: The contract of a single skill, where it is not skill.contract.json in its folder.
+  min-level:
+    description: L1, L2 or L3. Left out, it is L1, and every test that is not skipped must pass.
+  trusted-key:
+    description: The signers whose signature as author gives L3, separated by whitespace.
+  allow-uncontracted:
+    description: Admits skills that have no contract. Their SKILL.md is still checked.
+    default: "false"
+  changed-only:
+    description: Checks only the skills that the change touches, and those that require them.
+    default: "false"
+  run-tests:
+    description: Whether to run the contracts' tests. Without them the level stops at L1.
+    default: "true"
+  audit:
+    description: What an undeclared read, write or network attempt does (fail, warn or off).
+    default: fail
+  check-idempotent:
+    description: Also repeats the cases of idempotent capabilities, and reports differences.
+    default: "false"
+  pass-env:
+    description: Names of this step's variables that the cases which ask for them may have.
+  allow-local:
+    description: Lets network cases that declare @local reach private and loopback addresses.
+    default: "false"
+  allow-fork-network:
+    description: Runs network cases for a fork's pull request too.
+    default: "false"
+  skills-path:
+    description: More folders in which to look for required skills, one on each line.
+  python-version:
+    description: A Python to put first on the tests' PATH. Left out, they get the job's python3.
+  jobs:
+    description: How many commands run at a time. Left out, one for each processor.
+  shard:
+    description: I/N checks only the I-th of N parts of the skills.
+  merge:
+    description: The shards' reports, or a folder of them. Joins them instead of checking.
+  fix-apparmor:
+    description: >-
+      Whether an AppArmor profile for bubblewrap may be loaded where it is needed. It lasts until
+      the next boot, so auto allows it on GitHub's own runners only.
+    default: auto
+  token:
+    description: Fetches the base of a change when the checkout lacks it. No test can see it.
+    default: ${{ github.token }}
+
+outputs:
+  level:
+    description: The lowest level among the skills (none, L1-declared, L2-tested or L3-signed).
+    value: ${{ steps.check.outputs.level || 'none' }}
+  skills:
+    description: A JSON object with the level of each skill, by its path.
+    value: ${{ steps.check.outputs.skills || '{}' }}
+  declares:
+    description: For a single skill, a JSON digest of its x.runtime declarations.
+    value: ${{ steps.check.outputs.declares }}
+  report:
+    description: The path of the JSON report.
+    value: ${{ steps.check.outputs.report }}
+
+runs:
+  using: composite
+  steps:
+    - id: found
+      shell: bash
+      run: echo "python=$(bash "$GITHUB_ACTION_PATH/scripts/find-python")" >> "$GITHUB_OUTPUT"
+
+    - id: fallback
+      if: steps.found.outputs.python == ''
+      uses: actions/setup-python@5fda3b95a4ea91299a34e894583c3862153e4b97 # v7.0.0
+      with:
+        python-version: "3.13"
+        update-environment: false
+
+    - id: chosen
+      if: inputs.python-version != ''
+      uses: actions/setup-python@5fda3b95a4ea91299a34e894583c3862153e4b97 # v7.0.0
+      with:
+        python-version: ${{ inputs.python-version }}
+        update-environment: false
+
+    - id: install
+      shell: bash
+      env:
+        PYTHON: ${{ steps.found.outputs.python || steps.fallback.outputs.python-path }}
+        SANDBOX: ${{ inputs.run-tests != 'false' && inputs.merge == '' && '--sandbox' || '' }}
+        FIX_APPARMOR: ${{ inputs.fix-apparmor }}
+      run: |
+        case "$FIX_APPARMOR/${RUNNER_ENVIRONMENT:-}" in true/* | auto/github-hosted) fix=--fix-apparmor ;; *) fix= ;; esac
+        python=$("$PYTHON" -I "$GITHUB_ACTION_PATH/scripts/install.py" "$RUNNER_TEMP/skillpact-verifier" $SANDBOX $fix)
+        echo "python=$python" >> "$GITHUB_OUTPUT"
+
+    - id: check
+      shell: bash
+      env:
+        SKILLPACT_PYTHON: ${{ steps.install.outputs.python }}
+        SKILLPACT_INPUT_TESTS_PYTHON: ${{ steps.chosen.outputs.python-path }}
+        SKILLPACT_INPUT_PATH: ${{ inputs.path }}
+        SKILLPACT_INPUT_EXCLUDE: ${{ inputs.exclude }}
+        SKILLPACT_INPUT_CONTRACT: ${{ inputs.contract }}
+        SKILLPACT_INPUT_MIN_LEVEL: ${{ inputs.min-level }}
+        SKILLPACT_INPUT_TRUSTED_KEY: ${{ inputs.trusted-key }}
+        SKILLPACT_INPUT_ALLOW_UNCONTRACTED: ${{ inputs.allow-uncontracted }}
+        SKILLPACT_INPUT_CHANGED_ONLY: ${{ inputs.changed-only }}
+        SKILLPACT_INPUT_RUN_TESTS: ${{ inputs.run-tests }}
+        SKILLPACT_INPUT_AUDIT: ${{ inputs.audit }}
+        SKILLPACT_INPUT_CHECK_IDEMPOTENT: ${{ inputs.check-idempotent }}
+        SKILLPACT_INPUT_PASS_ENV: ${{ inputs.pass-env }}
+        SKILLPACT_INPUT_ALLOW_LOCAL: ${{ inputs.allow-local }}
+        SKILLPACT_INPUT_ALLOW_FORK_NETWORK: ${{ inputs.allow-fork-network }}
+        SKILLPACT_INPUT_SKILLS_PATH: ${{ inputs.skills-path }}
+        SKILLPACT_INPUT_JOBS: ${{ inputs.jobs }}
+        SKILLPACT_INPUT_SHARD: ${{ inputs.shard }}
+        SKILLPACT_INPUT_MERGE: ${{ inputs.merge }}
+        SKILLPACT_INPUT_FIX_APPARMOR: ${{ inputs.fix-apparmor }}
+        SKILLPACT_INPUT_TOKEN: ${{ inputs.token }}
+      run: exec "$SKILLPACT_PYTHON" -I -m skillpact.action
