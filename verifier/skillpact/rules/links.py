@@ -16,7 +16,7 @@ from skillpact.wording import show, suggest
 
 _MAX_REPORTED = 50
 # Finds every link and more. The parser, which is slow, is asked only about broken ones.
-_POSSIBLE_LINK = re.compile(r"\](?:\(|:)[ \t]*(?:<([^<>\n]+)>|((?:[^\s()]|\([^\s()]*\))++))")
+_POSSIBLE_LINK = re.compile(r"\](?:\(|:)[ \t]*(?:<([^<>\n]+)>|((?:[^\s()]++|\([^\s()]*+\))+))")
 _SKILL_FOLDER = re.compile(r"^(\{baseDir\}|\$\{?(CLAUDE_)?SKILL_DIR\}?)/")
 
 

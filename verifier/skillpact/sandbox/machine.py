@@ -18,6 +18,7 @@ from skillpact.sandbox.view import WORKDIR, Mount, View
 
 _OLDEST_BWRAP = (0, 8)
 _INSTALL = "Install it, for example with `sudo apt-get install {}`."
+_CONTAINER_MARKS = ("/.dockerenv", "/run/.containerenv", "/run/secrets/kubernetes.io")
 _CONTAINER_CURE = (
     "Run on a virtual machine, or start the container with `--security-opt seccomp=unconfined "
     "--security-opt apparmor=unconfined --security-opt systempaths=unconfined`."
@@ -87,9 +88,7 @@ def _explain_sandbox_fault(bwrap: str, fault: str) -> Obstacle:
     if version and tuple(map(int, version.split("."))) < _OLDEST_BWRAP:
         cure = "Install 0.8 or later, as Debian 12 and Ubuntu 24.04 have."
         return Obstacle("bubblewrap", f"bubblewrap {version} is too old.", cure)
-    if any(
-        map(os.path.exists, ("/.dockerenv", "/run/.containerenv", "/run/secrets/kubernetes.io"))
-    ):
+    if any(map(os.path.exists, _CONTAINER_MARKS)):
         cause = f"This container may not create a sandbox ({fault})."
         return Obstacle("container", cause, _CONTAINER_CURE)
     is_refused = re.search("uid map|RTM_NEWADDR|Permission denied|not permitted", fault)

@@ -6,9 +6,12 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-_STRING = r'"((?:[^"\\]++|\\.)*+)"'
-# File names can hold ") = ", so the arguments are read token by token.
-_CALL = re.compile(r'(\w+)\(((?:[^"<)]++|"(?:[^"\\]++|\\.)*+"|<[^<>]*+>|<|\)(?! += ))*+)\) += (.*)')
+_STRING = r'"((?:[^"\\]++|\\.)*)"'
+# File names can hold ") = ", so the arguments are read token by token. The group is atomic
+# rather than possessive, which Debian 12's Python 3.11.2 gets wrong.
+_CALL = re.compile(
+    r'(\w+)\(((?>(?:[^"<)]++|"(?:[^"\\]++|\\.)*"|<[^<>]*+>|<|\)(?! += ))*))\) += (.*)'
+)
 _OPERAND = re.compile(rf"(AT_FDCWD|\d+)<([^>]*+)>|{_STRING}")
 _RESULT_FILE = re.compile(r"\d+<([^>]*)>")
 _ADDRESS = re.compile(

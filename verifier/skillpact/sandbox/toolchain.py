@@ -70,10 +70,10 @@ class _Builder:
         if not (found := which(base, path=folder or os.pathsep.join(self._search_path))):
             return
         if real := _behind_shim(found):
-            real_folder = os.path.dirname(real)
-            if real_folder not in self._search_path:
-                shims = self._search_path.index(os.path.dirname(found))
-                self._search_path.insert(shims, real_folder)
+            shims = os.path.dirname(found)
+            unshimmed = os.pathsep.join(each for each in self._search_path if each != shims)
+            if which(base, path=unshimmed) != real:
+                self._search_path.insert(self._search_path.index(shims), os.path.dirname(real))
             found = real
         self._add_program(found)
 

@@ -120,7 +120,7 @@ class TraceReader:
             if not start:
                 return None
             line = start + rest
-        if (call := parse_call(line)) is None and not line.startswith("???"):
+        if (call := parse_call(line)) is None and not line.startswith("???("):
             self.fault = f"a line of the trace cannot be read: {line[:80]}"
         return call
 
@@ -151,8 +151,8 @@ def _lines_of_interest(read_only_folders: tuple[str, ...]) -> re.Pattern[str]:
     """Most lines are programs reading their own installation. Those never reach Python."""
     folders = [f for f in read_only_folders if not f.startswith(("/skillpact/", "/etc"))]
     installed = "(?:" + "|".join(map(re.escape, [*folders, "/lib", "/lib64"])) + ")"
-    path = rf'(?:AT_FDCWD<[^>\n]*+>, )?"{installed}(?:/(?!\.\.)[^"/\\\n]*+)*+"'
-    read_only = r"O_RDONLY(?:\|O_(?:CLOEXEC|NONBLOCK|DIRECTORY))*+"
+    path = rf'(?:AT_FDCWD<[^>\n]*+>, )?"{installed}(?:/(?!\.\.)[^"/\\\n]*+)*"'
+    read_only = r"O_RDONLY(?:\|O_(?:CLOEXEC|NONBLOCK|DIRECTORY))*"
     read = rf"openat\({path}, {read_only}\) += (?:-1 |\d+<{installed}/)"
     look = rf"(?:newfstatat|statx|stat|access|readlink)\({path}.*\) += "
     of_descriptor = r'(?:newfstatat|statx)\(\d+<[^>\n]*+>, "", .*\) += '

@@ -74,16 +74,16 @@ class View:
     def __init__(self, mounts: Iterable[Mount] = (), links: Iterable[Link] = ()) -> None:
         self.mounts = {mount.target: mount for mount in mounts}
         self.links = {link.path: link for link in links}
+        self._deepest_first = sorted(((f"{t}/", m) for t, m in self.mounts.items()), reverse=True)
         self._fixed_links: dict[str, str | None] = {}
 
     def adding(self, *mounts: Mount) -> "View":
         return View([*self.mounts.values(), *mounts], self.links.values())
 
     def mount_of(self, path: str) -> Mount | None:
-        if path in self.mounts:
-            return self.mounts[path]
+        inside = f"{path}/"
         return next(
-            (self.mounts[folder] for folder in parents(path) if folder in self.mounts), None
+            (mount for start, mount in self._deepest_first if inside.startswith(start)), None
         )
 
     def is_read_only(self, path: str) -> bool:

@@ -69,7 +69,9 @@ def overlaps(effect: Effect, one: str, other: str) -> bool:
     entry = other if one == LOCAL else one
     if glob(entry).is_literal:
         return entry == LOCAL or is_local(entry)
-    return any(overlaps(effect, entry, local) for local in ("localhost", *_LOCAL_NETWORKS.values()))
+    could_be_address = re.fullmatch(r"[0-9.*?]+|[0-9a-fA-F:*?]+", entry)
+    locals_ = ("localhost", *(_LOCAL_NETWORKS.values() if could_be_address else ()))
+    return any(overlaps(effect, entry, local) for local in locals_)
 
 
 def uncovered(effect: Effect, scope: Iterable[str], entries: Iterable[str]) -> list[str]:

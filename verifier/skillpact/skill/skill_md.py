@@ -139,6 +139,8 @@ def _bad_yaml(error: yaml.YAMLError, block: str, source: Source) -> Unreadable:
     fix = "Put the whole value in double quotes, or write it on the next lines after `>-`."
     if line.lstrip(" ").startswith("\t"):
         reason, fix = "this line is indented with a tab", "Indent with spaces."
+    elif "nesting" in reason:
+        reason, fix = f"it is nested deeper than {MAX_DEPTH} levels", "Flatten it."
     elif "mapping values" in reason:
         reason = "a colon and a space inside a value start a new key"
     elif "':'" in reason:

@@ -140,7 +140,9 @@ _STRICT_DECODER = json.JSONDecoder(
 
 def _raise_first_breach(source: Source) -> None:
     """Finds what the decoder's hooks cannot say: which token breaks the profile."""
-    tokens = r'(?P<string>"(?:[^"\\]|\\.)*+")(?P<is_key>\s*:)?|[\[\]{}]|(?P<number>[-\dNI][\w.+-]*)'
+    tokens = (
+        r'(?P<string>"(?:[^"\\]++|\\.)*")(?P<is_key>\s*:)?|[\[\]{}]|(?P<number>[-\dNI][\w.+-]*)'
+    )
     open_containers: list[set[str]] = []
     for token in re.finditer(tokens, source.text):
         breach = None

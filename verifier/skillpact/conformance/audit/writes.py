@@ -83,7 +83,8 @@ class WriteAudit:
                 # A new file that takes another's place is that write, and no other.
                 source = self._spell(event.source)
                 self._ledger.forget(lambda path: is_within(path, source))
-        if kind == "mkdir" and not event.error and len(self._new_folders) < _MAX_REMEMBERED:
+        is_new_folder = kind == "mkdir" or event.source in self._new_folders
+        if is_new_folder and not event.error and len(self._new_folders) < _MAX_REMEMBERED:
             self._new_folders.add(event.path)
         self._judge(write)
 

@@ -1,0 +1,4 @@
+rules:
+  # act and actionlint, which run and check these workflows, both reject `uses: $/`.
+  self-repository:
+    disable: true

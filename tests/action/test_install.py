@@ -1,0 +1,98 @@
+"""The installer, with stand-ins for the programs that would change this machine."""
+
+import os
+import shutil
+import sys
+from pathlib import Path
+
+import pytest
+
+from support.machine import BASE_PYTHON, ORIGINAL_ENVIRONMENT, ROOT, installed
+from support.skills import process, write
+
+sys.path.append(str(ROOT / "scripts"))
+import install
+
+
+@pytest.fixture
+def machine(tmp_path, monkeypatch, sandbox):
+    """Prepares the sandbox with only these programs on PATH, and returns what was run as root."""
+
+    def prepare(programs, obstacles=None, may_fix_apparmor=False):
+        folder = tmp_path / "bin"
+        record = f'#!/bin/sh\necho "${{0##*/}} $*" >> {tmp_path}/ran; /bin/cat >> {tmp_path}/ran'
+        write(
+            folder,
+            {
+                "sudo": '#!/bin/sh\n[ "$1" = -n ] && shift; exec "$@"',
+                "apt-get": record,
+                "apparmor_parser": record,
+                "../ran": "",
+            },
+        )
+        for name in ("env", *programs):
+            (folder / name).symlink_to(installed(name))
+        monkeypatch.setenv("PATH", str(folder))
+        monkeypatch.setattr(install, "UBUNTU_PROFILES", [str(tmp_path / "restrict")])
+        if obstacles:
+            monkeypatch.setattr(install, "obstacle", lambda _: obstacles.pop(0))
+        environment = install.Environment(tmp_path)
+        environment.python = Path(sys.executable)
+        install.prepare_sandbox(environment, may_fix_apparmor=may_fix_apparmor)
+        return (tmp_path / "ran").read_text()
+
+    return prepare
+
+
+def test_a_working_machine_is_left_alone(machine):
+    assert machine(["bwrap", "strace"], may_fix_apparmor=True) == ""
+    assert Path("sandbox.stamp").exists()
+
+
+def test_only_what_is_missing_is_installed(machine):
+    assert (
+        machine(["strace"]) == "apt-get install --yes --quiet --no-install-recommends bubblewrap\n"
+    )
+
+
+def test_apparmor_is_changed_only_with_leave(machine):
+    assert machine(["bwrap", "strace"], ["apparmor"]) == ""
+
+
+@pytest.mark.parametrize("is_first_enough", [True, False])
+def test_the_narrowest_apparmor_profile_is_tried_first(machine, is_first_enough):
+    write(".", {"restrict": "ubuntu's own\n"})
+    ran = machine(
+        ["bwrap", "strace"], ["apparmor"] * (2 - is_first_enough) + [None], may_fix_apparmor=True
+    )
+    assert ran.startswith("apparmor_parser --replace\nubuntu's own\n")
+    assert (
+        ("--remove\nubuntu's own\n" in ran)
+        == ("flags=(unconfined)" in ran)
+        == (not is_first_enough)
+    )
+
+
+def test_a_folder_that_is_not_ours_is_never_emptied():
+    write("mine", {"notes.txt": "kept"})
+    ran = process(BASE_PYTHON, ROOT / "scripts/install.py", "mine")
+    assert (ran.status, os.listdir("mine")) == (3, ["notes.txt"])
+
+
+@pytest.mark.parametrize("source", ["wheel", "git"])
+def test_pip_gives_a_command_that_works_outside_the_checkout(published, fixtures, source):
+    def pip(*arguments):
+        ran = process(sys.executable, "-m", "pip", *arguments, env=ORIGINAL_ENVIRONMENT)
+        assert ran.status == 0, ran.stderr
+
+    process(BASE_PYTHON, "-m", "venv", "--without-pip", "venv")
+    if source == "wheel":
+        pip(
+            "wheel",
+            "--no-deps",
+            "--no-build-isolation",
+            shutil.copytree(published, Path("copy").resolve()),
+        )
+    wanted = next(Path().glob("*.whl")) if source == "wheel" else f"git+file://{published}"
+    pip("--python", "venv/bin/python", "install", "--no-compile", wanted)
+    assert process("venv/bin/skillpact", "verify", fixtures / "skills/csv-summary").json["ok"]

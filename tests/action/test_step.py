@@ -1,0 +1,159 @@
+"""The Action's step by itself, with the inputs and events that are awkward to stage under act."""
+
+import json
+import os
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+import yaml
+
+from support import runner
+from support.machine import BASE_PYTHON, ROOT
+from support.skills import commit, git, make_skill, process, uncontracted, write
+
+NETWORK = {
+    "declare": {"network": ["a.invalid"]},
+    "cases": [{"network": True}, {"skip_unless_env": ["TOKEN"]}],
+}
+
+
+def pull_request(source="acme/skills", base="b" * 40, head="c" * 40):
+    side = {"base": {"sha": base, "repo": {"full_name": "acme/skills"}}}
+    return {
+        "pull_request": side | {"head": {"sha": head, "repo": source and {"full_name": source}}}
+    }
+
+
+@pytest.fixture
+def step(monkeypatch, tmp_path_factory):
+    def run(event="push", payload=None, **inputs):
+        folder = tmp_path_factory.mktemp("runner")
+        runner.set_up_step(monkeypatch, folder)
+        write(folder, {"event.json": json.dumps(payload or {})})
+        variables = {
+            f"SKILLPACT_INPUT_{name.upper()}": str(value) for name, value in inputs.items()
+        }
+        variables |= {"GITHUB_EVENT_NAME": event, "GITHUB_EVENT_PATH": str(folder / "event.json")}
+        ran = process(sys.executable, "-I", "-m", "skillpact.action", env=os.environ | variables)
+        outputs = runner.outputs(folder)
+        report = json.loads(Path(outputs["report"]).read_text()) if "report" in outputs else None
+        return ran, outputs, report
+
+    return run
+
+
+def test_every_input_reaches_a_step_and_is_read():
+    action = yaml.safe_load((ROOT / "action.yml").read_text())
+    passed = action["runs"]["steps"][-1]["env"]
+    source = "".join(path.read_text() for path in (ROOT / "verifier/skillpact/action").glob("*.py"))
+    for name in action["inputs"].keys() - {"python-version"}:
+        assert (
+            passed[f"SKILLPACT_INPUT_{name.upper().replace('-', '_')}"]
+            == f"${{{{ inputs.{name} }}}}"
+        )
+        assert f'"{name}"' in source
+    assert not any(re.search(r"\$\{\{", step.get("run", "")) for step in action["runs"]["steps"])
+
+
+@pytest.mark.parametrize(
+    ("inputs", "words"),
+    [
+        ({"run_tests": "True"}, 'Did you mean "true"?'),
+        ({"min_level": "2"}, "L1, L2 or L3"),
+        ({"min_level": "L2", "run_tests": "false"}, "needs the tests"),
+        ({"path": "--help"}, "Nothing matches"),
+        ({"audit": "never"}, '"fail", "warn" or "off"'),
+        ({"jobs": "many"}, "whole number"),
+    ],
+)
+def test_a_bad_input_is_one_clear_error(step, inputs, words):
+    make_skill()
+    ran, outputs, report = step(**inputs)
+    [(kind, _, message)] = runner.commands(ran.stdout)
+    assert (ran.status, ran.stderr, kind, outputs["level"], report) == (
+        2,
+        "",
+        "error",
+        "none",
+        None,
+    )
+    assert words in message
+
+
+@pytest.mark.parametrize("path", ["a\n  my skills/*\n\n", "my skills/b\na", "a my*/b"])
+def test_several_paths(step, path):
+    make_skill("a"), make_skill("my skills/b"), make_skill("c")
+    assert list(json.loads(step(path=path, run_tests="false")[1]["skills"])) == ["a", "my skills/b"]
+
+
+@pytest.mark.parametrize(
+    ("event", "payload", "inputs", "skipped"),
+    [
+        ("push", {}, {}, [False, False]),
+        ("pull_request", pull_request(), {}, [False, False]),
+        ("pull_request", pull_request("fork/skills"), {}, [True, False]),
+        ("pull_request", pull_request(None), {}, [True, False]),
+        (
+            "pull_request",
+            pull_request("fork/skills"),
+            {"allow_fork_network": "true"},
+            [False, False],
+        ),
+        ("pull_request_target", pull_request(), {}, [False, True]),
+        (
+            "workflow_run",
+            {"workflow_run": {"head_repository": {"full_name": "fork/skills"}}},
+            {},
+            [True, True],
+        ),
+    ],
+)
+def test_what_a_strangers_code_gets(step, sandbox, monkeypatch, event, payload, inputs, skipped):
+    monkeypatch.setenv("TOKEN", "value")
+    monkeypatch.setenv("SKILLPACT_SANDBOX", "none")
+    make_skill(**NETWORK)
+    tests = step(event, payload, pass_env="TOKEN", **inputs)[2]["skills"][0]["tests"]
+    assert ([case.get("skipped", False) for case in tests["cases"]], tests["sandbox"]) == (
+        skipped,
+        "bwrap",
+    )
+
+
+def test_a_chosen_python_goes_first_in_the_sandbox(step, sandbox):
+    subprocess.run([BASE_PYTHON, "-m", "venv", "--without-pip", Path.home() / "chosen"], check=True)
+    make_skill(script="import sys; assert sys.prefix.endswith('/chosen')")
+    assert step()[1]["level"] == "L1-declared"
+    assert step(tests_python=Path.home() / "chosen/bin/python")[1]["level"] == "L2-tested"
+
+
+def test_a_pull_request_is_held_against_the_first_parent_of_its_test_merge(
+    step, monkeypatch, tmp_path
+):
+    for name in ("edited", "on-main", "stripped", "untouched"):
+        make_skill(f"origin/{name}")
+    monkeypatch.chdir("origin")
+    stale_base = commit()
+    git("checkout", "--quiet", "-b", "topic")
+    write("edited", {"tool.py": "changed"})
+    Path("stripped/skill.contract.json").unlink()
+    uncontracted("new")
+    head = commit()
+    git("checkout", "--quiet", "main")
+    write("on-main", {"tool.py": "changed"})
+    commit()
+    git("checkout", "--quiet", "-b", "test-merge")
+    git("merge", "--quiet", "--no-ff", "--message=Merge", "topic")
+    git("clone", "--quiet", "--depth=1", f"file://{Path.cwd()}", tmp_path / "clone")
+    monkeypatch.chdir(tmp_path / "clone")
+    inputs = {"run_tests": "false", "changed_only": "true", "allow_uncontracted": "true"}
+    report = step("pull_request", pull_request(base=stale_base, head=head), **inputs)[2]
+    assert [(s["name"], s["ok"]) for s in report["skills"]] == [
+        ("edited", True),
+        ("new", True),
+        ("stripped", False),
+    ]
+    report = step("push", {"before": "0" * 40}, **inputs)[2]
+    assert (len(report["skills"]), "has no base" in report["notes"][0]) == (5, True)

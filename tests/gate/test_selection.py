@@ -1,0 +1,147 @@
+import json
+import shutil
+from pathlib import Path
+
+import pytest
+
+from support.skills import check, commit, git, make_skill, skillpact, uncontracted, write
+
+ALL = ["base", "middle", "other", "top"]
+
+
+@pytest.fixture
+def repository(monkeypatch, tmp_path):
+    make_skill("origin/skills/base")
+    make_skill("origin/skills/middle", requirements={"skills": [{"name": "base"}]})
+    make_skill("origin/skills/top", requirements={"skills": [{"name": "middle"}]})
+    make_skill("origin/skills/other")
+    monkeypatch.chdir(tmp_path / "origin")
+    return commit()
+
+
+def checked(*arguments):
+    report = check("--no-tests", *arguments)
+    return [skill["name"] for skill in report["skills"]], " ".join(report["notes"]), report["ok"]
+
+
+@pytest.mark.parametrize(
+    ("change", "expected"),
+    [
+        ("skills/other/tool.py", ["other"]),
+        ("skills/other/new é\n.txt", ["other"]),
+        ("skills/other/policy.md", ["other"]),
+        ("skills/base/tool.py", ["base", "middle", "top"]),
+        ("README.md", []),
+        (".github/workflows/skills.yml", ALL),
+        ("config/skillpact-policy.json", ALL),
+        ("trusted-keys.txt", ALL),
+    ],
+)
+@pytest.mark.parametrize("is_committed", [True, False])
+def test_only_what_a_change_touches_is_checked(repository, change, expected, is_committed):
+    write(".", {change: "changed"})
+    if is_committed:
+        commit()
+    names, notes, is_ok = checked("--changed-since", repository)
+    assert (names, is_ok) == (expected, True)
+    assert (change in notes) == (expected == ALL)
+
+
+def test_removing_a_skill_touches_those_that_require_it(repository):
+    shutil.rmtree("skills/middle")
+    assert checked("--changed-since", "HEAD")[0] == ["top"]
+
+
+def test_what_changed_on_the_other_branch_is_not_this_change(repository):
+    write("skills/base", {"tool.py": "on main"})
+    commit()
+    git("checkout", "--quiet", "-b", "topic", repository)
+    write("skills/other", {"tool.py": "on topic"})
+    assert checked("--changed-since", "main")[0] == ["other"]
+
+
+@pytest.mark.parametrize("revision", ["id", "origin/main", "main", "HEAD^1"])
+def test_a_shallow_checkout_fetches_the_base_and_stays_as_it_was(
+    repository, revision, monkeypatch, tmp_path
+):
+    git("checkout", "--quiet", "-b", "topic")
+    write("skills/other", {"tool.py": "changed"})
+    commit()
+    git("clone", "--quiet", "--depth=1", f"file://{Path.cwd()}", tmp_path / "clone")
+    monkeypatch.chdir(tmp_path / "clone")
+    before = {path: path.read_bytes() for path in Path(".git").rglob("*") if path.is_file()}
+    assert checked("--changed-since", repository if revision == "id" else revision)[0] == ["other"]
+    assert {path: path.read_bytes() for path in Path(".git").rglob("*") if path.is_file()} == before
+
+
+@pytest.mark.parametrize("revision", ["b" * 40, "absent", "--output=canary"])
+def test_without_the_base_everything_is_checked_and_the_report_says_why(repository, revision):
+    names, notes, _ = checked(f"--changed-since={revision}")
+    assert names == ALL
+    assert "cannot be had" in notes
+    assert not Path("canary").exists()
+
+
+@pytest.mark.parametrize("new_place", ["skills/other", "moved/other"])
+def test_deleting_a_contract_is_not_a_way_in(repository, new_place):
+    uncontracted("skills/new")
+    assert checked("--allow-uncontracted", "--base", "HEAD")[2]
+    shutil.rmtree("skills/other")
+    uncontracted(new_place)
+    report = check("--no-tests", "--allow-uncontracted", "--base", "HEAD")
+    assert [(s["path"], s["reason"]) for s in report["skills"] if not s["ok"]] == [
+        (new_place, "This change deletes its contract.")
+    ]
+
+
+def shards(total, *arguments):
+    for number in range(1, total + 1):
+        ran = skillpact("check", *arguments, "--shard", f"{number}/{total}", "--format", "json")
+        write("../reports", {f"shard-{number}/skillpact-report.json": ran.stdout})
+        yield ran.json
+
+
+def test_shards_split_the_skills_and_a_new_skill_moves_no_other(repository):
+    before = [[skill["name"] for skill in report["skills"]] for report in shards(3, "--no-tests")]
+    assert sorted(name for names in before for name in names) == ALL
+    make_skill("skills/added")
+    after = [[skill["name"] for skill in report["skills"]] for report in shards(3, "--no-tests")]
+    assert [[name for name in names if name != "added"] for names in after] == before
+
+
+def test_merged_shards_are_the_whole_run(repository, sandbox):
+    make_skill("skills/failing", "open('x', 'w'); raise SystemExit('why')")
+    make_skill("skills/needy", requirements={"binaries": [{"name": "absent"}]})
+    make_skill("skills/invalid", kind="other")
+    reports = list(shards(9))
+    assert all(report["ok"] for report in reports if not report["skills"])
+    merged = skillpact("merge", "../reports", "--format", "json")
+    assert merged.status == 1
+    assert merged.json["skills"] == sorted(
+        (s for r in reports for s in r["skills"]), key=lambda s: s["path"]
+    )
+    assert merged.json["level"] == check()["level"]
+
+
+@pytest.mark.parametrize(
+    ("damage", "words"),
+    [
+        (lambda file: file.unlink(), "shard 2/3 is missing"),
+        (lambda file: shutil.copy(file, file.with_name("again.json")), "more than one"),
+        (lambda file: file.write_text(file.read_text()[:50]), "not a whole report"),
+        (lambda file: file.write_text(json.dumps(check("--no-tests"))), "not that of a shard"),
+        (
+            lambda file: file.write_text(
+                json.dumps(check("skills/top", "--no-tests", "--shard=2/3"))
+            ),
+            "differ",
+        ),
+        (lambda file: shutil.rmtree("../reports"), "No report"),
+    ],
+)
+def test_a_merge_fails_unless_every_shard_is_there_once(repository, damage, words):
+    list(shards(3, "--no-tests"))
+    assert skillpact("merge", "../reports").status == 0
+    damage(Path("../reports/shard-2/skillpact-report.json"))
+    ran = skillpact("merge", "../reports")
+    assert (ran.status, words in ran.stdout + ran.stderr) == (1, True)

@@ -1,0 +1,134 @@
+"""The manual's examples are run, and its tables are made from the code."""
+
+import os
+import re
+import sys
+from pathlib import Path
+
+import pytest
+import yaml
+
+from skillpact.cli import COMMANDS
+from skillpact.conformance.audit import noise
+from skillpact.rules.catalogue import RULES
+from support.machine import ROOT
+from support.skills import check, process, write
+
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+
+
+def blocks(page, language):
+    return re.findall(rf"```{language}\n(.*?)```", page.read_text(), re.DOTALL)
+
+
+@pytest.mark.parametrize(
+    "page", [page for page in PAGES if blocks(page, "console")], ids=lambda p: p.name
+)
+def test_each_console_example_prints_what_it_shows(page, sandbox, fixtures, monkeypatch):
+    """Three dots stand for any text."""
+    monkeypatch.setenv("PATH", f"{os.environ['PATH']}:{Path(sys.executable).parent}")
+    for example in re.split(r"(?m)^\$ ", "".join(blocks(page, "console")))[1:]:
+        command, _, shown = example.partition("\n")
+        printed = process("bash", "-c", f"exec 2>&1; {command}").stdout
+        pattern = ".*".join(map(re.escape, re.split(r"(?m)^\.\.\.\n|\.\.\.", shown)))
+        assert re.fullmatch(pattern, printed, re.DOTALL), printed
+
+
+def test_the_example_contract_reaches_l2(sandbox, fixtures):
+    write(".", {"example.json": blocks(ROOT / "docs/contracts.md", "json")[0]})
+    assert check(fixtures / "third-party", "--contract", "example.json")["level"] == "L2-tested"
+
+
+def table(heading, rows):
+    cells = (
+        [cell.replace("|", "\\|") for cell in row]
+        for row in (heading, ["---"] * len(heading), *rows)
+    )
+    return "".join(f"| {' | '.join(row)} |\n" for row in cells)
+
+
+def codes_table():
+    def severity(rule):
+        return {None: "warning", "0.1": "error"}.get(
+            rule.error_from, f"error from {rule.error_from}"
+        )
+
+    return table(
+        ["Code", "Severity", "Meaning"],
+        [(f"`{c}`", severity(r), r.meaning) for c, r in RULES.items()],
+    )
+
+
+def exemptions_table():
+    def code(words):
+        return " ".join(f"`{word}`" for word in words.split())
+
+    kinds = {
+        "write": (*noise.SCRATCH, *noise.CACHES, *noise.SIDE_FILES),
+        "read": noise.OWN_CONFIGURATION,
+        "exec": noise.HELPERS,
+    }
+    rows = [
+        (
+            effect,
+            code(each.patterns),
+            "any" if each.programs == "*" else code(each.programs),
+            each.reason,
+        )
+        for effect, exemptions in kinds.items()
+        for each in exemptions
+    ]
+    rows += [
+        ("exec", f"`{probe.program}` with `{probe.arguments}`", "any", probe.reason)
+        for probe in noise.PROBES
+    ]
+    rows.append(
+        ("exec", code(noise.SCRIPT_UTILITIES), "an installed shell script", "Its own work on text.")
+    )
+    return table(["Effect", "Exempt", "On behalf of", "Reason"], rows)
+
+
+@pytest.mark.parametrize(
+    ("page", "name", "make"),
+    [("codes", "codes", codes_table), ("audit", "exemptions", exemptions_table)],
+)
+def test_generated_tables_are_current(page, name, make):
+    path, start = ROOT / f"docs/{page}.md", f"<!-- generated: {name} -->\n"
+    before, rest = path.read_text().split(start)
+    current = before + start + make() + rest[rest.index("<!-- end -->") :]
+    if os.environ.get("UPDATE_DOCS"):
+        path.write_text(current)
+    assert path.read_text() == current
+
+
+def test_every_input_output_and_command_is_documented():
+    action = yaml.safe_load((ROOT / "action.yml").read_text())
+    page = (ROOT / "docs/action.md").read_text()
+    assert [
+        name for name in (*action["inputs"], *action["outputs"]) if f"`{name}`" not in page
+    ] == []
+    page = (ROOT / "docs/commands.md").read_text()
+    assert [name for group in COMMANDS.values() for name in group if f"`{name}" not in page] == []
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    for path, anchor in re.findall(r"\]\((?!https:)([^)#]*)#?([^)]*)\)", page.read_text()):
+        target = page.parent / path if path else page
+        assert target.exists(), path
+        headings = re.findall(r"(?m)^#+ (.*)", target.read_text()) if anchor else []
+        assert not anchor or anchor in [
+            heading.lower().replace(" ", "-") for heading in headings
+        ], anchor
+
+
+def test_every_code_in_the_catalogue_is_raised_somewhere():
+    sources = [path for path in (ROOT / "verifier").rglob("*.py") if path.name != "catalogue.py"]
+    text = "".join(path.read_text() for path in sources)
+    assert [code for code in RULES if f'"{code}"' not in text] == []
+    assert set(re.findall(r'(?:Flaw|Notice)\(\s*"(\w+)"', text)) <= RULES.keys()
+
+
+def test_the_locks_hold_hashes_and_no_address():
+    for lock in (ROOT / "requirements").iterdir():
+        assert ("://" in lock.read_text(), "--hash=sha256:" in lock.read_text()) == (False, True)
