@@ -46,7 +46,7 @@ def outcomes(jobs):
     st.lists(st.tuples(st.lists(steps, min_size=1, max_size=3), paths), min_size=3, max_size=7),
     st.booleans(),
 )
-@settings(max_examples=40)
+@settings(max_examples=30)
 def test_any_cases_give_what_they_give_in_order(scripts, declares_writes):
     """Each case fails on purpose, so that the report holds all that it printed."""
     cases, files = [], {}

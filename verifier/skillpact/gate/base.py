@@ -45,8 +45,9 @@ def open_base(inside: str, comparison: Comparison) -> Iterator[Base]:
         try:
             commit = _commit(repository, comparison.revision)
         except GitError:
-            repository = _with_own_objects(repository, Path(scratch))
-            commit = _fetch(repository, comparison)
+            fetched = _fetch(_twin(repository, Path(scratch)), comparison, repository)
+            repository = Repository(top, {"GIT_ALTERNATE_OBJECT_DIRECTORIES": f"{scratch}/objects"})
+            commit = _commit(repository, fetched)
         if comparison.from_fork_point:
             with suppress(GitError):  # a shallow checkout has no fork point
                 commit = repository.run("merge-base", commit, "HEAD").strip()
@@ -59,52 +60,35 @@ def _commit(repository: Repository, revision: str) -> str:
     ).strip()
 
 
-def _with_own_objects(repository: Repository, scratch: Path) -> Repository:
-    """The same repository, except that a fetch leaves the caller's .git as it is."""
-    objects, shallow = (
+def _twin(repository: Repository, folder: Path) -> Repository:
+    """A repository with the same objects and settings, so that a fetch leaves the caller's alone."""
+    objects, shallow, config = (
         repository.folder / repository.run("rev-parse", "--git-path", name).strip()
-        for name in ("objects", "shallow")
+        for name in ("objects", "shallow", "config")
     )
-    (scratch / "info").mkdir()
-    (scratch / "info" / "alternates").write_bytes(os.fsencode(f"{objects}\n"))
+    object_format = repository.run("rev-parse", "--show-object-format").strip()
+    repository.run("init", "--bare", "--template=", f"--object-format={object_format}", str(folder))
+    (folder / "objects/info/alternates").write_bytes(os.fsencode(f"{objects}\n"))
     if shallow.exists():
-        shutil.copyfile(shallow, scratch / "shallow")
-    environment = {
-        "GIT_OBJECT_DIRECTORY": str(scratch),
-        "GIT_SHALLOW_FILE": str(scratch / "shallow"),
-    }
-    return Repository(repository.folder, environment)
+        shutil.copyfile(shallow, folder / "shallow")
+    twin = Repository(repository.folder, {"GIT_DIR": str(folder)})
+    twin.run("config", "include.path", str(config))
+    return twin
 
 
-def _fetch(repository: Repository, comparison: Comparison) -> str:
-    name = _on_the_remote(repository, comparison.revision)
-    options = (
-        "--depth=1",
-        "--no-tags",
-        "--no-write-fetch-head",
-        "--no-auto-gc",
-        "--no-recurse-submodules",
-    )
-    remote = repository._replace(environment={**repository.environment, **_credentials(comparison)})
-    if not _is_commit_id(name):
-        listed = remote.run("ls-remote", "--end-of-options", "origin", name).split()
-        by_name = dict(zip(listed[1::2], listed[::2], strict=True))
-        known = (by_name.get(prefix + name) for prefix in ("", "refs/tags/", "refs/heads/"))
-        if not (commit := next(filter(None, known), None)):
-            raise GitError("neither this checkout nor its origin has it")
-        name = commit
-    remote.run("fetch", "--quiet", *options, "origin", name)
-    return _commit(repository, name)
+def _fetch(twin: Repository, comparison: Comparison, checkout: Repository) -> str:
+    """Returns the id of what was fetched."""
+    name = _on_the_remote(checkout, comparison.revision)
+    remote = twin._replace(environment={**twin.environment, **_credentials(comparison)})
+    options = ("--quiet", "--depth=1", "--no-tags", "--no-auto-gc", "--no-recurse-submodules")
+    remote.run("fetch", *options, "--refmap=", "--end-of-options", "origin", name)
+    return _commit(twin, "FETCH_HEAD")
 
 
 def _on_the_remote(repository: Repository, revision: str) -> str:
     if revision in ("HEAD^", "HEAD^1", "HEAD~", "HEAD~1"):
         return next(iter(repository.parents_of_head()), revision)
     return revision.removeprefix("origin/")
-
-
-def _is_commit_id(name: str) -> bool:
-    return len(name) in (40, 64) and set(name) <= set("0123456789abcdef")
 
 
 def _credentials(comparison: Comparison) -> dict[str, str]:

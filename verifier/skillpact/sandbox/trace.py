@@ -45,9 +45,10 @@ class TraceReader:
         while not self._root and (start_up := _START_UP.search(text, offset)):
             self._take(*start_up.groups())
             offset = start_up.end()
-        if self._root and not self.fault:
+        if self._root:
             for pid, line in self._lines.findall(text, offset):
-                self._take(pid, line)
+                if not self.fault:
+                    self._take(pid, line)
 
     def finish(self, *, was_stopped: bool) -> None:
         while self._held and self._root:  # their parents died while making them
@@ -143,7 +144,7 @@ class TraceReader:
         try:
             self._calls.interpret(process, call)
         except Unresolvable:
-            self.fault = f"the tracer could not read the path of a call to {call.name}"
+            self.fault = f"the tracer could not follow the path of a call to {call.name}"
 
 
 @lru_cache
