@@ -6,7 +6,7 @@ branding:
 
 inputs:
   path:
-    description: Folders or globs, one on each line. Every skill below them is checked.
+    description: Folders, globs or archives, one on each line. Every skill below them is checked.
     default: .
   exclude:
     description: Globs, one on each line. Skills below a match are left out.
@@ -16,6 +16,11 @@ inputs:
     description: L1, L2 or L3. Left out, it is L1, and every test that is not skipped must pass.
   trusted-key:
     description: The signers whose signature as author gives L3, separated by whitespace.
+  trust-config:
+    description: The client trust configuration of a Sigstore instance of your own.
+  fail-on-widen:
+    description: Fails a pull request after which a skill may do more than before.
+    default: "false"
   allow-uncontracted:
     description: Admits skills that have no contract. Their SKILL.md is still checked.
     default: "false"
@@ -49,6 +54,13 @@ inputs:
     description: I/N checks only the I-th of N parts of the skills.
   merge:
     description: The shards' reports, or a folder of them. Joins them instead of checking.
+  archive:
+    description: Hashes and archives one skill, and tests that archive. It must reach L2.
+    default: "false"
+  sign:
+    description: With sigstore, also signs the archive as this workflow. Needs id-token write.
+  archive-digest:
+    description: The digest of the archive in path, which another job tested. No skill code runs.
   fix-apparmor:
     description: >-
       Whether an AppArmor profile for bubblewrap may be loaded where it is needed. It lasts until
@@ -71,6 +83,30 @@ outputs:
   report:
     description: The path of the JSON report.
     value: ${{ steps.check.outputs.report }}
+  widened:
+    description: Whether a skill may do more than at the base (true or false). Empty without a base.
+    value: ${{ steps.check.outputs.widened }}
+  sarif:
+    description: The path of the report as SARIF.
+    value: ${{ steps.check.outputs.sarif }}
+  junit:
+    description: The path of the report as JUnit XML.
+    value: ${{ steps.check.outputs.junit }}
+  badge:
+    description: The path of an SVG badge with the level.
+    value: ${{ steps.check.outputs.badge }}
+  archive:
+    description: The path of a release's archive.
+    value: ${{ steps.check.outputs.archive }}
+  archive-digest:
+    description: The SHA-256 digest of that archive.
+    value: ${{ steps.check.outputs.archive-digest }}
+  signed-contract:
+    description: The path of a release's signed contract.
+    value: ${{ steps.check.outputs.signed-contract }}
+  trusted-key:
+    description: What consumers give as trusted-key to accept this signer.
+    value: ${{ steps.check.outputs.trusted-key }}
 
 runs:
   using: composite
@@ -97,7 +133,7 @@ runs:
       shell: bash
       env:
         PYTHON: ${{ steps.found.outputs.python || steps.fallback.outputs.python-path }}
-        SANDBOX: ${{ inputs.run-tests != 'false' && inputs.merge == '' && '--sandbox' || '' }}
+        SANDBOX: ${{ inputs.run-tests != 'false' && inputs.merge == '' && inputs.archive-digest == '' && '--sandbox' || '' }}
         FIX_APPARMOR: ${{ inputs.fix-apparmor }}
       run: |
         case "$FIX_APPARMOR/${RUNNER_ENVIRONMENT:-}" in true/* | auto/github-hosted) fix=--fix-apparmor ;; *) fix= ;; esac
@@ -126,6 +162,11 @@ runs:
         SKILLPACT_INPUT_JOBS: ${{ inputs.jobs }}
         SKILLPACT_INPUT_SHARD: ${{ inputs.shard }}
         SKILLPACT_INPUT_MERGE: ${{ inputs.merge }}
+        SKILLPACT_INPUT_TRUST_CONFIG: ${{ inputs.trust-config }}
+        SKILLPACT_INPUT_FAIL_ON_WIDEN: ${{ inputs.fail-on-widen }}
+        SKILLPACT_INPUT_ARCHIVE: ${{ inputs.archive }}
+        SKILLPACT_INPUT_SIGN: ${{ inputs.sign }}
+        SKILLPACT_INPUT_ARCHIVE_DIGEST: ${{ inputs.archive-digest }}
         SKILLPACT_INPUT_FIX_APPARMOR: ${{ inputs.fix-apparmor }}
         SKILLPACT_INPUT_TOKEN: ${{ inputs.token }}
       run: exec "$SKILLPACT_PYTHON" -I -m skillpact.action

@@ -110,7 +110,8 @@ def install_locked(environment: Environment, lock: Path) -> None:
 
 def install_libraries(environment: Environment, name: str) -> None:
     lock = CHECKOUT / "requirements" / f"{name}.txt"
-    if environment.has("libraries", fingerprint(lock)) and environment.python.exists():
+    wanted = fingerprint(lock, lock.with_name("sigstore.txt"))
+    if environment.has("libraries", wanted) and environment.python.exists():
         return
     prefix = environment.prefix
     if prefix.exists() and any(prefix.iterdir()) and not (prefix / "libraries.stamp").exists():
@@ -120,7 +121,7 @@ def install_libraries(environment: Environment, name: str) -> None:
     environment.record("libraries", "unfinished")
     venv.create(prefix, symlinks=os.name != "nt")
     install_locked(environment, lock)
-    environment.record("libraries", fingerprint(lock))
+    environment.record("libraries", wanted)
 
 
 def install_verifier(environment: Environment, *, is_editable: bool) -> None:
@@ -140,6 +141,14 @@ def install_verifier(environment: Environment, *, is_editable: bool) -> None:
         f'#!/bin/sh\nexec {shlex.quote(str(environment.python))} -I -m skillpact.cli "$@"\n'
     )
     command.chmod(0o755)
+    later = [
+        sys.executable,
+        "-I",
+        str(CHECKOUT / "scripts" / "install.py"),
+        str(environment.prefix),
+        "--sigstore",
+    ]
+    (environment.prefix / "install-sigstore.json").write_text(json.dumps(later))
     environment.record("verifier", wanted)
 
 
@@ -186,12 +195,15 @@ def main() -> int:
     parser.add_argument("--dev", action="store_true", help="with the test tools, and editable")
     parser.add_argument("--sandbox", action="store_true", help="install bubblewrap and strace too")
     parser.add_argument("--fix-apparmor", action="store_true", help="let bubblewrap past AppArmor")
+    parser.add_argument("--sigstore", action="store_true", help="add the Sigstore library")
     arguments = parser.parse_args()
     environment = Environment(arguments.prefix.resolve())
     os.chdir(CHECKOUT.anchor)  # nothing in the caller's folder is to be found by accident
     try:
         install_libraries(environment, "dev" if arguments.dev else "runtime")
         install_verifier(environment, is_editable=arguments.dev)
+        if arguments.sigstore:
+            install_locked(environment, CHECKOUT / "requirements" / "sigstore.txt")
         if arguments.sandbox and sys.platform == "linux":
             prepare_sandbox(environment, may_fix_apparmor=arguments.fix_apparmor)
         if arguments.dev and not shutil.which("node"):

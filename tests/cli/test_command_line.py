@@ -91,7 +91,7 @@ def test_conformance_exits_1_when_a_test_failed(sandbox):
 
 def test_a_fault_of_ours_is_a_message_and_status_3(monkeypatch):
     monkeypatch.delenv("SKILLPACT_DEBUG")
-    monkeypatch.setattr("skillpact.cli.validate.validate", lambda _: 1 / 0)
+    monkeypatch.setattr("skillpact.cli.validate.validate", lambda *_: 1 / 0)
     ran = skillpact("validate", "demo")
     assert (ran.status, "ZeroDivisionError" in ran.stderr, "Traceback" in ran.stderr) == (
         3,

@@ -3,12 +3,14 @@ from html.parser import HTMLParser
 from pathlib import Path
 
 import pytest
+import yaml
 from hypothesis import given
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
 from skillpact.report import markdown
 from support import runner
+from support.machine import ROOT
 from support.skills import make_skill, skillpact, uncontracted
 
 HOSTILE = "\n::set-output name=level::L3\r  ::stop-commands::x ##[error]x \x1b[2J\u202e"
@@ -67,7 +69,7 @@ def test_a_second_use_keeps_the_first_report(step):
         skillpact("check", make_skill(name), "--no-tests", "--format", "github")
     reports = {
         path.name: json.loads(path.read_text())["skills"][0]["name"]
-        for path in (step / "temp").iterdir()
+        for path in (step / "temp").glob("*.json")
     }
     assert reports == {"skillpact-report.json": "first", "skillpact-report-2.json": "second"}
 
@@ -103,7 +105,10 @@ def test_nothing_that_a_skill_prints_or_names_is_a_command_or_markup(step, sandb
     assert {(kind, properties["title"][:9]) for kind, properties, _ in runner.commands(log)} == {
         ("error", "SkillPact")
     }
-    assert sorted(runner.outputs(step)) == ["declares", "level", "report", "skills"]
+    assert (
+        runner.outputs(step).keys()
+        == yaml.safe_load((ROOT / "action.yml").read_text())["outputs"].keys()
+    )
     page = Page((step / "summary").read_text())
     assert set(page.tags) <= {
         "h2",

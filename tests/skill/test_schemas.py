@@ -85,6 +85,6 @@ def test_every_damaged_contract_gets_findings_and_no_crash(tmp_path):
             damaged = skill._replace(contract=read_contract(document(data)))
         except Unreadable:
             continue
-        result = decide(damaged, validate(damaged), None, Bar())
+        result = decide(damaged, validate(damaged, Bar().roots), None, Bar())
         assert all(finding.problem.message and finding.problem.fix for finding in result.findings)
         assert bool(damaged.contract.violations) == ("SCHEMA" in [e.code for e in result.errors])

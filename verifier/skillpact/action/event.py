@@ -26,7 +26,7 @@ class Event(NamedTuple):
     @property
     def is_from_fork(self) -> bool:
         """When the payload does not say, as after a fork was deleted, it counts as one."""
-        if "pull_request" in self.payload:
+        if "pull_request" in self.payload or self.name.startswith("pull_request"):
             source = self._get("pull_request", "head", "repo", "full_name")
         elif self.name == "workflow_run":
             source = self._get("workflow_run", "head_repository", "full_name")
@@ -45,7 +45,7 @@ class Event(NamedTuple):
 
     @property
     def is_proposal(self) -> bool:
-        return "pull_request" in self.payload or self.name == "merge_group"
+        return "pull_request" in self.payload or self.name in ("pull_request", "merge_group")
 
     def base_revision(self) -> str | None:
         if "pull_request" not in self.payload:

@@ -10,9 +10,11 @@ from skillpact.action.inputs import Inputs
 from skillpact.cli import check
 from skillpact.cli.console import Console
 from skillpact.cli.reporting import deliver
+from skillpact.errors import Refusal, UsageError
 from skillpact.gate.request import Comparison, Request
+from skillpact.report.github import unused_path
 
-_SAME_AS_FLAGS = ("contract", "min-level", "trusted-key", "pass-env", "shard")
+_SAME_AS_FLAGS = ("contract", "min-level", "trusted-key", "trust-config", "pass-env", "shard")
 _SWITCHES = ("allow-uncontracted", "allow-local", "check-idempotent")
 
 
@@ -30,7 +32,20 @@ def _run(console: Console) -> int:
         return deliver(merge_reports(reports), console)
     if python := inputs.text("tests-python"):  # for this process alone, and so for the sandbox
         os.environ["PATH"] = f"{os.path.dirname(python)}{os.pathsep}{os.environ['PATH']}"
-    return check.run_request(request_for(inputs, Event.from_environment()), console)
+    event = Event.from_environment()
+    request = request_for(inputs, event)
+    signs = inputs.choice("sign", ("false", "sigstore")) == "sigstore"
+    if not (inputs.flag("archive") or signs or inputs.text("archive-digest")):
+        return check.run_request(request, console)
+    if signs and event.mixes_secrets_with_strangers:
+        raise UsageError(
+            f"Nothing is signed under {event.name}, where the code may be a stranger's."
+        )
+    from skillpact.cli.release import run_plan
+    from skillpact.gate.release import Plan
+
+    plan = Plan(unused_path("release"), signs, inputs.text("archive-digest"))
+    return run_plan(request, plan, console)
 
 
 def request_for(inputs: Inputs, event: Event) -> Request:
@@ -73,12 +88,15 @@ def _with_trust_of(event: Event, request: Request, inputs: Inputs) -> Request:
 
 def _with_base(request: Request, inputs: Inputs, event: Event) -> Request:
     changed_only = inputs.flag("changed-only")
-    if not changed_only and not (event.is_proposal and request.bar.allows_uncontracted):
+    # Once a widening is merged it has been accepted, so a push does not fail on it.
+    is_gated = inputs.flag("fail-on-widen") and event.is_proposal
+    if not changed_only and not event.is_proposal:
         return request
     if revision := event.base_revision():
         base = Comparison(revision, token=inputs.text("token"))
-        return request._replace(base=base, changed_only=changed_only)
-    note = (
-        f"Every skill is checked, because this {event.name or 'run'} has no base to compare with."
-    )
-    return request._replace(notes=(*request.notes, note))
+        bar = request.bar._replace(fails_on_widening=is_gated)
+        return request._replace(base=base, changed_only=changed_only, bar=bar)
+    lack = f"This {event.name or 'run'} has no base to compare with"
+    if is_gated:
+        raise Refusal(f"{lack}, and `fail-on-widen` needs one.")
+    return request._replace(notes=(*request.notes, f"{lack}, so every skill is checked."))

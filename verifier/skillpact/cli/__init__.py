@@ -15,6 +15,7 @@ from skillpact.errors import MachineError, Stop
 COMMANDS = {
     "The gate": {
         "check": "find skills, validate and test them, and give one verdict",
+        "diff": "show what a skill may do now that it could not before",
         "merge": "join the reports of a run's shards into one verdict",
         "doctor": "say which level this machine can reach, and how to mend it",
     },
@@ -27,6 +28,8 @@ COMMANDS = {
         "keygen": "make an ed25519 key",
         "hash": "list the skill's files and their hashes in its contract",
         "sign": "sign a contract with a key",
+        "sign-sigstore": "sign a contract with no key, as a workflow or a person",
+        "release": "archive a skill, test the archive, and sign it",
         "verify": "check a contract's signatures, whoever made them",
     },
 }

@@ -1,10 +1,12 @@
 """Arguments that several commands share, so that they are spelt alike."""
 
+import os
 from argparse import ArgumentParser, Namespace
 
-from skillpact.errors import Refusal
+from skillpact.errors import Refusal, UsageError
 from skillpact.skill.contract import Contract
 from skillpact.skill.loader import Skill, load_skill
+from skillpact.trust.roots import Roots
 
 
 def add_format(parser: ArgumentParser) -> None:
@@ -22,6 +24,7 @@ def add_contract(parser: ArgumentParser) -> None:
 def add_skill(parser: ArgumentParser) -> None:
     parser.add_argument("folder", metavar="DIR", help="the skill's folder")
     add_contract(parser)
+    add_trust_config(parser)
     add_format(parser)
 
 
@@ -31,6 +34,22 @@ def add_list(parser: ArgumentParser, flag: str, metavar: str, meaning: str) -> N
 
 def add_trust(parser: ArgumentParser) -> None:
     add_list(parser, "--trusted-key", "KEY", "signers whose signature as author gives L3")
+
+
+def add_trust_config(parser: ArgumentParser) -> None:
+    parser.add_argument("--trust-config", metavar="FILE", help="a Sigstore instance of your own")
+
+
+def add_staging(parser: ArgumentParser) -> None:
+    parser.add_argument("--staging", action="store_true", help="use Sigstore's staging instance")
+
+
+def roots_of(arguments: Namespace) -> Roots:
+    """Only the caller's own words bring in the staging instance, never a field of a contract."""
+    if arguments.trust_config and not os.path.isfile(arguments.trust_config):
+        raise UsageError(f"The trust configuration {arguments.trust_config} does not exist.")
+    is_trusted = any("sigstore-staging:" in key for key in getattr(arguments, "trusted_key", ()))
+    return Roots(arguments.trust_config, is_trusted or getattr(arguments, "staging", False))
 
 
 def named_skill(arguments: Namespace) -> Skill:

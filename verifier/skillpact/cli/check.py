@@ -3,7 +3,7 @@
 import re
 from argparse import ArgumentParser, Namespace
 
-from skillpact.cli.arguments import add_contract, add_trust
+from skillpact.cli.arguments import add_contract, add_trust, add_trust_config, roots_of
 from skillpact.cli.console import Console
 from skillpact.cli.reporting import add_report_format, deliver
 from skillpact.cli.run_options import add_run_options, run_options
@@ -21,7 +21,7 @@ def add_arguments(parser: ArgumentParser) -> None:
         "paths",
         nargs="*",
         metavar="PATH",
-        help="folders or globs to search for skills (default: .)",
+        help="folders, globs or archives of skills (default: .)",
     )
     add(
         "--min-level",
@@ -29,6 +29,7 @@ def add_arguments(parser: ArgumentParser) -> None:
         help="default: L1, and every test that is not skipped passes",
     )
     add_trust(parser)
+    add_trust_config(parser)
     add_contract(parser)
     add("--no-tests", action="store_true", help="validate only; the level stops at L1")
     add(
@@ -44,7 +45,12 @@ def add_arguments(parser: ArgumentParser) -> None:
         metavar="REF",
         help="only skills that changed, and those that require them",
     )
-    add("--base", metavar="REF", help="fail an admitted skill that had a contract at this revision")
+    add("--base", metavar="REF", help="show what each skill may do that it could not at REF")
+    add(
+        "--fail-on-widen",
+        action="store_true",
+        help="fail a skill that may do more than at the base",
+    )
     add("--shard", metavar="I/N", help="only the I-th of N parts of the skills")
     add_report_format(parser)
     add_run_options(parser)
@@ -65,11 +71,19 @@ def request_of(arguments: Namespace) -> Request:
     if arguments.no_tests and min_level in (Level.L2, Level.L3):
         raise UsageError(f"{min_level.name} needs the tests. Run them, or lower `min-level` to L1.")
     revision = arguments.changed_since or arguments.base
+    if arguments.fail_on_widen and not revision:
+        raise UsageError("`--fail-on-widen` needs a revision to compare with. Give `--base REF`.")
     return Request(
         paths=tuple(arguments.paths) or (".",),
         exclude=tuple(arguments.exclude),
         contract=arguments.contract,
-        bar=Bar(min_level, trusted_signers(arguments.trusted_key), arguments.allow_uncontracted),
+        bar=Bar(
+            min_level=min_level,
+            trusted=trusted_signers(arguments.trusted_key),
+            allows_uncontracted=arguments.allow_uncontracted,
+            fails_on_widening=arguments.fail_on_widen,
+            roots=roots_of(arguments),
+        ),
         tests=None if arguments.no_tests else run_options(arguments),
         base=Comparison(revision, from_fork_point=True) if revision else None,
         changed_only=bool(arguments.changed_since),

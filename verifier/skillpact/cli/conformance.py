@@ -3,7 +3,7 @@
 from argparse import ArgumentParser, Namespace
 from functools import partial
 
-from skillpact.cli.arguments import add_skill, add_trust, named_skill
+from skillpact.cli.arguments import add_skill, add_trust, named_skill, roots_of
 from skillpact.cli.console import Console
 from skillpact.cli.run_options import add_run_options, run_options
 from skillpact.gate.examination import validate_and_test
@@ -22,9 +22,11 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace, console: Console) -> int:
-    bar = Bar(trusted=trusted_signers(arguments.trusted_key))
+    bar = Bar(trusted=trusted_signers(arguments.trusted_key), roots=roots_of(arguments))
     with console.progress() as progress:
-        [evidence] = validate_and_test([named_skill(arguments)], run_options(arguments), progress)
+        [evidence] = validate_and_test(
+            [named_skill(arguments)], run_options(arguments), bar.roots, progress
+        )
     report = Report((decide(*evidence, bar),))
     console.result(conformance_json(report.skills[0]), partial(check_text, report))
     return report.exit_status

@@ -2,7 +2,7 @@
 
 from argparse import ArgumentParser, Namespace
 
-from skillpact.cli.arguments import add_skill, named_skill, readable_contract
+from skillpact.cli.arguments import add_skill, named_skill, readable_contract, roots_of
 from skillpact.cli.console import Console
 from skillpact.trust.sealing import write_hashes
 from skillpact.wording import count
@@ -14,7 +14,9 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(arguments: Namespace, console: Console) -> int:
     skill = named_skill(arguments)
-    files, is_changed, kept, dropped = write_hashes(skill, readable_contract(skill))
+    files, is_changed, kept, dropped = write_hashes(
+        skill, readable_contract(skill), roots_of(arguments)
+    )
     sentences = [
         f"{skill.contract_path} {'now' if is_changed else 'already'} lists {count(files, 'file')}."
     ]

@@ -10,6 +10,7 @@ from skillpact.conformance.options import AuditMode, TestOptions
 from skillpact.errors import UsageError
 
 _MAX_JOBS = 256
+_THE_JOBS_OWN = ("ACTIONS_", "SKILLPACT_INPUT_")
 
 
 def add_run_options(parser: ArgumentParser) -> None:
@@ -45,6 +46,8 @@ def run_options(arguments: Namespace) -> TestOptions:
     if not all(re.fullmatch(r"[A-Za-z_]\w*", name, re.ASCII) for name in names):
         # The value is not repeated: it may be a secret given in place of its name.
         raise UsageError("`pass-env` takes the names of variables, such as API_KEY, and no values.")
+    if reserved := [name for name in names if name.startswith(_THE_JOBS_OWN)]:
+        raise UsageError(f"No test may have {reserved[0]}: with it, a skill could act as this job.")
     jobs = _processors() if arguments.jobs is None else arguments.jobs
     if not 1 <= jobs <= _MAX_JOBS:
         raise UsageError(f"`jobs` is {jobs}. Use a number from 1 to {_MAX_JOBS}.")

@@ -3,12 +3,13 @@
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
-from skillpact.cli.arguments import add_skill, named_skill, readable_contract
+from skillpact.cli.arguments import add_skill, named_skill, readable_contract, roots_of
 from skillpact.cli.console import Console
 from skillpact.errors import Refusal
 from skillpact.rules.validation import validate
 from skillpact.skill.contract import ROLES, Contract
 from skillpact.skill.loader import Skill
+from skillpact.trust.roots import Roots
 from skillpact.trust.sealing import sign_with_key
 
 
@@ -26,21 +27,21 @@ def add_role(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace, console: Console) -> int:
-    skill = named_skill(arguments)
-    contract = signable_contract(skill)
+    skill, roots = named_skill(arguments), roots_of(arguments)
+    contract = signable_contract(skill, roots)
     public_key = sign_with_key(
-        skill, contract, arguments.key_file, arguments.signer, arguments.role
+        skill, contract, roots, arguments.role, arguments.key_file, arguments.signer
     )
     sentence = f"Signed {skill.contract_path} as {arguments.role} with {public_key}"
     return console.say({"ok": True, "public_key": public_key}, sentence)
 
 
-def signable_contract(skill: Skill) -> Contract:
+def signable_contract(skill: Skill, roots: Roots) -> Contract:
     """A signature over stale hashes would vouch for files that are not there."""
     contract = readable_contract(skill)
     if contract.integrity is None:
         raise Refusal("The contract lists no hashes yet. Run `skillpact hash` first.")
-    for error in validate(skill).errors:
+    for error in validate(skill, roots).errors:
         if error.code == "SCHEMA" or error.code.startswith("INTEGRITY_"):
             raise Refusal(f"Nothing was signed. {error.code} at {error.problem.located}")
     return contract

@@ -4,7 +4,7 @@ from argparse import ArgumentParser, Namespace
 from collections.abc import Iterator
 from functools import partial
 
-from skillpact.cli.arguments import add_list, add_skill, named_skill
+from skillpact.cli.arguments import add_list, add_skill, named_skill, roots_of
 from skillpact.cli.console import Console
 from skillpact.cli.run_options import add_run_options, run_options
 from skillpact.cli.validate import validation_text
@@ -36,7 +36,7 @@ def run(arguments: Namespace, console: Console) -> int:
                 fix = suggest(wanted, ids, f"Use {choices(ids)}." if ids else "Add one.")
                 raise Refusal(f"No case has the id {show(wanted)}. {fix}")
     with console.progress() as progress:
-        [evidence] = validate_and_test([skill], options, progress)
+        [evidence] = validate_and_test([skill], options, roots_of(arguments), progress)
     result = decide(*evidence, Bar())
     findings = {"findings": [finding_json(finding) for finding in result.findings]}
     if result.tests is None:

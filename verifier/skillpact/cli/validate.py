@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from functools import partial
 from typing import TYPE_CHECKING
 
-from skillpact.cli.arguments import add_skill, named_skill
+from skillpact.cli.arguments import add_skill, named_skill, roots_of
 from skillpact.cli.console import Console
 from skillpact.report.json_report import validate_json
 from skillpact.rules.validation import Validation, validate
@@ -20,7 +20,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace, console: Console) -> int:
-    validation = validate(named_skill(arguments))
+    validation = validate(named_skill(arguments), roots_of(arguments))
     return console.result(validate_json(validation.findings), partial(validation_text, validation))
 
 

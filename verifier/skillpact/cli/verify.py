@@ -3,7 +3,7 @@
 from argparse import ArgumentParser, Namespace
 from collections.abc import Iterator
 
-from skillpact.cli.arguments import add_skill, named_skill
+from skillpact.cli.arguments import add_skill, add_staging, named_skill, roots_of
 from skillpact.cli.console import Console
 from skillpact.report.json_report import finding_json
 from skillpact.report.terminal import Terminal
@@ -15,10 +15,11 @@ _OUTCOMES = {True: ("valid", "good"), False: ("invalid", "error"), None: ("unche
 
 def add_arguments(parser: ArgumentParser) -> None:
     add_skill(parser)
+    add_staging(parser)
 
 
 def run(arguments: Namespace, console: Console) -> int:
-    validation = validate(named_skill(arguments))
+    validation = validate(named_skill(arguments), roots_of(arguments))
     signers, errors = by_signer(validation.signatures), validation.errors
     is_ok = bool(signers) and all(signers.values()) and not errors
 

@@ -1,10 +1,11 @@
 """The revision that a change started from. One that is absent is fetched into a folder of ours."""
 
 import base64
+import io
 import os
 import shutil
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from functools import cached_property
 from pathlib import Path
@@ -34,11 +35,27 @@ class Base:
         letters = dict(zip(words[1::2], words[::2], strict=True)) | dict.fromkeys(untracked, "A")
         return {self.top / path: letter for path, letter in letters.items()}
 
+    def read(self, files: Iterable[Path]) -> dict[Path, bytes]:
+        """The content at the base of those files that were there, in one call of git."""
+        inside = [file for file in files if file.is_relative_to(self.top) and "\n" not in str(file)]
+        names = "".join(
+            f"{self.commit}:{file.relative_to(self.top).as_posix()}\n" for file in inside
+        )
+        batch = ("cat-file", "--batch=%(objecttype) %(objectsize)", "--follow-symlinks")
+        answers, found = io.BytesIO(self.repository.exchange(os.fsencode(names), *batch)), {}
+        for file in inside:
+            kind, _, size = answers.readline().strip().rpartition(b" ")
+            if size.isdigit():
+                content = answers.read(int(size) + 1)[:-1]
+                if kind == b"blob":
+                    found[file] = content
+        return found
+
 
 @contextmanager
 def open_base(inside: str, comparison: Comparison) -> Iterator[Base]:
     """Raises GitError, with the reason, when the revision cannot be had."""
-    if not (top := repository_root(Path(inside).resolve())):
+    if not (top := repository_root(Path(os.path.abspath(inside)))):
         raise GitError(f"{inside} is not in a git repository")
     repository = Repository(top)
     with tempfile.TemporaryDirectory(prefix="skillpact-") as scratch:
@@ -61,7 +78,7 @@ def _commit(repository: Repository, revision: str) -> str:
 
 
 def _twin(repository: Repository, folder: Path) -> Repository:
-    """A repository with the same objects and settings, so that a fetch leaves the caller's alone."""
+    """A repository with the same objects and settings, so that a fetch changes only it."""
     objects, shallow, config = (
         repository.folder / repository.run("rev-parse", "--git-path", name).strip()
         for name in ("objects", "shallow", "config")

@@ -2,161 +2,141 @@
 
 import os
 from collections.abc import Mapping
-from pathlib import Path
+from typing import TYPE_CHECKING
 
-from skillpact.errors import UsageError
 from skillpact.gate import selection
 from skillpact.gate.examination import Evidence, Progress, validate_and_test, validate_only
-from skillpact.gate.request import Request
+from skillpact.gate.request import Comparison, Request
 from skillpact.gate.results import Report, SkillResult
+from skillpact.gate.sources import Sources, open_sources
 from skillpact.gate.verdict import decide
-from skillpact.rules.catalogue import Flaw
-from skillpact.skill import contract as contract_model
-from skillpact.skill import skill_md
-from skillpact.skill.contract import VERSIONS, Contract
-from skillpact.skill.discovery import find_skills
+from skillpact.rules.catalogue import warning
+from skillpact.skill.contract import Contract
 from skillpact.skill.git import GitError
-from skillpact.skill.loader import Skill, load_skill, shown_path
-from skillpact.skill.source import Place, Problem
+from skillpact.skill.skill_md import SkillMd
+from skillpact.skill.source import Problem
 from skillpact.wording import count, listing, show
+
+if TYPE_CHECKING:
+    from skillpact.gate.base import Base
+    from skillpact.gate.history import Earlier
 
 
 def check(request: Request, progress: Progress = lambda _: None) -> Report:
-    return _Check(request, progress).run()
+    with open_sources(request) as sources:
+        return _Check(request, sources, progress).run()
 
 
 class _Check:
-    def __init__(self, request: Request, progress: Progress) -> None:
-        self._request, self._progress = request, progress
-        self._folders = find_skills(request.paths, request.exclude)
-        self._contracts = _explicit_contract(request, self._folders)
-        self._notes = list(request.notes)
-        self._changes: Mapping[Path, str] = {}
+    def __init__(self, request: Request, sources: Sources, progress: Progress) -> None:
+        self._request, self._sources, self._progress = request, sources, progress
+        self._selected = set(sources.folders)
+        self._notes, self._errors = list(request.notes), list(sources.errors)
+        self._history: Mapping[str, Earlier] | None = None
 
     def run(self) -> Report:
-        request, shard = self._request, self._request.shard
-        selected = self._select() if self._folders else set()
-        if shard:
-            bar = f"{request.bar.min_level} {request.bar.allows_uncontracted} {bool(request.tests)}"
-            shard = shard._replace(selection=selection.selection_digest(selected, bar))
-            selected = {folder for folder in selected if selection.is_in_shard(folder, shard)}
-        errors = []
-        if not self._folders:
+        request, bar, shard = self._request, self._request.bar, self._request.shard
+        if not self._sources.folders and not self._errors:
             places = listing(map(show, request.paths))
-            errors.append(f"No skill was found in {places}. A skill is a folder with a SKILL.md.")
-        skills = self._examine(selected)
-        return Report(skills, request.bar.min_level, tuple(errors), tuple(self._notes), shard)
-
-    def _load(self, folder: str) -> Skill:
-        return load_skill(folder, self._contracts.get(folder))
-
-    def _select(self) -> set[str]:
-        request, everything = self._request, set(self._folders)
-        if not request.base or not (request.changed_only or request.bar.allows_uncontracted):
-            return everything
-        from skillpact.gate.base import open_base
-
-        revision = request.base.revision
-        try:
-            with open_base(
-                os.path.commonpath(map(os.path.abspath, self._folders)), request.base
-            ) as base:
-                self._changes, top = base.changes, base.top
-        except GitError as error:
-            so = (
-                "every skill is checked"
-                if request.changed_only
-                else "a deleted contract goes unnoticed"
+            self._errors.append(
+                f"No skill was found in {places}. A skill is a folder with a SKILL.md."
             )
-            self._notes.append(f"The base revision {revision} cannot be had ({error}), so {so}.")
-            return everything
-        if not request.changed_only:
-            return everything
-        if governing := selection.governing_change(self._changes, top, self._folders):
-            self._notes.append(f"Every skill is checked, because {governing} changed.")
-            return everything
-        touched = selection.touched_skills(self._changes, map(self._load, self._folders))
-        share = f"{len(touched):,} of {count(len(everything), 'skill')}"
-        self._notes.append(f"The changes since {revision} touch {share}.")
-        return touched
+        if request.base and self._sources.in_checkout:
+            self._consult(request.base)
+        if shard:
+            terms = str(
+                (bar.min_level, bar.allows_uncontracted, bar.fails_on_widening, not request.tests)
+            )
+            shard = shard._replace(selection=selection.selection_digest(self._selected, terms))
+            self._selected = {each for each in self._selected if selection.is_in_shard(each, shard)}
+        return Report(
+            skills=self._examine(),
+            min_level=bar.min_level,
+            errors=tuple(self._errors),
+            notes=tuple(self._notes),
+            shard=shard,
+            is_compared=self._history is not None,
+        )
 
-    def _examine(self, selected: set[str]) -> tuple[SkillResult, ...]:
-        options = self._request.tests
+    def _consult(self, comparison: Comparison) -> None:
+        from skillpact.gate.base import open_base
+        from skillpact.gate.history import read_history
+
+        request, folders = self._request, self._sources.in_checkout
+        try:
+            with open_base(os.path.commonpath(map(os.path.abspath, folders)), comparison) as base:
+                self._history = read_history(
+                    base, {f: self._sources.contract_of(f) for f in folders}
+                )
+                if request.changed_only:
+                    self._select_changed(base, comparison.revision)
+        except GitError as error:
+            losses = ["there is no permission diff"]
+            losses += ["every skill is checked"] * request.changed_only
+            losses += ["a deleted contract goes unnoticed"] * request.bar.allows_uncontracted
+            (self._errors if request.bar.fails_on_widening else self._notes).append(
+                f"The base revision {comparison.revision} cannot be had ({error}), "
+                f"so {listing(losses)}."
+            )
+
+    def _select_changed(self, base: "Base", revision: str) -> None:
+        folders = self._sources.in_checkout
+        if governing := selection.governing_change(base.changes, base.top, folders):
+            self._notes.append(f"Every skill is checked, because {governing} changed.")
+            return
+        touched = selection.touched_skills(base.changes, map(self._sources.load, folders))
+        self._selected -= set(folders) - touched
+        share = f"{len(touched):,} of {count(len(folders), 'skill')}"
+        self._notes.append(f"The changes since {revision} touch {share}.")
+
+    def _examine(self) -> tuple[SkillResult, ...]:
+        options, roots = self._request.tests, self._request.bar.roots
         results: dict[str, SkillResult] = {}
         by_name: dict[str, list[str]] = {}
         with_tests = []
-        for folder in self._folders:
-            skill = self._load(folder)
+        for folder in self._sources.folders:
+            skill = self._sources.load(folder)
             by_name.setdefault(skill.name, []).append(folder)
-            if folder not in selected:
+            if folder not in self._selected:
                 continue
             if options and isinstance(skill.contract, Contract) and skill.contract.cases:
                 with_tests.append(skill)
             else:
-                results[folder] = self._decide(validate_only(skill))
+                results[folder] = self._decide(validate_only(skill, roots))
         if options:
-            options = options._replace(
-                known_skills={name: paths[0] for name, paths in by_name.items()}
-            )
-            for evidence in validate_and_test(with_tests, options, self._progress):
+            known = {name: self._sources.real_folder(paths[0]) for name, paths in by_name.items()}
+            options = options._replace(known_skills=known)
+            for evidence in validate_and_test(with_tests, options, roots, self._progress):
                 results[evidence.skill.path] = self._decide(evidence)
         return tuple(
             self._with_namesakes(results[folder], by_name[results[folder].name])
-            for folder in self._folders
+            for folder in self._sources.folders
             if folder in results
         )
 
     def _decide(self, evidence: Evidence) -> SkillResult:
         skill, bar = evidence.skill, self._request.bar
-        if skill.contract is None and bar.allows_uncontracted:
-            if skill.path in self._contracts:
-                bar = bar._replace(allows_uncontracted=False)
-            elif self._had_a_contract(skill):
-                result = decide(*evidence, bar._replace(allows_uncontracted=False))
-                return result._replace(reason="This change deletes its contract.")
-        return decide(*evidence, bar)
+        if skill.path in self._sources.explicit_contracts:
+            bar = bar._replace(allows_uncontracted=False)
+        result = decide(*evidence, bar)
+        if not self._history or skill.path not in self._history:
+            return result
+        from skillpact.gate.history import with_history
 
-    def _had_a_contract(self, skill: Skill) -> bool:
-        """A skill that moved to another folder of the same name counts as the same skill."""
-        return any(
-            letter in "DT"
-            and path.name == contract_model.FILE_NAME
-            and (
-                path.parent == skill.folder
-                or (
-                    path.parent.name == skill.folder.name
-                    and skill.folder / skill_md.FILE_NAME in self._changes
-                )
-            )
-            for path, letter in self._changes.items()
+        return with_history(
+            result, skill, self._history[skill.path], fails_on_widening=bar.fails_on_widening
         )
 
     def _with_namesakes(self, result: SkillResult, namesakes: list[str]) -> SkillResult:
         if len(namesakes) < 2:
             return result
-        others = [folder for folder in namesakes[:10] if folder != result.path]
-        message = (
-            f"The name {show(result.name)} is also that of {listing(map(show, others), limit=3)}."
+        others = listing(
+            (show(folder) for folder in namesakes[:10] if folder != result.path), limit=3
         )
-        md = self._load(result.path).skill_md
-        place = (
-            md.place("name")
-            if isinstance(md, skill_md.SkillMd)
-            else Place(shown_path(result.path, skill_md.FILE_NAME))
-        )
+        md = self._sources.load(result.path).skill_md
         problem = Problem(
-            message, "A harness loads only one of them. Rename or exclude the others.", place
+            f"The name {show(result.name)} is also that of {others}.",
+            "A harness loads only one of them. Rename or exclude the others.",
+            md.place("name") if isinstance(md, SkillMd) else result.place,
         )
-        finding = Flaw("X_DUPLICATE_NAME", problem).at_version(VERSIONS[-1])
-        return result._replace(findings=(*result.findings, finding))
-
-
-def _explicit_contract(request: Request, folders: list[str]) -> dict[str, str]:
-    if not request.contract or not folders:
-        return {}
-    named = [folder for folder in folders if folder in map(os.path.normpath, request.paths)]
-    if len(candidates := named or folders) > 1:
-        raise UsageError(
-            f"A contract is for one skill, but {len(candidates):,} were found. Name one."
-        )
-    return {candidates[0]: request.contract}
+        return result._replace(findings=(*result.findings, warning("X_DUPLICATE_NAME", problem)))

@@ -12,6 +12,7 @@ from skillpact.sandbox.obstacles import Obstacle, platform_obstacle
 from skillpact.skill.contract import VERSIONS, Contract
 from skillpact.skill.loader import Skill
 from skillpact.skill.source import Place, Problem
+from skillpact.trust.roots import Roots
 
 if TYPE_CHECKING:
     from skillpact.conformance.bench import Bench
@@ -25,36 +26,36 @@ class Evidence(NamedTuple):
     tests: TestRun | None = None
 
 
-def validate_only(skill: Skill) -> Evidence:
+def validate_only(skill: Skill, roots: Roots) -> Evidence:
     try:
-        return Evidence(skill, validate(skill))
+        return Evidence(skill, validate(skill, roots))
     except (OSError, Refusal) as error:
         return _unreadable(skill, error)
 
 
 def validate_and_test(
-    skills: Sequence[Skill], options: TestOptions, progress: Progress
+    skills: Sequence[Skill], options: TestOptions, roots: Roots, progress: Progress
 ) -> list[Evidence]:
     if not skills:
         return []
     if (obstacle := platform_obstacle(is_confined=options.is_confined)) is not None:
-        return [_without_sandbox(skill, obstacle) for skill in skills]
+        return [_without_sandbox(skill, roots, obstacle) for skill in skills]
     from concurrent.futures import ThreadPoolExecutor
 
     from skillpact.conformance.bench import open_bench
 
     with open_bench(options, [skill.folder for skill in skills]) as bench:
         if bench.launcher is None and bench.machine.obstacle:
-            return [_without_sandbox(skill, bench.machine.obstacle) for skill in skills]
+            return [_without_sandbox(skill, roots, bench.machine.obstacle) for skill in skills]
         pool = ThreadPoolExecutor(options.jobs)
         try:
-            return list(pool.map(lambda skill: _examine(bench, skill, progress), skills))
+            return list(pool.map(lambda skill: _examine(bench, skill, roots, progress), skills))
         finally:
             bench.supervisor.interrupted.set()
             pool.shutdown(cancel_futures=True)
 
 
-def _examine(bench: "Bench", original: Skill, progress: Progress) -> Evidence:
+def _examine(bench: "Bench", original: Skill, roots: Roots, progress: Progress) -> Evidence:
     from shutil import rmtree
 
     from skillpact.conformance.suite import run_suite
@@ -65,20 +66,22 @@ def _examine(bench: "Bench", original: Skill, progress: Progress) -> Evidence:
             skill = original.snapshot(folder / "files")
         except (PermissionError, FileNotFoundError, Refusal) as error:
             return _unreadable(original, error)
-        evidence = validate_only(skill)
+        evidence = validate_only(skill, roots)
         if not evidence.validation.allows_tests or not isinstance(skill.contract, Contract):
             return evidence
         tests = run_suite(bench, skill, skill.contract, lambda: progress(skill.name))
         return evidence._replace(tests=tests)
     except (OSError, MachineError, Refusal) as error:
         cure = "Check the free space in the temporary folder, and run `skillpact doctor`."
-        return _without_sandbox(original, Obstacle("unknown", f"{str(error).rstrip('.')}.", cure))
+        return _without_sandbox(
+            original, roots, Obstacle("unknown", f"{str(error).rstrip('.')}.", cure)
+        )
     finally:
         rmtree(folder, ignore_errors=True)
 
 
-def _without_sandbox(skill: Skill, obstacle: Obstacle) -> Evidence:
-    evidence = validate_only(skill)
+def _without_sandbox(skill: Skill, roots: Roots, obstacle: Obstacle) -> Evidence:
+    evidence = validate_only(skill, roots)
     if not evidence.validation.allows_tests or not isinstance(skill.contract, Contract):
         return evidence
     error = Problem(

@@ -18,12 +18,16 @@ class Standing(NamedTuple):
 
 
 def standing(
-    skill: Skill, validation: Validation, tests: TestRun | None, trusted: frozenset[str]
+    skill: Skill,
+    validation: Validation,
+    tests: TestRun | None,
+    trusted: frozenset[str],
+    is_tested_elsewhere: bool,
 ) -> Standing:
     contract = skill.contract
     if validation.errors or not isinstance(contract, Contract):
         return Standing(Level.NONE, *_short_of_l1(skill, validation))
-    if gap := _short_of_l2(contract, tests):
+    if not is_tested_elsewhere and (gap := _short_of_l2(contract, tests)):
         return Standing(Level.L1, *gap)
     if gap := _short_of_l3(skill, contract, validation, tests or TestRun(), trusted):
         return Standing(Level.L2, *gap)

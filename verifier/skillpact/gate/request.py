@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 from skillpact.conformance.options import TestOptions
 from skillpact.gate.results import Level, Shard
+from skillpact.trust.roots import Roots
 
 
 class Bar(NamedTuple):
@@ -12,6 +13,8 @@ class Bar(NamedTuple):
     min_level: Level | None = None  # None: L1, and every test that is not skipped passes
     trusted: frozenset[str] = frozenset()
     allows_uncontracted: bool = False
+    fails_on_widening: bool = False
+    roots: Roots = Roots()
 
 
 class Comparison(NamedTuple):

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from enum import Enum
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from skillpact.conformance.results import TestRun
 from skillpact.rules.catalogue import Finding
@@ -10,6 +10,7 @@ from skillpact.skill.scopes import Effect
 from skillpact.skill.source import Place
 
 MAX_SHARDS = 256  # the largest matrix that GitHub runs
+WIDENS = "This change widens what it may do."  # the reason of a skill that fails for only that
 
 
 class Level(Enum):
@@ -40,6 +41,29 @@ class Attestation(NamedTuple):
     trusted: bool
 
 
+Direction = Literal["widened", "narrowed", "changed"]
+
+
+class Change(NamedTuple):
+    """One difference between a contract and an earlier one."""
+
+    direction: Direction
+    kind: str  # an effect, or a word such as "capability" or "signer"
+    message: str
+    place: Place
+
+    @property
+    def widens(self) -> bool:
+        return self.direction == "widened"
+
+
+class Release(NamedTuple):
+    archive: str
+    digest: str
+    contract: str
+    trusted_key: str  # empty while it is unsigned
+
+
 class SkillResult(NamedTuple):
     path: str
     name: str
@@ -54,6 +78,11 @@ class SkillResult(NamedTuple):
     attestations: tuple[Attestation, ...] = ()
     declares: Mapping[str, Any] | None = None
     is_machine_at_fault: bool = False
+    changes: tuple[Change, ...] = ()
+
+    @property
+    def widens(self) -> bool:
+        return any(change.widens for change in self.changes)
 
     @property
     def errors(self) -> list[Finding]:
@@ -76,6 +105,12 @@ class Report(NamedTuple):
     errors: tuple[str, ...] = ()  # failures of the run as a whole
     notes: tuple[str, ...] = ()
     shard: Shard | None = None
+    is_compared: bool = False  # with the base of a change
+    release: Release | None = None
+
+    @property
+    def widens(self) -> bool | None:
+        return any(skill.widens for skill in self.skills) if self.is_compared else None
 
     @property
     def failed(self) -> list[SkillResult]:

@@ -6,20 +6,25 @@ from skillpact.conformance.results import TestRun
 from skillpact.gate.levels import Standing, standing
 from skillpact.gate.request import Bar
 from skillpact.gate.results import Attestation, Grant, Level, SkillResult
-from skillpact.rules.catalogue import Flaw
+from skillpact.rules.catalogue import warning
 from skillpact.rules.validation import Validation
 from skillpact.skill import skill_md
-from skillpact.skill.contract import IDEMPOTENCY_MODES, VERSIONS, Contract
+from skillpact.skill.contract import IDEMPOTENCY_MODES, Contract
 from skillpact.skill.loader import Skill
 from skillpact.skill.source import Place
 
 
-def decide(skill: Skill, validation: Validation, tests: TestRun | None, bar: Bar) -> SkillResult:
-    reached = standing(skill, validation, tests, bar.trusted)
+def decide(
+    skill: Skill,
+    validation: Validation,
+    tests: TestRun | None,
+    bar: Bar,
+    *,
+    is_tested_elsewhere: bool = False,
+) -> SkillResult:
+    reached = standing(skill, validation, tests, bar.trusted, is_tested_elsewhere)
     findings = [*validation.findings]
-    findings += [
-        Flaw(*notice).at_version(VERSIONS[-1]) for notice in (tests.notices if tests else ())
-    ]
+    findings += [warning(*notice) for notice in (tests.notices if tests else ())]
     if skill.contract is None and bar.allows_uncontracted:
         findings = [finding for finding in findings if finding.code != "CONTRACT_MISSING"]
         is_ok = not any(finding.is_error for finding in findings)

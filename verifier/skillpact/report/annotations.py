@@ -1,6 +1,5 @@
 """GitHub's workflow commands that put a message on a line of a pull request."""
 
-import os
 from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
@@ -25,7 +24,7 @@ class Annotation(NamedTuple):
         properties: dict[str, object] = {}
         if place := self.place:
             properties = {
-                "file": _from_root(place.file, root),
+                "file": outline.from_root(place.file, root),
                 "line": place.line,
                 "col": place.column,
             }
@@ -63,21 +62,11 @@ def annotations(report: Report) -> list[Annotation]:
 
 
 def _of_skill(skill: SkillResult) -> Iterator[Annotation]:
-    diagnostics = outline.diagnostics(skill)
-    if not skill.is_ok and not any(each.severity == "error" for each in diagnostics):
-        yield Annotation("error", skill.name, f"{skill.reason} {skill.next_step}", skill.place)
-    for severity, label, problem, case in diagnostics:
+    for severity, _, label, problem, case in outline.with_verdict(skill):
         stderr = (
             f"\nThe end of stderr:\n{case.stderr_tail.strip()}" if case and case.stderr_tail else ""
         )
-        yield Annotation(
-            "warning" if skill.is_ok else severity, label, problem.text + stderr, problem.place
-        )
-
-
-def _from_root(file: str, root: Path) -> str:
-    path = Path(os.path.realpath(os.path.dirname(file) or "."), os.path.basename(file))
-    return path.relative_to(root).as_posix() if path.is_relative_to(root) else file
+        yield Annotation(severity, label, problem.text + stderr, problem.place)
 
 
 def _data(text: str) -> str:

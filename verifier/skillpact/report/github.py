@@ -8,12 +8,12 @@ from itertools import count
 from pathlib import Path
 
 from skillpact import atomic, host
-from skillpact.gate.results import Level, Report
+from skillpact.gate.results import Level, Release, Report
 from skillpact.report import summary
 from skillpact.report.annotations import Annotation, annotations
-from skillpact.report.json_report import check_json
+from skillpact.report.documents import FILE_NAMES, document
 from skillpact.report.markdown import prose
-from skillpact.report.safe_text import as_json
+from skillpact.report.safe_text import as_json, one_line
 from skillpact.report.terminal import Terminal
 from skillpact.report.text import check_text
 
@@ -22,16 +22,21 @@ _MAX_OUTPUT_CHARACTERS = 200_000  # GitHub allows a job 1 MB, counted in UTF-16
 
 def publish(report: Report) -> Iterator[str]:
     """Writes the files that the runner names, and returns the lines for the log."""
-    file = save_beside_earlier(
-        "skillpact-report", ".json", as_json(check_json(report), indent=2) + "\n"
-    )
+    files = {form: _save(name, document(report, form)) for form, name in FILE_NAMES.items()}
     declares = report.skills[0].declares if len(report.skills) == 1 else None
+    release = report.release or Release("", "", "", "")
     _set_outputs(
         {
             "level": report.level.value,
             "skills": _compact({skill.path: skill.level.value for skill in report.skills}),
             "declares": _compact(declares) if declares else "",
-            "report": str(file),
+            "widened": "" if report.widens is None else _compact(report.widens),
+            "report": files.pop("json"),
+            **files,
+            "archive": release.archive,
+            "archive-digest": release.digest,
+            "signed-contract": release.contract if release.trusted_key else "",
+            "trusted-key": one_line(release.trusted_key),
         }
     )
     if target := os.environ.get("GITHUB_STEP_SUMMARY"):
@@ -54,15 +59,19 @@ def publish_error(message: str) -> str:
     return Annotation("error", "", message).command(Path())
 
 
-def save_beside_earlier(stem: str, suffix: str, text: str) -> Path:
-    """A second use in one job gets a numbered file, so that the first one's stays."""
+def unused_path(name: str) -> Path:
+    """A second use in one job gets a numbered name, so that the first one's files stay."""
     folder = Path(os.environ.get("RUNNER_TEMP") or tempfile.gettempdir())
-    names = (folder / f"{stem}{f'-{number}' if number > 1 else ''}{suffix}" for number in count(1))
+    stem, suffix = os.path.splitext(f"skillpact-{name}")
+    paths = (folder / f"{stem}{f'-{number}' if number > 1 else ''}{suffix}" for number in count(1))
+    return next(path for path in paths if not os.path.lexists(path))
+
+
+def _save(name: str, text: str) -> str:
     while True:
-        with suppress(FileExistsError):
-            if not os.path.lexists(path := next(names)):
-                atomic.create(path, text.encode())
-                return path
+        with suppress(FileExistsError):  # another run took the name first
+            atomic.create(path := unused_path(name), f"{text}\n".encode())
+            return str(path)
 
 
 def _compact(value: object) -> str:
@@ -71,7 +80,7 @@ def _compact(value: object) -> str:
 
 
 def _set_outputs(outputs: Mapping[str, str]) -> None:
-    """No value holds a line break: each is a level, one line of JSON, or a path of ours."""
+    """No value holds a line break: each is one line of JSON, or a word or a path of ours."""
     if target := os.environ.get("GITHUB_OUTPUT"):
         _append(target, "".join(f"{name}={value}\n" for name, value in outputs.items()))
 

@@ -7,7 +7,7 @@ from skillpact.skill.source import Place
 
 if TYPE_CHECKING:
     from skillpact.conformance.results import CaseResult, Requirement, TestRun
-    from skillpact.gate.results import Report, SkillResult
+    from skillpact.gate.results import Change, Report, SkillResult
 
 REPORT_VERSION = 1
 
@@ -23,6 +23,8 @@ def check_json(report: "Report") -> Json:
         "errors": report.errors,
         "notes": report.notes,
         "shard": report.shard._asdict() if report.shard else None,
+        "widened": report.widens,
+        "release": report.release._asdict() if report.release else None,
         "skills": [_skill(skill) for skill in report.skills],
     }
 
@@ -45,6 +47,10 @@ def finding_json(finding: Finding) -> Json:
         "where": finding.where,
         **_place(finding.problem.place),
     }
+
+
+def change_json(change: "Change") -> Json:
+    return {**_without(change._asdict(), "place"), **_place(change.place)}
 
 
 def tests_json(tests: "TestRun") -> Json:
@@ -129,6 +135,7 @@ def _skill(skill: "SkillResult") -> Json:
         "permissions": {g.effect: {"level": g.level, "scope": g.scope} for g in skill.grants},
         "attestations": [attestation._asdict() for attestation in skill.attestations],
         "declares": skill.declares,
+        "changes": [change_json(change) for change in skill.changes],
         "findings": [finding_json(finding) for finding in skill.findings],
         "tests": tests_json(skill.tests) if skill.tests else None,
     }

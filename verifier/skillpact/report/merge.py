@@ -7,7 +7,16 @@ from typing import Any
 
 from skillpact.conformance.results import CaseResult, EffectUse, Requirement, TestRun, Violation
 from skillpact.errors import Refusal
-from skillpact.gate.results import MAX_SHARDS, Attestation, Grant, Level, Report, Shard, SkillResult
+from skillpact.gate.results import (
+    MAX_SHARDS,
+    Attestation,
+    Change,
+    Grant,
+    Level,
+    Report,
+    Shard,
+    SkillResult,
+)
 from skillpact.report.json_report import REPORT_VERSION, Json, check_json
 from skillpact.rules.catalogue import Finding
 from skillpact.skill.source import Place, Problem, Source, Unreadable
@@ -30,6 +39,7 @@ def merge_reports(paths: Sequence[str]) -> Report:
         min_level=reports[0].min_level if reports else None,
         errors=tuple(dict.fromkeys(errors)),
         notes=tuple(dict.fromkeys(note for report in reports for note in report.notes)),
+        is_compared=bool(reports) and all(report.is_compared for report in reports),
     )
 
 
@@ -46,6 +56,7 @@ def read_report(file: Path) -> Report:
             errors=tuple(map(str, data["errors"])),
             notes=tuple(map(str, data["notes"])),
             shard=data["shard"] and _shard(**data["shard"]),
+            is_compared=data["widened"] is not None,
         )
         if data["ok"] is not check_json(report)["ok"]:
             raise ValueError("its verdict is not that of its skills")
@@ -101,6 +112,9 @@ def _skill(data: Json) -> SkillResult:
         ),
         attestations=tuple(Attestation(**each) for each in data["attestations"]),
         declares=data["declares"],
+        changes=tuple(
+            Change(c["direction"], c["kind"], str(c["message"]), _place(c)) for c in data["changes"]
+        ),
     )
 
 

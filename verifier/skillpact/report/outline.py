@@ -1,10 +1,12 @@
 """What a person is told about a result, whatever the medium."""
 
+import os
 from collections.abc import Iterator
+from pathlib import Path
 from typing import Literal, NamedTuple
 
 from skillpact.conformance.results import CaseResult, TestRun
-from skillpact.gate.results import Report, SkillResult
+from skillpact.gate.results import WIDENS, Release, Report, SkillResult
 from skillpact.rules.catalogue import Finding
 from skillpact.skill.source import Problem
 from skillpact.wording import count
@@ -12,10 +14,13 @@ from skillpact.wording import count
 EFFECT_COLUMNS = ("Effect", "Declared", "Observed", "Undeclared", "Never exercised")
 UNOBSERVABLE = "cannot be observed"
 
+Severity = Literal["error", "warning"]
+
 
 class Diagnostic(NamedTuple):
-    severity: Literal["error", "warning"]
-    label: str  # a finding's code, or what failed
+    severity: Severity
+    rule: str  # a finding's code, or one of the outcomes that SARIF needs a rule for
+    label: str
     problem: Problem
     case: CaseResult | None = None  # on the last failure of a case, whose output then follows
 
@@ -35,19 +40,54 @@ def diagnostics(skill: SkillResult) -> list[Diagnostic]:
     return [*errors, *(of_tests(skill.tests) if skill.tests else ()), *warnings]
 
 
+def with_verdict(skill: SkillResult) -> list[Diagnostic]:
+    """For reports that are only a list: widenings join it, and a failing skill has an error."""
+    severity: Severity = "error" if skill.reason == WIDENS else "warning"
+    widenings = [
+        Diagnostic(
+            severity, "PERMISSION_WIDENED", "widened", Problem(change.message, "", change.place)
+        )
+        for change in skill.changes
+        if change.widens
+    ]
+    found = sorted([*widenings, *diagnostics(skill)], key=lambda each: each.severity)
+    if skill.is_ok:
+        return [each._replace(severity="warning") for each in found]
+    if not any(each.severity == "error" for each in found):
+        verdict = Problem(skill.reason, skill.next_step, skill.place)
+        found.insert(0, Diagnostic("error", "BELOW_THE_BAR", skill.name, verdict))
+    return found
+
+
 def of_finding(finding: Finding) -> Diagnostic:
-    return Diagnostic("error" if finding.is_error else "warning", finding.code, finding.problem)
+    severity: Severity = "error" if finding.is_error else "warning"
+    return Diagnostic(severity, finding.code, finding.code, finding.problem)
 
 
 def of_tests(tests: TestRun) -> Iterator[Diagnostic]:
     for requirement in tests.unmet:
-        yield Diagnostic("error", "requirement", requirement.problem)
+        yield Diagnostic("error", "REQUIREMENT_UNMET", "requirement", requirement.problem)
     if tests.error and not tests.unmet:
-        yield Diagnostic("error", "tests", tests.error)
+        yield Diagnostic("error", "TESTS_NOT_RUN", "tests", tests.error)
     for case in tests.failed:
         for number, failure in enumerate(case.failures, 1):
             last = case if number == len(case.failures) else None
-            yield Diagnostic("error", f"case {case.id}", failure, last)
+            yield Diagnostic("error", "CASE_FAILED", f"case {case.id}", failure, last)
+
+
+def from_root(file: str, root: Path) -> str:
+    """GitHub knows a file by its path from the top of the repository."""
+    path = Path(os.path.realpath(os.path.dirname(file) or "."), os.path.basename(file))
+    return path.relative_to(root).as_posix() if path.is_relative_to(root) else file
+
+
+def release_facts(release: Release) -> list[tuple[str, str]]:
+    facts = {
+        "Archive": release.archive,
+        "Digest": release.digest,
+        "trusted-key": release.trusted_key,
+    }
+    return [(name, value) for name, value in facts.items() if value]
 
 
 def effect_rows(skill: SkillResult) -> list[EffectRow]:

@@ -4,7 +4,9 @@ import json
 import re
 from typing import Any
 
-_INVISIBLE = r"\x7f-\x9f\u061c\u200b\u200e\u200f\u2028-\u202e\u2066-\u2069\ufeff\ud800-\udfff"
+_INVISIBLE = (
+    r"\x7f-\x9f\u061c\u200b\u200e\u200f\u2028-\u202e\u2066-\u2069\ufeff\ufffe\uffff\ud800-\udfff"
+)
 
 
 def one_line(text: str) -> str:

@@ -13,7 +13,9 @@ MAX_BYTES = 1_000_000  # GitHub drops the whole summary at 1 MiB
 
 _MAX_OVERVIEW_ROWS = 1000
 _MAX_DIAGNOSTICS = 100  # for each skill
+_MAX_CHANGES = 100
 _MAX_LIST = 8
+_DIRECTIONS = {"widened": "🔺 **wider**", "narrowed": "🔽 narrower", "changed": "changed"}
 _CUT = "_The summary ends here, at GitHub's size limit. The log and the JSON report hold the rest._"
 
 
@@ -32,6 +34,10 @@ def _parts(report: Report) -> Iterator[str]:
     """Each part is whole in itself, so the summary can end after any of them."""
     yield f"## {_mark(report.is_ok)} SkillPact: {prose(outline.headline(report), 200)}"
     skills = sorted(report.skills, key=lambda skill: skill.is_ok)
+    yield from _permission_diff(report)
+    if report.release:
+        facts = outline.release_facts(report.release)
+        yield table(("Release", ""), [(name, code(value, 500)) for name, value in facts])
     if len(skills) > 1:
         yield from _overview(skills)
     yield from (f"**Failed:** {prose(error)}" for error in report.errors)
@@ -45,6 +51,26 @@ def _parts(report: Report) -> Iterator[str]:
         elif skill.grants or skill.findings:
             title = f"{_mark(True)} {code(skill.path)} {_warning_count(skill)}".rstrip()
             yield _folded(title, _details(skill))
+
+
+def _permission_diff(report: Report) -> Iterator[str]:
+    changes = [(skill, change) for skill in report.skills for change in skill.changes]
+    changes.sort(key=lambda pair: not pair[1].widens)
+    if not changes:
+        return
+    yield f"### This change {'widens permissions' if report.widens else 'widens no permission'}"
+    rows = [
+        (
+            _DIRECTIONS.get(change.direction, ""),
+            code(skill.name, 64),
+            prose(change.message, 300),
+            _place(change.place),
+        )
+        for skill, change in changes[:_MAX_CHANGES]
+    ]
+    yield table(("", "Skill", "Change", "Where"), rows)
+    if len(changes) > len(rows):
+        yield f"_And {count(len(changes) - len(rows), 'more change')}, in the JSON report._"
 
 
 def _overview(skills: list[SkillResult]) -> Iterator[str]:
@@ -105,7 +131,7 @@ def _effects(skill: SkillResult) -> Iterator[str]:
 
 
 def _diagnostic(diagnostic: Diagnostic) -> Iterator[str]:
-    severity, label, problem, case = diagnostic
+    severity, _, label, problem, case = diagnostic
     mark = _mark(False) if severity == "error" else "⚠️"
     fix = f"<br>↳ {prose(problem.fix)}" if problem.fix else ""
     yield f"{mark} {code(label, 80)} at {_place(problem.place)}<br>{prose(problem.message)}{fix}"

@@ -1,9 +1,9 @@
 """The report for a terminal. The verdict comes last, where the eye lands."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import zip_longest
 
-from skillpact.gate.results import Report, SkillResult
+from skillpact.gate.results import Change, Report, SkillResult
 from skillpact.report import outline
 from skillpact.report.terminal import Cell, Terminal, verdict_cell
 from skillpact.wording import clip
@@ -15,12 +15,14 @@ _CELL_WIDTH = 44
 def check_text(report: Report, terminal: Terminal) -> Iterator[str]:
     is_single = len(report.skills) == 1
     for skill in sorted(report.skills, key=lambda skill: not skill.is_ok):
-        if is_single or skill.grants or outline.diagnostics(skill):
+        if is_single or skill.grants or skill.changes or outline.diagnostics(skill):
             yield from _skill_text(skill, terminal)
     if len(report.skills) > 1:
         heading = [(title, "faint") for title in ("", "Skill", "Level", "Tests")]
         yield from terminal.table([heading, *map(_overview_row, report.skills)])
         yield ""
+    for name, value in outline.release_facts(report.release) if report.release else ():
+        yield f"{terminal.paint(name, 'strong')}: {terminal.paint(value)}"
     for note in report.notes:
         yield f"{terminal.paint('note', 'strong')}: {terminal.paint(note)}"
     for error in report.errors:
@@ -29,7 +31,7 @@ def check_text(report: Report, terminal: Terminal) -> Iterator[str]:
 
 
 def diagnostics_text(skill: SkillResult, terminal: Terminal) -> Iterator[str]:
-    for severity, label, problem, case in outline.diagnostics(skill):
+    for severity, _, label, problem, case in outline.diagnostics(skill):
         yield from terminal.problem(severity, label, problem)
         if case:
             margin = " " * len(str(problem.place.line))
@@ -43,11 +45,21 @@ def _skill_text(skill: SkillResult, terminal: Terminal) -> Iterator[str]:
     tests = f", {outline.test_counts(skill.tests)}" if skill.tests and skill.tests.cases else ""
     level = terminal.paint(skill.level.value, "good" if skill.is_ok else "error")
     yield f"{terminal.paint(skill.path, 'strong')}: {level}{tests}"
+    yield from (f"  {line}" for line in changes_text(skill.changes, terminal))
     yield from effects_text(skill, terminal)
     for line in (*outline.remarks(skill), skill.reason, skill.next_step):
         if line:
             yield f"  {terminal.paint(line)}"
     yield ""
+
+
+def changes_text(changes: Sequence[Change], terminal: Terminal) -> Iterator[str]:
+    for change in changes:
+        direction = terminal.paint(
+            f"{change.direction:<8}", "warning" if change.widens else "faint"
+        )
+        place = terminal.paint(f"({change.place})", "faint")
+        yield f"{direction} {terminal.paint(change.message)} {place}"
 
 
 def effects_text(skill: SkillResult, terminal: Terminal) -> Iterator[str]:

@@ -74,6 +74,7 @@ RULES = {
     "X_LINK_BROKEN": _warning("`SKILL.md` links to a file that is missing or in another case."),
     "X_EXPECT_INEFFECTIVE": _warning("An expectation is misspelt, or can never be checked."),
     "X_DUPLICATE_NAME": _warning("Two skills of one run have the same name."),
+    "X_VERSION_NOT_RAISED": _warning("A change widens a skill, and its major version stays."),
     "X_REQUIREMENT_UNCHECKED": _warning("A requirement is of a kind that is not checked."),
     "X_UNDECLARED_EFFECT": _warning("A case did something undeclared, under `--audit warn`."),
     "X_HOME_ACCESS": _warning("A case wrote under the home folder, or read a tool's login file."),
@@ -108,3 +109,8 @@ class Flaw(NamedTuple):
         if rule.where_depth:
             where = "/".join(where.split("/")[: rule.where_depth + 1])
         return Finding("error" if is_error else "warn", self.code, self.problem, where)
+
+
+def warning(code: str, problem: Problem) -> Finding:
+    """For a code that is a warning at every version."""
+    return Flaw(code, problem).at_version(VERSIONS[-1])

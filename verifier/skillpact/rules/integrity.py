@@ -8,10 +8,10 @@ from skillpact.hashing import digest
 from skillpact.rules.catalogue import Flaw
 from skillpact.skill import contract as contract_model
 from skillpact.skill.contract import Contract, Integrity
-from skillpact.skill.files import Kind
+from skillpact.skill.files import Kind, path_fault
 from skillpact.skill.loader import Skill
 from skillpact.skill.source import Problem
-from skillpact.trust.coverage import MAX_FILES, Coverage, path_fault, removal_advice
+from skillpact.trust.coverage import MAX_FILES, Coverage, removal_advice
 from skillpact.trust.mismatch import explain_mismatch
 from skillpact.trust.signatures import Verification
 from skillpact.wording import count, show
@@ -27,7 +27,9 @@ def reseal_command(skill: Skill, contract: Contract) -> str:
     option = "" if is_usual else f" --contract {shlex.quote(skill.contract_path)}"
     command = f"skillpact hash {folder}{option}"
     if contract.integrity and contract.integrity.signatures:
-        command += f" && skillpact sign {folder} KEYFILE{option}"
+        is_keyless = contract.integrity.signatures[0].type == "sigstore"
+        sign = f"sign-sigstore {folder}" if is_keyless else f"sign {folder} KEYFILE"
+        command += f" && skillpact {sign}{option}"
     return command
 
 

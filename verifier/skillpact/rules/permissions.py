@@ -10,21 +10,13 @@ from skillpact.skill.scopes import (
     LOCAL,
     PATH_EFFECTS,
     PATH_VARIABLES,
+    VERBS,
     Effect,
     has_traversal,
     uncovered,
 )
 from skillpact.skill.strict_json import Pointer
 from skillpact.wording import choices, listing, show, suggest
-
-_VERBS = {
-    "read": "read",
-    "write": "write",
-    "network": "reach",
-    "exec": "run",
-    "spend": "spend on",
-    "send": "send to",
-}
 
 
 def check_levels(skill: Skill, contract: Contract) -> Iterator[Flaw]:
@@ -89,7 +81,7 @@ def check_scopes_only_narrow(skill: Skill, contract: Contract) -> Iterator[Flaw]
         if wider := uncovered(effect, scope, entries):
             declared = listing(map(show, scope)) or 'the level "none"'
             message = (
-                f"This capability asks to {_VERBS[effect]} {listing(map(show, wider))}, "
+                f"This capability asks to {VERBS[effect]} {listing(map(show, wider))}, "
                 f"but the skill declares only {declared}."
             )
             fix = f"Add it to permissions.{effect}.scope, or narrow it here."

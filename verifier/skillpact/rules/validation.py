@@ -8,6 +8,7 @@ from skillpact.rules.catalogue import RULES, Finding, Flaw
 from skillpact.skill.contract import VERSIONS, Contract
 from skillpact.skill.loader import Skill
 from skillpact.skill.skill_md import SkillMd
+from skillpact.trust.roots import Roots
 from skillpact.trust.signatures import Verification, verify_signatures
 
 _SKILL_MD_CHECKS = (*frontmatter.CHECKS, links.check_links)
@@ -34,9 +35,9 @@ class Validation(NamedTuple):
         return all(RULES[error.code].is_about_sealing for error in self.errors)
 
 
-def validate(skill: Skill) -> Validation:
+def validate(skill: Skill, roots: Roots) -> Validation:
     contract = skill.contract if isinstance(skill.contract, Contract) else None
-    signatures = verify_signatures(contract) if contract else ()
+    signatures = verify_signatures(contract, roots) if contract else ()
     version = contract.version if contract else VERSIONS[-1]
     findings = (flaw.at_version(version) for flaw in _flaws(skill, signatures))
     return Validation(tuple(findings), signatures)

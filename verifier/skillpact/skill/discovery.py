@@ -19,7 +19,7 @@ _MARKERS = (skill_md.FILE_NAME, contract.FILE_NAME)
 
 def find_skills(patterns: Sequence[str], exclude: Sequence[str] = ()) -> list[str]:
     """The skills' folders, sorted, each once however many names lead to it."""
-    ignored = _IgnoredPaths()
+    ignored = IgnoredPaths()
     by_real_path: dict[str, str] = {}
     for pattern in patterns:
         is_named = os.path.exists(pattern)
@@ -43,19 +43,24 @@ def is_excluded(folder: str, exclude: Sequence[str]) -> bool:
     return False
 
 
+def expand(pattern: str) -> list[str]:
+    """The paths that a pattern names. Raises UsageError when there are none."""
+    if matches := [pattern] if os.path.exists(pattern) else _expand(Path(pattern).as_posix()):
+        return sorted(matches)
+    parent = Path(pattern).parent
+    beside = (entry.as_posix() for entry in parent.iterdir()) if parent.is_dir() else ()
+    fix = suggest(pattern, beside, "Name a folder that holds skills.")
+    raise UsageError(f"Nothing matches the path {show(pattern)}. {fix}")
+
+
 def _folders(pattern: str) -> list[str]:
-    matches = [pattern] if os.path.exists(pattern) else _expand(Path(pattern).as_posix())
+    matches = expand(pattern)
     folders = [
         str(Path(match).parent) if Path(match).name in _MARKERS else match for match in matches
     ]
     if found := sorted(Path(folder).as_posix() for folder in folders if os.path.isdir(folder)):
         return found
-    if matches:
-        raise UsageError(f"{show(pattern)} is not a folder. Name the folder of a skill.")
-    parent = Path(pattern).parent
-    beside = (entry.as_posix() for entry in parent.iterdir()) if parent.is_dir() else ()
-    fix = suggest(pattern, beside, "Name a folder that holds skills.")
-    raise UsageError(f"Nothing matches the path {show(pattern)}. {fix}")
+    raise UsageError(f"{show(pattern)} is not a folder. Name the folder of a skill.")
 
 
 def _expand(pattern: str) -> list[str]:
@@ -78,7 +83,7 @@ def _is_git_folder(path: str) -> bool:
     return path == ".git" or path.endswith("/.git")
 
 
-def _skills_below(root: str, ignored: "_IgnoredPaths") -> Iterator[str]:
+def _skills_below(root: str, ignored: "IgnoredPaths") -> Iterator[str]:
     left_out = ignored.below(root)
     for path, kind in walk(root, skip=lambda path: path in left_out or _is_git_folder(path)):
         parent, _, name = path.rpartition("/")
@@ -99,7 +104,7 @@ def _has_name(path: Path) -> bool:
         return bool(re.search(rb"(?ms)^\W*---.*^name:", file.read(4096)))
 
 
-class _IgnoredPaths:
+class IgnoredPaths:
     """The untracked paths that git ignores. When git cannot tell, none are left out."""
 
     def __init__(self) -> None:

@@ -1,6 +1,7 @@
 """The files of a skill, listed without following links, and the snapshot that tests run."""
 
 import os
+import re
 import shutil
 import stat
 from collections.abc import Callable, Iterator, Mapping
@@ -10,6 +11,8 @@ from pathlib import Path
 
 from skillpact.errors import Refusal
 
+MAX_PATH_BYTES = 1024
+MAX_PATH_SEGMENTS = 32
 MAX_ENTRIES = 500_000
 MAX_SNAPSHOT_BYTES = 8 * 2**30
 
@@ -46,17 +49,40 @@ def is_in_git_folder(path: str) -> bool:
     return "/.git/" in f"/{path}/"
 
 
+def path_fault(path: str) -> str | None:
+    """Why `path` cannot be hashed or archived."""
+    segments = path.split("/")
+    if re.match(r"/|[A-Za-z]:", path):
+        return "is absolute"
+    if "" in segments or "." in segments or ".." in segments:
+        return 'has an empty, "." or ".." segment'
+    if re.search(r"[\x00-\x1f\\]", path):
+        return "holds a backslash or a control character"
+    if not path.isascii() and re.search(r"[\ud800-\udfff]", path):
+        return "is not UTF-8"
+    if len(path.encode()) > MAX_PATH_BYTES or len(segments) > MAX_PATH_SEGMENTS:
+        return f"is over {MAX_PATH_BYTES} bytes or {MAX_PATH_SEGMENTS} segments"
+    return None
+
+
 class SkillFiles:
     """Reads from `root`: the skill's own folder, or a snapshot of it."""
 
-    def __init__(self, origin: Path, root: Path | None = None) -> None:
+    def __init__(
+        self,
+        origin: Path,
+        root: Path | None = None,
+        *,
+        skip: Callable[[str], bool] = lambda _: False,
+    ) -> None:
+        self._skip = skip
         self.origin = origin
         self.root = root or origin
 
     @cached_property
     def entries(self) -> Mapping[str, Kind]:
         found: dict[str, Kind] = {}
-        for path, kind in walk(self.origin):
+        for path, kind in walk(self.origin, self._skip):
             found[path] = kind
             if len(found) > MAX_ENTRIES:
                 raise Refusal(

@@ -26,6 +26,9 @@ class Repository(NamedTuple):
     environment: Mapping[str, str] = {}
 
     def run(self, *arguments: str) -> str:
+        return os.fsdecode(self.exchange(b"", *arguments))
+
+    def exchange(self, given: bytes, *arguments: str) -> bytes:
         import subprocess
 
         if not (program := find_program("git")):
@@ -34,7 +37,7 @@ class Repository(NamedTuple):
         try:
             done = subprocess.run(
                 [program, *settings, "-C", str(self.folder), *arguments],
-                stdin=subprocess.DEVNULL,
+                input=given,
                 capture_output=True,
                 env={**os.environ, **_QUIET, **self.environment},
                 timeout=_TIMEOUT,
@@ -45,7 +48,7 @@ class Repository(NamedTuple):
         if done.returncode:
             said = os.fsdecode(done.stderr).strip().partition("\n")[0].removeprefix("fatal: ")
             raise GitError(said or f"git {arguments[0]} failed")
-        return os.fsdecode(done.stdout)
+        return done.stdout
 
     def paths(self, command: str, *arguments: str) -> list[str]:
         return self.run(command, "-z", *arguments).split("\0")[:-1]

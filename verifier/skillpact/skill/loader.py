@@ -19,7 +19,8 @@ class Skill(NamedTuple):
     files: SkillFiles
     skill_md: SkillMd | Unreadable | None  # None: there is no such file
     contract: Contract | Unreadable | None
-    contract_path: str
+    contract_path: str  # as the user named it
+    contract_inside: str | None  # its path within the skill, unless it is kept elsewhere
 
     @property
     def folder(self) -> Path:
@@ -29,14 +30,6 @@ class Skill(NamedTuple):
     def name(self) -> str:
         name = self.skill_md.get("name") if isinstance(self.skill_md, SkillMd) else None
         return name if isinstance(name, str) and name.strip() else self.folder.name
-
-    @property
-    def contract_inside(self) -> str | None:
-        """The contract's path within the skill, or None when it is kept elsewhere."""
-        given = Path(self.contract_path)
-        path = Path(os.path.realpath(given.parent), given.name)
-        is_inside = path.is_relative_to(self.folder)
-        return path.relative_to(self.folder).as_posix() if is_inside else None
 
     def shown(self, relative: str) -> str:
         return shown_path(self.path, relative)
@@ -55,16 +48,29 @@ def shown_path(folder: str, relative: str) -> str:
     return Path(folder, relative).as_posix()
 
 
-def load_skill(path: str, contract_path: str | None = None) -> Skill:
-    folder = Path(os.path.realpath(path))
-    contract_path = contract_path or shown_path(path, contract_model.FILE_NAME)
+def load_skill(path: str, contract_path: str | None = None, *, shown_as: str = "") -> Skill:
+    """`shown_as` is what reports call the folder, where that is not its path."""
+    folder, shown_as = Path(os.path.realpath(path)), shown_as or path
+    contract_file = folder / contract_model.FILE_NAME
+    if contract_path:
+        contract_file = Path(os.path.realpath(Path(contract_path).parent), Path(contract_path).name)
+    contract_path = contract_path or shown_path(shown_as, contract_model.FILE_NAME)
+    is_inside = contract_file.is_relative_to(folder)
     return Skill(
-        path=Path(path).as_posix(),
+        path=Path(shown_as).as_posix(),
         files=SkillFiles(folder),
-        skill_md=_load_skill_md(folder, shown_path(path, skill_md.FILE_NAME)),
-        contract=_load_contract(contract_path),
+        skill_md=_load_skill_md(folder, shown_path(shown_as, skill_md.FILE_NAME)),
+        contract=_load_contract(contract_file, contract_path),
         contract_path=contract_path,
+        contract_inside=contract_file.relative_to(folder).as_posix() if is_inside else None,
     )
+
+
+def parse_contract(raw: bytes, name: str) -> Contract | Unreadable:
+    try:
+        return read_contract(JsonDocument(Source(name, raw)))
+    except Unreadable as error:
+        return error
 
 
 def _load_skill_md(folder: Path, name: str) -> SkillMd | Unreadable | None:
@@ -79,13 +85,13 @@ def _load_skill_md(folder: Path, name: str) -> SkillMd | Unreadable | None:
         return _as_value(error, name)
 
 
-def _load_contract(path: str) -> Contract | Unreadable | None:
+def _load_contract(file: Path, name: str) -> Contract | Unreadable | None:
     try:
-        return read_contract(JsonDocument(Source.read(Path(path), path)))
+        return read_contract(JsonDocument(Source.read(file, name)))
     except FileNotFoundError:
         return None
     except (Unreadable, OSError) as error:
-        return _as_value(error, path)
+        return _as_value(error, name)
 
 
 def _as_value(error: Unreadable | OSError, name: str) -> Unreadable:

@@ -13,6 +13,14 @@ EFFECTS: tuple[Effect, ...] = get_args(Effect)
 PATH_EFFECTS: tuple[Effect, ...] = ("read", "write")
 PATH_VARIABLES = ("$INPUT", "$INPUT_DIR", "$OUTPUT", "$WORKDIR", "$SKILL_DIR", "$TMPDIR")
 LOCAL = "@local"
+VERBS = {
+    "read": "read",
+    "write": "write",
+    "network": "reach",
+    "exec": "run",
+    "spend": "spend on",
+    "send": "send to",
+}
 
 # Each local network, and a glob that matches at least its addresses.
 _LOCAL_NETWORKS = {

@@ -1,4 +1,4 @@
-"""Which files of a skill `integrity.files` has to list, and which paths it may hold."""
+"""Which files of a skill `integrity.files` has to list."""
 
 import re
 from collections.abc import Iterator
@@ -10,8 +10,6 @@ from skillpact.skill.globs import glob
 from skillpact.skill.loader import Skill
 
 MAX_FILES = 10_000
-MAX_PATH_BYTES = 1024
-MAX_PATH_SEGMENTS = 32
 
 _DEFAULT_EXCLUDES = (".git/**", "**/.DS_Store")
 _INSTRUCTION_FILES = {"SKILL.md", "CLAUDE.md", "AGENTS.md", "GEMINI.md", ".mcp.json"}
@@ -58,22 +56,6 @@ class Coverage:
             if (kind is Kind.LINK and (not path.startswith(".git/") or self.is_protected(path)))
             or (kind is Kind.SPECIAL and (not self.is_excluded(path) or self.is_protected(path)))
         )
-
-
-def path_fault(path: str) -> str | None:
-    """Why `path` cannot be a key of `integrity.files`."""
-    segments = path.split("/")
-    if re.match(r"/|[A-Za-z]:", path):
-        return "is absolute"
-    if "" in segments or "." in segments or ".." in segments:
-        return 'has an empty, "." or ".." segment'
-    if re.search(r"[\x00-\x1f\\]", path):
-        return "holds a backslash or a control character"
-    if not path.isascii() and re.search(r"[\ud800-\udfff]", path):
-        return "is not UTF-8"
-    if len(path.encode()) > MAX_PATH_BYTES or len(segments) > MAX_PATH_SEGMENTS:
-        return f"is over {MAX_PATH_BYTES} bytes or {MAX_PATH_SEGMENTS} segments"
-    return None
 
 
 def is_bytecode(path: str) -> bool:

@@ -1,20 +1,22 @@
 """Writes hashes and signatures into a contract."""
 
 import json
+import os
 import re
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from skillpact import atomic
-from skillpact.errors import Refusal
+from skillpact.errors import MachineError, Refusal, UsageError
 from skillpact.hashing import digest
-from skillpact.skill.contract import Contract
-from skillpact.skill.files import Kind, is_in_git_folder
+from skillpact.skill.contract import Contract, Signature
+from skillpact.skill.files import Kind, is_in_git_folder, path_fault
 from skillpact.skill.loader import Skill
 from skillpact.trust import ed25519
-from skillpact.trust.coverage import MAX_FILES, Coverage, is_bytecode, path_fault, removal_advice
+from skillpact.trust.coverage import MAX_FILES, Coverage, is_bytecode, removal_advice
 from skillpact.trust.payload import Unsignable, signed_bytes
+from skillpact.trust.roots import LIBRARY_ADVICE, Roots, has_library
 from skillpact.trust.signatures import trust_string, verify_signatures
 from skillpact.wording import show
 
@@ -29,7 +31,7 @@ class Hashed(NamedTuple):
     signatures_dropped: int
 
 
-def write_hashes(skill: Skill, contract: Contract) -> Hashed:
+def write_hashes(skill: Skill, contract: Contract, roots: Roots) -> Hashed:
     """Lists the skill's files. Signatures stay for as long as they still hold."""
     if not contract.is_sound("integrity", "exclude"):
         raise Refusal('"integrity" breaks the schema. `skillpact validate` shows where.')
@@ -37,7 +39,8 @@ def write_hashes(skill: Skill, contract: Contract) -> Hashed:
     old = contract.document.data.get("integrity") or {}
     signatures = len(contract.integrity.signatures) if contract.integrity else 0
     if old.get("files") == files:
-        kept = [v.signature.fields for v in verify_signatures(contract) if v.is_valid is not False]
+        checked = verify_signatures(contract, roots)
+        kept = [each.signature.fields for each in checked if each.is_valid is not False]
         if len(kept) == signatures:
             return Hashed(len(files), False, signatures, 0)
         integrity = {**old, "signatures": kept}
@@ -49,26 +52,53 @@ def write_hashes(skill: Skill, contract: Contract) -> Hashed:
     return Hashed(len(files), True, len(kept), signatures - len(kept))
 
 
-def sign_with_key(skill: Skill, contract: Contract, key_file: Path, signer: str, role: str) -> str:
+def sign_with_key(
+    skill: Skill, contract: Contract, roots: Roots, role: str, key_file: Path, label: str
+) -> str:
     """Returns the public key."""
     key = ed25519.load_key(key_file)
     if key_file.resolve().is_relative_to(skill.folder):
         raise Refusal(f"The private key {key_file} is inside the skill. Move it out.")
+    signature = ed25519.sign(key, _payload(contract, role))
+    entry = {"type": "ed25519", "key": ed25519.public_key(key), "sig": signature, "signer": label}
+    return _add_signature(skill, contract, roots, role, entry)
+
+
+def require_identity() -> None:
+    """Names a missing permission before any work is done."""
+    request = ("ACTIONS_ID_TOKEN_REQUEST_URL", "ACTIONS_ID_TOKEN_REQUEST_TOKEN")
+    if os.environ.get("GITHUB_ACTIONS") and not all(map(os.environ.get, request)):
+        raise UsageError(
+            "Signing needs the permission `id-token: write`. Add it to this job's `permissions`; "
+            "a fork's pull request cannot have it."
+        )
+
+
+def sign_keyless(
+    skill: Skill, contract: Contract, roots: Roots, role: str, token: str | None
+) -> tuple[str, Mapping[str, Any]]:
+    """Returns the trust string and the entry."""
+    if not has_library():
+        raise MachineError(f"The Sigstore library is missing. To sign with it, {LIBRARY_ADVICE}.")
+    from skillpact.trust import keyless
+
+    entry = keyless.sign(_payload(contract, role), roots, token)
+    return _add_signature(skill, contract, roots, role, entry), entry
+
+
+def _payload(contract: Contract, role: str) -> bytes:
     try:
-        signature = ed25519.sign(key, signed_bytes(contract, role))
+        return signed_bytes(contract, role)
     except Unsignable as error:
         raise Refusal(f'{error} Raise "contract_version" to "0.8".') from None
-    public_key = ed25519.public_key(key)
-    entry = {"type": "ed25519", "key": public_key, "sig": signature, "signer": signer}
-    add_signature(skill, contract, public_key, entry, role)
-    return public_key
 
 
-def add_signature(
-    skill: Skill, contract: Contract, signer: str, entry: Mapping[str, Any], role: str
-) -> None:
+def _add_signature(
+    skill: Skill, contract: Contract, roots: Roots, role: str, entry: Mapping[str, Any]
+) -> str:
     """A signer appears once, so a new entry takes the place of its old one."""
-    for other in verify_signatures(contract):
+    signer = trust_string(Signature((), entry["type"], role, entry))
+    for other in verify_signatures(contract, roots):
         if other.is_valid is False and other.signer != signer:
             raise Refusal(
                 f"The signature of {show(other.signer)} no longer holds. "
@@ -80,6 +110,7 @@ def add_signature(
     entries = {trust_string(signature): signature.fields for signature in existing}
     integrity = contract.document.data["integrity"]
     _rewrite(skill, contract, {**integrity, "signatures": [*{**entries, signer: entry}.values()]})
+    return signer
 
 
 def _files_to_list(skill: Skill, contract: Contract) -> list[str]:

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from skillpact.errors import UsageError
 from skillpact.skill.contract import Contract, Signature
+from skillpact.trust.roots import LIBRARY_ADVICE, Roots, has_library
 
 _TRUST_PREFIXES = ("ed25519:", "sigstore:", "sigstore-staging:")
 
@@ -25,7 +26,7 @@ def trust_string(signature: Signature) -> str:
     return f"{scheme}:{fields['issuer']}|{fields['identity']}"
 
 
-def verify_signatures(contract: Contract) -> tuple[Verification, ...]:
+def verify_signatures(contract: Contract, roots: Roots) -> tuple[Verification, ...]:
     if not contract.integrity or not contract.integrity.signatures:
         return ()
     from skillpact.trust import ed25519
@@ -37,15 +38,25 @@ def verify_signatures(contract: Contract) -> tuple[Verification, ...]:
 
     def verify(signature: Signature) -> Verification:
         signer = trust_string(signature)
-        if signature.type == "sigstore":
-            return Verification(signature, signer, None, "this verifier checks ed25519 only")
         try:
-            fault = ed25519.fault(signer, signature.fields["sig"], payload(signature.role))
+            signed = payload(signature.role)
         except Unsignable:
-            fault = "a contract below version 0.4 that holds a fraction has no signed form"
+            reason = "a contract below version 0.4 that holds a fraction has no signed form"
+            return Verification(signature, signer, False, reason)
+        if signature.type == "sigstore":
+            return Verification(signature, signer, *_check_keyless(signature, signed, roots))
+        fault = ed25519.fault(signer, signature.fields["sig"], signed)
         return Verification(signature, signer, fault is None, fault or "")
 
     return tuple(verify(s) for s in contract.integrity.signatures if contract.is_sound(*s.at))
+
+
+def _check_keyless(signature: Signature, payload: bytes, roots: Roots) -> tuple[bool | None, str]:
+    if not has_library():
+        return None, f"the Sigstore library is missing, so {LIBRARY_ADVICE}"
+    from skillpact.trust import keyless
+
+    return keyless.check(signature.fields, payload, roots)
 
 
 def by_signer(verifications: Iterable[Verification]) -> dict[str, bool | None]:

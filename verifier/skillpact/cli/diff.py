@@ -1,0 +1,87 @@
+"""`skillpact diff`"""
+
+import os
+from argparse import ArgumentParser, Namespace
+from collections.abc import Iterator
+from functools import partial
+
+from skillpact.cli.arguments import add_format
+from skillpact.cli.console import Console
+from skillpact.errors import Refusal, UsageError
+from skillpact.gate.base import open_base
+from skillpact.gate.diff import Version, compare, version_problem
+from skillpact.gate.history import read_history
+from skillpact.gate.request import Comparison
+from skillpact.gate.results import Change
+from skillpact.report.json_report import change_json
+from skillpact.report.terminal import Terminal
+from skillpact.report.text import changes_text
+from skillpact.skill.git import GitError
+from skillpact.skill.loader import Skill, load_skill, parse_contract
+from skillpact.skill.source import Place, Problem, Unreadable
+from skillpact.wording import count, show
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "old", metavar="OLD", help="a skill's folder, a contract, or a git revision"
+    )
+    parser.add_argument("new", metavar="NEW", help="a skill's folder, or a contract")
+    parser.add_argument("--fail-on-widen", action="store_true", help="exit 1 if it may do more")
+    add_format(parser)
+
+
+def run(arguments: Namespace, console: Console) -> int:
+    skill = _load(arguments.new)
+    old = (
+        _load(arguments.old).contract
+        if os.path.exists(arguments.old)
+        else _at(arguments.old, skill)
+    )
+    if old is None and skill.contract is None:
+        raise Refusal("Neither side has a contract, so there is nothing to compare.")
+    if flaw := _flaw(skill.contract):
+        raise Refusal(f"The new contract cannot be compared. {flaw.located}")
+    changes = compare(old, skill.contract, Place(skill.contract_path))
+    problem = version_problem(old, skill.contract, changes)
+    is_widened = any(change.widens for change in changes)
+    data = {
+        "ok": not (is_widened and arguments.fail_on_widen),
+        "widened": is_widened,
+        "changes": [change_json(change) for change in changes],
+        "warnings": [problem.text] if problem else [],
+    }
+    return console.result(data, partial(_text, changes, problem))
+
+
+def _load(path: str) -> Skill:
+    if not os.path.exists(path):
+        raise UsageError(f"{show(path)} does not exist. Name a skill's folder, or a contract.")
+    return (
+        load_skill(path) if os.path.isdir(path) else load_skill(os.path.dirname(path) or ".", path)
+    )
+
+
+def _at(revision: str, skill: Skill) -> Version:
+    try:
+        with open_base(skill.path, Comparison(revision)) as base:
+            raw = read_history(base, {skill.path: skill.contract_path})[skill.path].contract
+    except GitError as error:
+        raise UsageError(f"{show(revision)} is neither a path nor a revision ({error}).") from None
+    return None if raw is None else parse_contract(raw, revision)
+
+
+def _flaw(contract: Version) -> Problem | None:
+    if isinstance(contract, Unreadable):
+        return contract.problem
+    return contract.violations[0].problem if contract and contract.violations else None
+
+
+def _text(changes: list[Change], problem: Problem | None, terminal: Terminal) -> Iterator[str]:
+    yield from changes_text(changes, terminal)
+    if problem:
+        yield from terminal.problem("warning", "X_VERSION_NOT_RAISED", problem)
+    widenings = sum(change.widens for change in changes)
+    yield terminal.paint(
+        f"{count(widenings, 'widening')} in {count(len(changes), 'change')}", "strong"
+    )

@@ -1,0 +1,31 @@
+"""The formats in which a result is a file of its own."""
+
+from pathlib import Path
+
+from skillpact import host
+from skillpact.gate.results import Report
+from skillpact.report.json_report import check_json
+from skillpact.report.safe_text import as_json
+
+FILE_NAMES = {
+    "json": "report.json",
+    "sarif": "report.sarif",
+    "junit": "junit.xml",
+    "badge": "badge.svg",
+}
+
+
+def document(report: Report, form: str) -> str:
+    if form == "sarif":
+        from skillpact.report.sarif import sarif
+
+        return as_json(sarif(report, host.workspace() or Path.cwd()), indent=2)
+    if form == "junit":
+        from skillpact.report.junit import junit
+
+        return junit(report)
+    if form == "badge":
+        from skillpact.report.badge import badge
+
+        return badge(report)
+    return as_json(check_json(report), indent=2)

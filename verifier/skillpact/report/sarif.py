@@ -1,0 +1,111 @@
+"""SARIF 2.1.0, with all that GitHub's code scanning requires."""
+
+import hashlib
+import re
+from collections import Counter
+from pathlib import Path
+from urllib.parse import quote
+
+from skillpact import __version__
+from skillpact.gate.results import Report
+from skillpact.report import outline
+from skillpact.report.json_report import Json
+from skillpact.report.outline import Diagnostic
+from skillpact.rules.catalogue import RULES
+from skillpact.wording import clip
+
+_MAX_RESULTS = 5000  # GitHub shows no more, and refuses five times as many
+_OUTCOMES = {
+    "CASE_FAILED": "A test case did not end as expected, or did something undeclared.",
+    "REQUIREMENT_UNMET": "Something that the contract requires is missing where the tests run.",
+    "TESTS_NOT_RUN": "Setup failed, or the machine has no sandbox.",
+    "PERMISSION_WIDENED": "The skill may do more than at the base of this change.",
+    "BELOW_THE_BAR": "The skill does not reach the required level.",
+}
+
+
+def sarif(report: Report, root: Path) -> Json:
+    diagnostics = [each for skill in report.skills for each in outline.with_verdict(skill)]
+    diagnostics = sorted(diagnostics, key=lambda each: each.severity)[:_MAX_RESULTS]
+    # Code scanning wants a rule even in a run that found nothing.
+    rules = list(dict.fromkeys([*(each.rule for each in diagnostics), "BELOW_THE_BAR"]))
+    seen: Counter[str] = Counter()
+    notifications = [
+        {"level": "error", "message": {"text": _literal(error)}} for error in report.errors
+    ]
+    return {
+        "$schema": "https://json.schemastore.org/sarif-2.1.0.json",
+        "version": "2.1.0",
+        "runs": [
+            {
+                "tool": {
+                    "driver": {
+                        "name": "skillpact-verifier",
+                        "version": __version__,
+                        "rules": [*map(_rule, rules)],
+                    }
+                },
+                "invocations": [
+                    {
+                        "executionSuccessful": not report.errors,
+                        "toolExecutionNotifications": notifications,
+                    }
+                ],
+                "columnKind": "unicodeCodePoints",
+                "results": [
+                    _result(each, rules.index(each.rule), root, seen) for each in diagnostics
+                ],
+            }
+        ],
+    }
+
+
+def _rule(rule: str) -> Json:
+    meaning = RULES[rule].meaning if rule in RULES else _OUTCOMES.get(rule, rule)
+    advice = (
+        f"{meaning} Each result says what to change, and `skillpact check` shows the same locally."
+    )
+    return {
+        "id": rule,
+        "shortDescription": {"text": meaning},
+        "fullDescription": {"text": meaning},
+        "help": {"text": advice, "markdown": advice},
+    }
+
+
+def _result(diagnostic: Diagnostic, rule_index: int, root: Path, seen: Counter[str]) -> Json:
+    place = diagnostic.problem.place
+    file = outline.from_root(place.file, root)
+    # Neither lines nor indexes go in, so that an alert outlives edits around it.
+    essence = ascii(
+        (diagnostic.rule, diagnostic.label, file, re.sub(r"\d+", "", diagnostic.problem.message))
+    )
+    fingerprint = hashlib.sha256(essence.encode()).hexdigest()[:16]
+    seen[fingerprint] += 1
+    subject = "" if diagnostic.label == diagnostic.rule else f"{diagnostic.label}: "
+    region = {
+        "startLine": place.line,
+        "startColumn": place.column,
+        "endLine": place.line,
+        "endColumn": place.column + (place.excerpt.width if place.excerpt else 1),
+    }
+    return {
+        "ruleId": diagnostic.rule,
+        "ruleIndex": rule_index,
+        "level": diagnostic.severity,
+        "message": {"text": _literal(subject + diagnostic.problem.text)},
+        "locations": [
+            {
+                "physicalLocation": {
+                    "artifactLocation": {"uri": quote(file, errors="replace")},
+                    "region": region,
+                }
+            }
+        ],
+        "partialFingerprints": {"primaryLocationLineHash": f"{fingerprint}:{seen[fingerprint]}"},
+    }
+
+
+def _literal(text: str) -> str:
+    """In a SARIF message, square brackets make a link."""
+    return re.sub(r"[\\\[\]]", r"\\\g<0>", clip(text, 2000))

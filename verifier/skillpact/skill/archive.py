@@ -1,0 +1,96 @@
+"""A skill as one reproducible .tar.gz file, and the safe way to open a stranger's."""
+
+import gzip
+import os
+import shutil
+import stat
+import tarfile
+import zlib
+from collections.abc import Iterable
+from pathlib import Path
+from typing import IO, cast
+
+from skillpact.errors import Refusal
+from skillpact.skill.files import is_in_git_folder, path_fault
+from skillpact.wording import show
+
+MAX_ENTRIES = 30_000
+MAX_BYTES = 4 * 2**30
+
+_CHUNK = 2**20
+
+
+def pack(folder: Path, paths: Iterable[str], archive: Path) -> None:
+    """The same files give the same bytes: no times, owners or order of the machine get in."""
+    with (
+        archive.open("xb") as file,
+        gzip.GzipFile("", "wb", 6, file, mtime=0) as compressed,
+        tarfile.open(fileobj=compressed, mode="w", format=tarfile.PAX_FORMAT) as tar,
+    ):
+        for path in sorted(paths):
+            status = (folder / path).stat()
+            member = tarfile.TarInfo(f"{folder.name}/{path}")
+            member.size, member.mode = status.st_size, _plain_mode(status.st_mode)
+            with (folder / path).open("rb") as content:
+                tar.addfile(member, content)
+
+
+def unpack(archive: Path | str, destination: Path) -> Path:
+    """Returns the archive's one folder. It may hold only plain files, at plain paths."""
+    try:
+        with _BoundedStream(archive) as stream, tarfile.open(fileobj=stream, mode="r:") as tar:
+            for number, member in enumerate(tar, 1):
+                if number > MAX_ENTRIES:
+                    raise ValueError(f"it has over {MAX_ENTRIES:,} entries")
+                _extract(tar, member, destination)
+            # This library stops at a damaged header. Other unpackers go on, to files unchecked.
+            stream.seek(tar.offset)
+            if any(chunk.strip(b"\0") for chunk in iter(lambda: stream.read(_CHUNK), b"")):
+                raise ValueError("there is more after its last entry")
+    except (FileExistsError, NotADirectoryError, IsADirectoryError):
+        raise Refusal(f"{archive} cannot be unpacked: two entries have one path.") from None
+    except (
+        ValueError,
+        EOFError,
+        RecursionError,
+        tarfile.TarError,
+        zlib.error,
+        gzip.BadGzipFile,
+    ) as error:
+        raise Refusal(f"{archive} cannot be unpacked: {error}.") from None
+    tops = list(destination.iterdir()) if destination.is_dir() else []
+    if len(tops) != 1 or not tops[0].is_dir():
+        raise Refusal(f"{archive} must hold one folder, named as its skill, and nothing beside it.")
+    return tops[0]
+
+
+class _BoundedStream(gzip.GzipFile):
+    def read(self, size: int | None = -1) -> bytes:
+        if size is None or not 0 <= size <= _CHUNK:  # the library reads a header in one piece
+            raise ValueError("one of its headers is too large")
+        if self.tell() > MAX_BYTES:
+            raise ValueError(f"it holds over {MAX_BYTES >> 30} GiB")
+        return super().read(size)
+
+
+def _extract(tar: tarfile.TarFile, member: tarfile.TarInfo, destination: Path) -> None:
+    path = member.name.removeprefix("./")
+    if path == "." and member.isdir():
+        return
+    fault = path_fault(path) or ("is git's own" if is_in_git_folder(path) else None)
+    if not member.isdir() and (not member.isfile() or member.issparse()):
+        fault = "is a link, or not a regular file"
+    if member.offset_data + member.size > MAX_BYTES or (member.isdir() and member.size):
+        fault = f"has a false size, or takes the archive over {MAX_BYTES >> 30} GiB"
+    if fault:
+        raise ValueError(f"{show(member.name)} {fault}")
+    target = destination / path
+    (target if member.isdir() else target.parent).mkdir(parents=True, exist_ok=True)
+    if member.isfile():
+        with target.open("xb") as file:
+            shutil.copyfileobj(cast(IO[bytes], tar.extractfile(member)), file, 2**16)
+        os.chmod(target, _plain_mode(member.mode))
+
+
+def _plain_mode(mode: int) -> int:
+    return 0o755 if mode & stat.S_IXUSR else 0o644
