@@ -21,7 +21,10 @@ class Probe(NamedTuple):
     program: str
     arguments: str  # a regular expression for all of them
     reason: str
+    programs: str = "*"  # as for an exemption
 
+
+_OFFICE = "soffice libreoffice"
 
 SCRATCH = (
     Exemption("$TMPDIR/** /tmp/** /var/tmp/**", "Temporary files."),
@@ -55,9 +58,14 @@ CACHES = (
     ),
     Exemption("/var/lib/libuuid/**", "libuuid tries to keep a clock file."),
     Exemption(
-        "/usr/lib/libreoffice/** /opt/libreoffice*/**",
+        "/usr/lib/libreoffice/** /opt/libreoffice*/** /var/spool/libreoffice/**",
         "It tests whether it may write.",
-        "soffice libreoffice",
+        _OFFICE,
+    ),
+    Exemption(
+        "**/.~lock.*# **/lu*.tmp",
+        "The office suite's lock and draft, beside a document that it has open.",
+        _OFFICE,
     ),
 )
 
@@ -93,7 +101,7 @@ HELPERS = (
     Exemption(
         "/**/gcc/** /**/*as /**/*ld /**/*ld.bfd", "A compiler's passes.", "cc c++ gcc g++ clang"
     ),
-    Exemption("/**/libreoffice*/program/*", "The office suite's own parts.", "soffice libreoffice"),
+    Exemption("/**/libreoffice*/program/*", "The office suite's own parts.", _OFFICE),
     Exemption(
         "/**/chromium/* /opt/google/chrome/*", "A browser's own parts.", "chromium google-chrome"
     ),
@@ -107,6 +115,10 @@ PROBES = (
     Probe("fc-list", r"--help|--format=%\{file\}\\n", "matplotlib lists the installed fonts."),
     Probe("ld-*.so*", "|--version", "uv and pip ask the loader which C library this is."),
     Probe("getconf", "GNU_LIBC_VERSION", "Native Node modules ask the same."),
+    Probe("gpgconf", "--list-dirs|--list-components|--version", "It looks for GnuPG.", _OFFICE),
+    Probe("gpg", "--version", "It asks whether it could sign a document.", _OFFICE),
+    Probe("gpgsm", "--version", "It asks the same for S/MIME.", _OFFICE),
+    Probe("paperconf", "", "It asks for the default paper size.", _OFFICE),
 )
 
 # What an installed shell script, such as `egrep` or `git-submodule`, may use for its own work.
@@ -136,11 +148,15 @@ def runtime_cache_of(path: str) -> str | None:
 
 
 def exempts(exemptions: Iterable[Exemption], path: str, tools: Collection[str] = ()) -> bool:
-    return any(
-        matches_any(each.patterns, path)
-        and (each.programs == "*" or any(matches_any(each.programs, tool) for tool in tools))
-        for each in exemptions
-    )
+    return any(matches_any(each.patterns, path) and _holds(each, tools) for each in exemptions)
+
+
+def probes_by(name: str, tools: Collection[str]) -> list[Probe]:
+    return [each for each in PROBES if matches_any(each.program, name) and _holds(each, tools)]
+
+
+def _holds(rule: Exemption | Probe, tools: Collection[str]) -> bool:
+    return rule.programs == "*" or any(matches_any(rule.programs, tool) for tool in tools)
 
 
 def matches_any(patterns: str, name: str) -> bool:

@@ -48,9 +48,9 @@ class ProgramAudit:
             self._started.add(event.program.name)
 
     def observe_miss(self, event: NotFound) -> None:
-        name = os.path.basename(event.path)
-        is_probe = any(noise.matches_any(probe.program, name) for probe in noise.PROBES)
-        if len(self._missed) < _MAX_MISSED and not is_probe and not self._reach.allows(name):
+        name, tools = os.path.basename(event.path), self.standing(event.program).tools
+        is_noise = noise.probes_by(name, tools) or noise.exempts(noise.HELPERS, event.path, tools)
+        if len(self._missed) < _MAX_MISSED and not is_noise and not self._reach.allows(name):
             self._missed.setdefault(name, event.program)
 
     def missed(self) -> list[Offence]:
@@ -82,7 +82,9 @@ class ProgramAudit:
         if name and _is_helper(program, name, parent):
             is_shell = name == parent.interpreter and name in _SHELLS
             return Standing(parent.tools | {name}, interpreter=name if is_shell else interpreter)
-        if not (parent.is_launcher or self._is_skill_file(program.file) or _is_probe(program)):
+        if not (
+            parent.is_launcher or self._is_skill_file(program.file) or _is_probe(program, parent)
+        ):
             self._ledger.see(target)
             self._ledger.accuse(Offence("started", target, program.parent, target))
         return own
@@ -109,9 +111,9 @@ def _is_helper(program: Program, name: str, parent: Standing) -> bool:
     )
 
 
-def _is_probe(program: Program) -> bool:
+def _is_probe(program: Program, parent: Standing) -> bool:
     arguments = " ".join(program.argv[1:])
     return program.name is not None and any(
-        noise.matches_any(probe.program, program.name) and re.fullmatch(probe.arguments, arguments)
-        for probe in noise.PROBES
+        re.fullmatch(probe.arguments, arguments)
+        for probe in noise.probes_by(program.name, parent.tools)
     )
