@@ -48,7 +48,8 @@ CACHES = (
     Exemption(
         "~/.cache/** ~/.npm/** ~/.matplotlib/** ~/.config/matplotlib/**", "Runtimes' caches."
     ),
-    Exemption("~/.local/share/uv/** ~/.config/libreoffice/** ~/.java/**", "First-run state."),
+    Exemption("~/.local/share/uv/** ~/.java/**", "First-run state."),
+    Exemption("~/.config/libreoffice/**", "The office suite makes its profile.", _OFFICE),
     Exemption(
         "~/.pki/** ~/.local/share/pki/** ~/.config/chromium/**", "A browser's first-run state."
     ),
