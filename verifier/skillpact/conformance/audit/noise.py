@@ -57,6 +57,11 @@ CACHES = (
         "/var/cache/fontconfig/** ~/.fontconfig/** /**/fonts/**/.uuid*",
         "Whatever draws text tries to refresh the font cache.",
     ),
+    Exemption(
+        "**/.git/index **/.git/index.lock",
+        "`git describe --dirty` refreshes the time stamps in the index, and cannot be told not to.",
+        "git-describe",
+    ),
     Exemption("/var/lib/libuuid/**", "libuuid tries to keep a clock file."),
     Exemption(
         "/usr/lib/libreoffice/** /opt/libreoffice*/** /var/spool/libreoffice/**",

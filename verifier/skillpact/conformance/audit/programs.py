@@ -63,7 +63,7 @@ class ProgramAudit:
 
     def _judge(self, program: Program, interpreter: str) -> Standing:
         parent, name = self.standing(program.parent), program.name
-        own = Standing(frozenset([name]), interpreter=interpreter) if name else Standing()
+        own = Standing(_tools(name, program.argv), interpreter=interpreter) if name else Standing()
         is_inline_shell = name in _SHELLS and program.argv[1:2] == ("-c",)
         if name == "env":
             return parent
@@ -94,6 +94,13 @@ class ProgramAudit:
         if self._reach.is_unlimited or (program.name and self._reach.allows(program.name)):
             return True
         return self._by_path.allows(self._spell(program.file))
+
+
+def _tools(name: str, argv: tuple[str, ...]) -> frozenset[str]:
+    """One of git's subcommands has noise of its own."""
+    words = argv[3:] if argv[1:2] == ("-C",) else argv[1:]
+    is_describe = name == "git" and words[:1] == ("describe",)
+    return frozenset([name, "git-describe"] if is_describe else [name])
 
 
 def _interpreter(shebang: str) -> str:
