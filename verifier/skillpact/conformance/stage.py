@@ -28,6 +28,7 @@ _SAME_EVERYWHERE = {
     # Without these, runtimes write and call home in ways that no author chose.
     "PYTHONDONTWRITEBYTECODE": "1",
     "npm_config_update_notifier": "false",
+    "PIP_DISABLE_PIP_VERSION_CHECK": "1",
     "GIT_OPTIONAL_LOCKS": "0",
     "GIT_CONFIG_SYSTEM": "/etc/gitconfig",
 }

@@ -116,6 +116,9 @@ HELPERS = (
 
 PROBES = (
     Probe("uname", "-p|-rs", "Python's `platform` and `distro` ask for the processor and kernel."),
+    Probe(
+        "lsb_release", "-a", "`distro`, which pip and many API clients use, asks for the system."
+    ),
     Probe("file", "-b /(?!skillpact/).*/python[^/ ]*", "`platform.architecture()`."),
     Probe("ldconfig", "-p", "`ctypes.util.find_library`."),
     Probe("fc-list", r"--help|--format=%\{file\}\\n", "matplotlib lists the installed fonts."),
@@ -129,8 +132,8 @@ PROBES = (
 
 # What an installed shell script, such as `egrep` or `git-submodule`, may use for its own work.
 SCRIPT_UTILITIES = (
-    "awk basename cat cut dirname echo envsubst expr gettext grep head id ls printf readlink"
-    " realpath sed sort tail test tr uname wc which"
+    "awk basename cat cut dirname echo envsubst expr getopt gettext grep head id ls printf"
+    " readlink realpath sed sort tail test tr uname wc which"
 )
 
 # What the format lets an inline test shell start without a declaration.
