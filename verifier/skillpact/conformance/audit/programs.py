@@ -13,6 +13,8 @@ from skillpact.sandbox.events import NotFound, Program, Started
 from skillpact.skill.scopes import Reach
 
 _SHELLS = ("sh", "bash", "dash", "zsh")
+_PYTHONS = ("python3", "python")
+_ANY_PYTHON = re.compile(r"python(3(\.[0-9]+t?)?)?")
 _MAX_MISSED = 20
 
 
@@ -72,7 +74,11 @@ class ProgramAudit:
         if parent.is_test_shell and name in noise.TEST_UTILITIES.split():
             return Standing(is_test_utility=True)
         target = name or self._spell(program.file)
-        if self._is_declared(program):
+        is_declared = self._is_declared(program)
+        if not is_declared and _is_whichever_python(program, parent):
+            target = next(filter(self._reach.allows, _PYTHONS), _PYTHONS[0])
+            is_declared = self._reach.allows(target)
+        if is_declared:
             self._ledger.see(target)
             return (
                 own._replace(tools=own.tools | parent.tools) if name == parent.interpreter else own
@@ -107,6 +113,13 @@ def _interpreter(shebang: str) -> str:
     words = [word for word in shebang[2:].split() if not word.startswith("-")]
     names = [name for name in map(os.path.basename, words) if name != "env"]
     return names[0] if names else ""
+
+
+def _is_whichever_python(program: Program, parent: Standing) -> bool:
+    """The machine picks the name, not the author, behind uv or a new virtualenv's link."""
+    called = os.path.basename(program.argv[0]) if program.argv else ""
+    is_indirect = "uv" in parent.tools or (called in _PYTHONS and called != program.name)
+    return is_indirect and bool(_ANY_PYTHON.fullmatch(program.name or ""))
 
 
 def _is_helper(program: Program, name: str, parent: Standing) -> bool:
