@@ -32,8 +32,18 @@ _NODE = """
 const fs = require("fs"), path = require("path");
 const fromSkill = require("module").createRequire(path.join(process.env.SKILL_DIR, "index.js"));
 
+// A script finds the packages beside it, and many skills keep package.json in scripts/.
+function nested(folder, depth) {
+  const below = fs.readdirSync(folder, { withFileTypes: true }).filter((e) => e.isDirectory());
+  return below.flatMap(({ name }) => {
+    const child = path.join(folder, name);
+    return name === "node_modules" ? [child] : depth ? nested(child, depth - 1) : [];
+  });
+}
+const folders = [...nested(process.env.SKILL_DIR, 3), ...fromSkill.resolve.paths("any")];
+
 function describe([name]) {
-  for (const folder of fromSkill.resolve.paths("any")) {
+  for (const folder of folders) {
     try {
       const { version } = JSON.parse(fs.readFileSync(path.join(folder, name, "package.json")));
       return [true, version ?? null, []];
