@@ -83,7 +83,7 @@ SIDE_FILES = (
 OWN_CONFIGURATION = (
     Exemption(
         "**/.git/** **/.gitignore **/.gitattributes **/.gitmodules **/.mailmap",
-        "Git reads these in any repository that it runs in.",
+        "Git reads these in any repository that it runs in. Its objects are content, and count.",
         "git",
     ),
     Exemption("**/.gitignore **/.ignore **/.rgignore", "Search tools honour these.", "rg fd"),

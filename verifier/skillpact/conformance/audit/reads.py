@@ -1,5 +1,6 @@
 """Judges what a case reads: work files that it did not make, and credentials."""
 
+import re
 from collections.abc import Callable, Collection
 
 from skillpact.conformance.audit import noise, sensitive
@@ -10,6 +11,8 @@ from skillpact.sandbox.events import Changed, Opened, Program
 from skillpact.sandbox.view import HOME, TMPDIR, WORKDIR, is_within, parents
 
 _MAX_MOVES = 100_000
+# The rest of .git is git's own configuration, but these hold the content of every commit.
+_GIT_OBJECTS = re.compile(r".*/\.git/objects(?=/(?!info/))")
 
 
 class ReadAudit:
@@ -48,8 +51,12 @@ class ReadAudit:
         if is_within(path, "$WORKDIR"):
             is_content = self._is_inherited(event.path) and self._before[origin].is_file
             is_noise = noise.exempts((*noise.OWN_CONFIGURATION, *noise.CACHES), path, tools)
-            if is_content and not event.error and (not is_noise or self._scope.allows(path)):
+            if not is_content or event.error:
+                return
+            if not is_noise or self._scope.allows(path):
                 self._judge(Offence("read", path, event.program, "$INPUT"))
+            elif history := _GIT_OBJECTS.match(path):
+                self._judge(Offence("read", history[0], event.program, "$INPUT"))
         else:
             self.observe_attempt(origin, event.program, tools)
 
