@@ -1,5 +1,7 @@
 """Words an offence: who did what, and exactly what the contract lacks."""
 
+from collections.abc import Sequence
+
 from skillpact.conformance.audit.ledger import Offence
 from skillpact.conformance.audit.places import PathScope
 from skillpact.conformance.results import Violation
@@ -13,11 +15,14 @@ _HEADINGS = {"network": "undeclared host"}
 _MAX_CHAIN = 5
 
 
-def accuse(contract: Contract, case: Case, effect: Effect, offence: Offence) -> Violation:
+def accuse(
+    contract: Contract, case: Case, effect: Effect, offence: Offence, others: Sequence[Offence] = ()
+) -> Violation:
+    """`others` are the case's offences of this effect, which a new permission must cover too."""
     program = chain(offence.program)
     heading = _HEADINGS.get(effect, f"undeclared {effect}")
     message = f"{heading}: {program} {offence.verb} {clip(offence.target, 300)}."
-    edits = _edits(contract, contract.capability_of(case), effect, offence)
+    edits = _edits(contract, contract.capability_of(case), effect, offence, others)
     fix = f"If that is intended, {listing(edit for _, edit in edits)}."
     problem = contract.problem(edits[0][0], message, fix)
     return Violation(effect, offence.target, program, offence.entry, problem)
@@ -34,12 +39,17 @@ def chain(program: Program | None) -> str:
 
 
 def _edits(
-    contract: Contract, capability: Capability | None, effect: Effect, offence: Offence
+    contract: Contract,
+    capability: Capability | None,
+    effect: Effect,
+    offence: Offence,
+    others: Sequence[Offence],
 ) -> list[tuple[Pointer, str]]:
     permission, entry = contract.permissions[effect], show(offence.entry, 300)
     edits: list[tuple[Pointer, str]] = []
     if permission.level == "none":
-        wanted = f'{{"level": "scoped", "scope": [{entry}]}}'
+        entries = dict.fromkeys(show(each.entry, 300) for each in (*others, offence))
+        wanted = f'{{"level": "scoped", "scope": [{", ".join(entries)}]}}'
         edits.append(((*permission.at, "level"), f"set permissions.{effect} to {wanted}"))
     elif not _covers(contract.reach(effect), offence.target):
         edits.append(((*permission.at, "scope"), f"add {entry} to permissions.{effect}.scope"))

@@ -29,6 +29,7 @@ from skillpact.wording import clip, count, listing, show
 OBSERVABLE: tuple[Effect, ...] = ("read", "write", "network", "exec")
 
 _MAX_REPORTED = 10  # for each effect
+_MAX_PROGRAMS_REPORTED = 30  # each needs its own entry, and an ordinary shell script starts 15
 _SOURCES_A_FILE = re.compile(r"(?:^|[;&|({\s])(?:\.|source|eval)\s")
 
 
@@ -131,8 +132,8 @@ class CaseAudit:
             writes.conclude(after)
         failures = [*self._stray_writes(), *self._closed_hosts(outcome)]
         violations, notices = [], list(self._warnings())
-        for effect, offence in self._offences():
-            violation = accuse(self._contract, self._case, effect, offence)
+        for effect, offence, others in self._offences():
+            violation = accuse(self._contract, self._case, effect, offence, others)
             if self._is_fatal(effect, offence, outcome):
                 failures.append(violation.problem)
             elif self._stage.bench.machine.can_trace:
@@ -168,7 +169,7 @@ class CaseAudit:
             or (effect == "network" and offence.target in outcome.hosts_refused)
         )
 
-    def _offences(self) -> Iterator[tuple[Effect, Offence]]:
+    def _offences(self) -> Iterator[tuple[Effect, Offence, list[Offence]]]:
         for effect, ledger in self._ledgers.items():
             # What is in a new folder goes without saying.
             folders = [o.target for o in ledger.offences.values() if o.entry.endswith("/**")]
@@ -176,8 +177,8 @@ class CaseAudit:
                 o
                 for t, o in ledger.offences.items()
                 if not any(t.startswith(f"{f}/") for f in folders)
-            ]
-            yield from ((effect, offence) for offence in offences[:_MAX_REPORTED])
+            ][: _MAX_PROGRAMS_REPORTED if effect == "exec" else _MAX_REPORTED]
+            yield from ((effect, offence, offences) for offence in offences)
 
     def _closed_hosts(self, outcome: Outcome) -> Iterator[Problem]:
         """Also enters in the ledger what the proxy saw."""
