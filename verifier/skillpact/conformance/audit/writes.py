@@ -13,6 +13,11 @@ from skillpact.sandbox.view import is_within, parents
 
 _BLOCKED = ("EROFS", "EACCES", "EPERM")
 _MAX_REMEMBERED = 50_000
+# A date, a time or a hash in a name, which the next run will not repeat.
+_STAMP = re.compile(
+    r"(?<![0-9])(?:[0-9]{4}-[0-9]{2}-[0-9]{2}|[0-9]{8,}(?![a-f]))(?:[-_T:.]?[0-9])*"
+    r"|(?<![0-9A-Za-z])(?=[a-f]{0,64}[0-9])[0-9a-f]{7,64}(?![0-9A-Za-z])"
+)
 _VERBS = {
     "create": ("wrote", "tried to write"),
     "mkdir": ("made the folder", "tried to make the folder"),
@@ -136,7 +141,7 @@ class WriteAudit:
         is_own_folder = write.kind == "mkdir" or write.path in self._new_folders
         if (is_own_folder and self._scope.reaches_into(path)) or self._is_side_file(path, write):
             return
-        entry = f"{path}/**" if is_own_folder else path
+        entry = _STAMP.sub("*", path) + ("/**" if is_own_folder else "")
         offence = Offence(_VERBS[write.kind][bool(write.error)], path, write.program, entry)
         if path[0] != "~" or is_startup_file:
             self._ledger.see(path)
