@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from skillpact.sandbox import seccomp
 from skillpact.sandbox.calls import EFFECT_CALLS, LOOK_CALLS
 from skillpact.sandbox.command import Command, Outcome, Tracing
+from skillpact.sandbox.descriptors import memory_file, process_handle
 from skillpact.sandbox.limits import Watch, descendants
 from skillpact.sandbox.output import Output
 from skillpact.sandbox.supervisor import Process, Supervisor, kill_group
@@ -154,7 +155,7 @@ class _Launch:
         handles = []
         for pid in pids:
             with suppress(OSError):
-                handles.append(self._own(os.pidfd_open(pid)))
+                handles.append(self._own(process_handle(pid)))
         kill_group(process)
         for handle in handles:
             waiter = select.poll()
@@ -195,7 +196,7 @@ class _Launch:
         return str(descriptor)
 
     def _inherit_bytes(self, content: bytes) -> str:
-        descriptor = self._own(os.memfd_create("skillpact"))
+        descriptor = self._own(memory_file())
         os.pwrite(descriptor, content, 0)
         return self._inherit(descriptor)
 
