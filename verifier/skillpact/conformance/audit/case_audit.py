@@ -19,7 +19,7 @@ from skillpact.conformance.stage import Stage
 from skillpact.conformance.workspace import Listing
 from skillpact.sandbox import events
 from skillpact.sandbox.command import PROXY_PORT, UNDECLARED_HOST, Outcome
-from skillpact.sandbox.view import SKILLS, is_within
+from skillpact.sandbox.view import SKILLS, WORKDIR, is_within
 from skillpact.skill import scopes
 from skillpact.skill.contract import Case
 from skillpact.skill.scopes import LOCAL, Effect
@@ -174,11 +174,21 @@ class CaseAudit:
             # What is in a new folder goes without saying.
             folders = [o.target for o in ledger.offences.values() if o.entry.endswith("/**")]
             offences = [
-                o
+                self._as_output(o) if effect == "write" else o
                 for t, o in ledger.offences.items()
                 if not any(t.startswith(f"{f}/") for f in folders)
             ][: _MAX_PROGRAMS_REPORTED if effect == "exec" else _MAX_REPORTED]
             yield from ((effect, offence, offences) for offence in offences)
+
+    def _as_output(self, offence: Offence) -> Offence:
+        """A path that the command line names is the caller's choice, whatever the test calls it."""
+        words = (self._stage.substitute(word).rpartition("=")[2] for word in self._case.run[1:])
+        named = {self._spell(posixpath.normpath(posixpath.join(WORKDIR, word))) for word in words}
+        if offence.target.startswith("$WORKDIR/") and offence.target in named:
+            return offence._replace(
+                entry="$OUTPUT/**" if offence.entry.endswith("/**") else "$OUTPUT"
+            )
+        return offence
 
     def _closed_hosts(self, outcome: Outcome) -> Iterator[Problem]:
         """Also enters in the ledger what the proxy saw."""
