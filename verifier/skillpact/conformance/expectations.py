@@ -18,6 +18,11 @@ from skillpact.skill.strict_json import Pointer
 from skillpact.skill.user_schema import mismatches
 from skillpact.wording import count, show, suggest
 
+_COMMAND_NOT_FOUND = 127  # a shell's exit code
+_NOT_FOUND_FIX = (
+    "A program was not found. Install it, and name it in permissions.exec.scope: outside the "
+    "system's folders, the tests see only the programs that the contract names."
+)
 _Failure = tuple[Pointer, str, str]
 
 
@@ -50,7 +55,8 @@ def _check_streams(case: Case, outcome: Outcome) -> Iterator[_Failure]:
     expect = case.expect
     if outcome.exit_code != expect.exit_code:
         message = f"exit code: expected {expect.exit_code}, got {outcome.exit_code}."
-        yield (*expect.at, "exit_code"), message, ""
+        fix = _NOT_FOUND_FIX if outcome.exit_code == _COMMAND_NOT_FOUND else ""
+        yield (*expect.at, "exit_code"), message, fix
     for name, output, wanted in (
         ("stdout", outcome.stdout, expect.stdout_contains),
         ("stderr", outcome.stderr, expect.stderr_contains),
