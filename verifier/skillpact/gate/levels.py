@@ -35,8 +35,12 @@ def standing(
 
 
 def _short_of_l1(skill: Skill, validation: Validation) -> tuple[str, str]:
-    if skill.contract is None and [e.code for e in validation.errors] == ["CONTRACT_MISSING"]:
-        return "it has no contract", "Write skill.contract.json beside SKILL.md."
+    others = [error for error in validation.errors if error.code != "CONTRACT_MISSING"]
+    if skill.contract is None and len(others) < len(validation.errors):
+        if not others:
+            return "it has no contract", "Write skill.contract.json beside SKILL.md."
+        cure = "Correct what the findings name, and write skill.contract.json beside SKILL.md."
+        return f"it has {count(len(others), 'error')} and no contract", cure
     if isinstance(skill.contract, Contract) and validation.allows_tests:
         from skillpact.rules.integrity import reseal_command
 
