@@ -63,6 +63,9 @@ def exemptions_table():
     def code(words):
         return " ".join(f"`{word}`" for word in words.split())
 
+    def on_behalf(rule):
+        return "any" if rule.programs == "*" else code(rule.programs)
+
     kinds = {
         "write": (*noise.SCRATCH, *noise.CACHES, *noise.SIDE_FILES),
         "read": noise.OWN_CONFIGURATION,
@@ -72,14 +75,14 @@ def exemptions_table():
         (
             effect,
             code(each.patterns),
-            "any" if each.programs == "*" else code(each.programs),
+            on_behalf(each),
             each.reason,
         )
         for effect, exemptions in kinds.items()
         for each in exemptions
     ]
     rows += [
-        ("exec", f"`{probe.program}` with `{probe.arguments}`", "any", probe.reason)
+        ("exec", f"`{probe.program}` with `{probe.arguments}`", on_behalf(probe), probe.reason)
         for probe in noise.PROBES
     ]
     rows.append(
