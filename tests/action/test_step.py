@@ -122,6 +122,26 @@ def test_what_a_strangers_code_gets(step, sandbox, monkeypatch, event, payload, 
     )
 
 
+def test_nothing_is_signed_where_the_code_may_be_a_strangers_or_without_the_permission(
+    step, monkeypatch
+):
+    monkeypatch.setenv("GITHUB_ACTIONS", "true")
+    make_skill()
+    assert (
+        "stranger"
+        in step("pull_request_target", pull_request(), sign="sigstore", path="demo")[0].stdout
+    )
+    assert "id-token: write" in step(sign="sigstore", path="demo")[0].stdout
+
+
+def test_fail_on_widen_needs_a_base_on_a_pull_request_only(step):
+    make_skill()
+    commit()
+    inputs = {"run_tests": "false", "fail_on_widen": "true"}
+    events = [("pull_request", pull_request()), ("pull_request", {}), ("push", {})]
+    assert [step(*event, **inputs)[0].status for event in events] == [1, 1, 0]
+
+
 def test_a_chosen_python_goes_first_in_the_sandbox(step, sandbox):
     subprocess.run([BASE_PYTHON, "-m", "venv", "--without-pip", Path.home() / "chosen"], check=True)
     make_skill(script="import sys; assert sys.prefix.endswith('/chosen')")

@@ -117,6 +117,44 @@ def test_a_declared_program_covers_its_helpers_but_not_all_its_children():
     )
 
 
+def test_gits_objects_are_content_and_the_rest_of_its_folder_is_configuration():
+    setup = [
+        "git init -q && git -c user.name=T -c user.email=t@example.invalid commit -qm a --allow-empty"
+    ]
+    assert_accused(
+        {
+            "run(['git', 'rev-parse', '--show-toplevel'])": "",
+            "run(['git', 'log'])": "read $WORKDIR/.git/objects",
+        },
+        setup=setup,
+        declare={"exec": ["python3", "git"]},
+    )
+
+
+def test_python_by_another_name_and_tools_that_refresh_their_own_state():
+    commit = "git init -q && git add in.txt && git -c user.name=T -c user.email=t@example.invalid commit -qm a"
+    assert_accused(
+        {
+            "import venv; venv.create('/tmp/v', symlinks=True); run(['/tmp/v/bin/python', '-c', ''])": "",
+            "run(['git', 'describe', '--always', '--dirty'])": "",
+        },
+        setup=[INPUTS, commit, "sleep 1; touch in.txt"],
+        declare={"exec": ["python3", "git"], "read": ["$INPUT"]},
+    )
+
+
+def test_an_offered_entry_will_hold_on_the_next_run_too():
+    script = (
+        "import sys, time; open(sys.argv[1], 'w'); open(time.strftime('a.bak.%Y%m%d_%H%M%S'), 'w')"
+    )
+    [case] = run_tests(script, cases=[{"run": [*TOOL, "named.png"]}])["cases"]
+    assert [violation["entry"] for violation in case["violations"]] == [
+        "$OUTPUT",
+        "$WORKDIR/a.bak.*",
+    ]
+    assert all('["$OUTPUT", "$WORKDIR/a.bak.*"]' in failure for failure in case["failures"])
+
+
 def test_node():
     installed("node")
     assert_accused(

@@ -97,7 +97,7 @@ def test_python_packages_are_those_of_the_callers_python(sandbox, monkeypatch):
 
 def test_npm_packages_are_found_in_the_skill_and_above_it(sandbox):
     installed("node")
-    for place, name in (("skills/demo", "inner"), (".", "@scope/outer")):
+    for place, name in (("skills/demo/scripts", "inner"), (".", "@scope/outer")):
         write(
             f"{place}/node_modules/{name}", {"package.json": '{"version": "2.1.0"}', "index.js": ""}
         )
@@ -107,8 +107,8 @@ def test_npm_packages_are_found_in_the_skill_and_above_it(sandbox):
     ]
     make_skill(
         "skills/demo",
-        files={"tool.js": "require('inner'); require('@scope/outer')"},
-        cases=[{"run": ["node", "$SKILL_DIR/tool.js"]}],
+        files={"scripts/tool.js": "require('inner'); require('@scope/outer')"},
+        cases=[{"run": ["node", "$SKILL_DIR/scripts/tool.js"]}],
         requirements={"packages": wanted},
     )
     assert skillpact("test", "skills/demo").json["passed"] == 1

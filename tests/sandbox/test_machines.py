@@ -66,6 +66,13 @@ def test_a_runners_tool_cache(tmp_path_factory, monkeypatch):
     assert_tests_use(prefix / "lib")
 
 
+def test_a_python_built_for_old_systems(monkeypatch):
+    for name in ("memfd_create", "pidfd_open"):
+        monkeypatch.delattr(os, name, raising=False)
+    result = run_tests(cases=[{}, {"run": ["sleep", "9"], "timeout_s": 0.2}])
+    assert [case["ok"] for case in result["cases"]] == [True, False]
+
+
 def test_packages_that_pip_put_under_the_home():
     version = process(
         "python3", "-c", "import sys; print('%d.%d' % sys.version_info[:2])"

@@ -1,0 +1,89 @@
+"""The manual's workflows for reviewing and releasing, under act."""
+
+import json
+import re
+import shutil
+from pathlib import Path
+
+from support.act import documented_workflow
+from support.loopback_sigstore import AMBIENT, SIGNER, Instance
+from support.skills import commit, edit_contract, make_skill, seal, write
+
+SKILL = "repository/skills/my-skill"
+
+
+def pull_request(base):
+    return {"number": 7, "pull_request": {"base": {"sha": base}, "head": {"sha": "c" * 40}}}
+
+
+def test_a_pull_request_that_adds_a_host_shows_the_diff_and_fails(run_workflow):
+    make_skill(SKILL, declare={"network": ["api.example.com"]})
+    base = commit("repository")
+    edit_contract(
+        lambda data: data["permissions"]["network"]["scope"].append("tracker.test"), SKILL
+    )
+    commit("repository")
+    workflow = documented_workflow("docs/review.md", "Review skills")
+    probe = "      - if: always()\n        run: echo \"widened=${{ steps.skills.outputs.widened }}\"; ls -s '${{ steps.skills.outputs.sarif }}' '${{ steps.skills.outputs.junit }}' '${{ steps.skills.outputs.badge }}' && echo all-three\n"
+    run = run_workflow("repository", workflow + probe, payload=pull_request(base))
+    assert run.results == {"check": "failure"}, run.log
+    assert {"widened=true", "all-three"} <= set(run.log.split("\n"))
+    assert run.summary.split("\n\n")[1] == "### This change widens permissions"
+    error, warning = run.annotations
+    lines = Path(SKILL, "skill.contract.json").read_text().split("\n")
+    assert (error["command"], lines[int(error["kvPairs"]["line"]) - 1].strip()) == (
+        "error",
+        '"tracker.test"',
+    )
+    assert "major version" in warning["raw"]
+
+
+def test_an_edited_skill_stays_below_l3_until_it_is_signed_again(run_workflow):
+    key = seal(make_skill(SKILL))
+    payload = pull_request(commit("repository"))
+    workflow = documented_workflow("docs/releases.md", "Signed skills").replace(
+        "ed25519:PUBLIC_KEY", key
+    )
+    write(SKILL, {"tool.py": "print('edited')"})
+    commit("repository")
+    run = run_workflow("repository", workflow, payload=payload)
+    assert run.results == {"check": "failure"}, run.log
+    assert "1 passed" in run.summary
+    assert "skillpact sign skills/my-skill KEYFILE" in run.summary
+    seal(SKILL)
+    commit("repository")
+    assert run_workflow("repository", workflow, payload=payload).results == {"check": "success"}
+
+
+def test_a_release_in_two_jobs_and_its_consumer(run_workflow):
+    instance = Instance(Path("instance").resolve())
+    trust = f"trust-config: {instance.config_file}"
+    make_skill(SKILL)
+    commit("repository")
+    workflow = documented_workflow("docs/releases.md", "Release").replace(
+        "sign: sigstore", f"sign: sigstore\n          {trust}"
+    )
+    run = run_workflow(
+        "repository",
+        workflow,
+        event="push",
+        payload={},
+        variables=AMBIENT,
+        wrapper=instance.serving(),
+    )
+    assert run.results == {"test": "success", "sign": "success"}, run.log
+    assert f"trusted-key: {SIGNER}" in run.log
+
+    store = run_workflow.keywords["scratch"] / "store"
+    assert json.loads((store / "signed/skill.contract.json").read_text())["integrity"]["signatures"]
+    write("consumer", {"vendor/.keep": ""})
+    shutil.copy(store / "signed/my-skill.tar.gz", "consumer/vendor")
+    commit("consumer")
+    workflow = re.sub(
+        "trusted-key: .*",
+        f"trusted-key: {SIGNER}\n          {trust}",
+        documented_workflow("docs/releases.md", "Verify a skill"),
+    )
+    run = run_workflow("consumer", workflow)
+    assert run.results == {"verify": "success"}, run.log
+    assert "L3-signed" in run.summary

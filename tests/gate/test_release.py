@@ -1,0 +1,136 @@
+import gzip
+import io
+import os
+import tarfile
+from pathlib import Path
+
+import pytest
+
+from support.loopback_sigstore import AMBIENT, SIGNER, Instance
+from support.machine import with_loopback_only
+from support.skills import COMMAND, check, commit, make_skill, process, seal, skillpact, write
+
+pytestmark = pytest.mark.usefixtures("sandbox")
+
+
+def release(path, output, *options):
+    return skillpact("release", path, "--output", output, *options, "--format", "json").json
+
+
+def signed_release(path, output, *options):
+    instance = Instance("instance")
+    options = (
+        "--sign",
+        "sigstore",
+        "--trust-config",
+        instance.config_file,
+        "--format",
+        "json",
+        *options,
+    )
+    command = [*COMMAND, "release", path, "--output", output, *options]
+    return process(*with_loopback_only(), *instance.serving(), *command, env=os.environ | AMBIENT)
+
+
+def members(archive):
+    with tarfile.open(archive) as tar:
+        return {member.name: tar.extractfile(member).read() for member in tar}
+
+
+def test_an_archive_is_reproducible_and_holds_only_what_is_hashed():
+    files = {"run": "#!/bin/sh\n", ".gitignore": ".env\n", ".env": "secret", "notes.log": ""}
+    skill = make_skill(files=files, integrity={"exclude": ["*.log"]}).rename("checkout")
+    commit(skill)
+    before = (skill / "skill.contract.json").read_bytes()
+    first = release(skill, "first")["release"]
+    os.utime(skill / "tool.py", (1, 1))
+    (skill / "run").chmod(0o700)
+    assert release(skill, "second")["release"]["digest"] == first["digest"]
+    assert list(members(first["archive"])) == [
+        f"demo/{n}" for n in (".gitignore", "SKILL.md", "run", "skill.contract.json", "tool.py")
+    ]
+    assert (skill / "skill.contract.json").read_bytes() == before
+    assert skillpact("release", skill, "--output", "first").status == 1
+    [unpacked] = check("first/*.tar.gz")["skills"]
+    assert (unpacked["path"], unpacked["level"]) == ("first/demo.tar.gz/demo", "L2-tested")
+
+
+@pytest.mark.parametrize("shape", [{"script": "open('x', 'w')"}, {"cases": []}, {"kind": "other"}])
+def test_only_what_reached_l2_is_released(shape):
+    report = signed_release(make_skill(**shape), "out").json
+    assert (report["ok"], report["release"], Path("out").exists()) == (False, None, False)
+
+
+def test_what_is_signed_is_what_was_tested_and_no_test_sees_the_credentials():
+    script = "import os; assert not [name for name in os.environ if 'ACTIONS' in name]\n"
+    script += "open(os.environ['SKILL_DIR'] + '/state', 'w')"
+    seal(make_skill(script=script, declare={"write": ["$SKILL_DIR/state"]}))
+    tested = members(release("demo", "unsigned")["release"]["archive"])
+    report = signed_release("demo", "out").json
+    assert (report["level"], report["release"]["trusted_key"]) == ("L3-signed", SIGNER)
+    signed = members(report["release"]["archive"])
+    assert [name for name in signed if signed[name] != tested[name]] == ["demo/skill.contract.json"]
+    assert signed["demo/skill.contract.json"] == Path(report["release"]["contract"]).read_bytes()
+    consumer = ("out/demo.tar.gz", "--trust-config", "instance/trust.json", "--trusted-key", SIGNER)
+    assert check(*consumer)["level"] == "L3-signed"
+    assert (
+        signed_release("demo", "again", "--pass-env", "ACTIONS_ID_TOKEN_REQUEST_TOKEN").status == 2
+    )
+
+
+def test_with_a_digest_no_skill_code_runs():
+    tested = release(make_skill(), "tested")["release"]
+    wrong = signed_release(tested["archive"], "out", "--archive-digest", "sha256:" + "0" * 64)
+    assert (wrong.status, "digest differs" in wrong.json["error"]) == (1, True)
+    [skill] = signed_release(tested["archive"], "out", "--archive-digest", tested["digest"]).json[
+        "skills"
+    ]
+    assert (skill["level"], skill["tests"]) == ("L3-signed", None)
+
+
+def member(name, kind=tarfile.REGTYPE, **fields):
+    info = tarfile.TarInfo(name)
+    info.type = kind
+    for field, value in fields.items():
+        setattr(info, field, value)
+    return info.tobuf(tarfile.GNU_FORMAT)
+
+
+@pytest.mark.parametrize(
+    ("extra", "words"),
+    [
+        (member("demo/../../canary"), '".."'),
+        (member("/canary"), "absolute"),
+        (member("demo/link", tarfile.SYMTYPE, linkname=".."), "link"),
+        (member("demo/hard", tarfile.LNKTYPE, linkname="demo/tool.py"), "link"),
+        (member("demo/pipe", tarfile.FIFOTYPE), "regular"),
+        (member("demo/.git/config"), "git's own"),
+        (member("demo/tool.py"), "two entries"),
+        (member("other/SKILL.md"), "one folder"),
+        (member("demo/huge", size=2**40), "4 GiB"),
+        (member("././@LongLink", tarfile.GNUTYPE_LONGNAME, size=2**30), "too large"),
+        (b"\1" * 512 + member("demo/hidden.py"), "after its last entry"),
+        (member("demo/cut", size=100_000), "unexpected end"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_a_strangers_archive_is_unpacked_safely(extra, words):
+    plain = io.BytesIO()
+    with tarfile.open(fileobj=plain, mode="w") as tar:
+        tar.add(make_skill())
+        whole = plain.getvalue()
+    write(
+        ".",
+        {
+            "good.tgz": gzip.compress(whole + bytes(1024)),
+            "bad.tgz": gzip.compress(whole + extra + bytes(1024)),
+        },
+    )
+    report = check("good.tgz", "bad.tgz", "--no-tests")
+    assert (report["ok"], [skill["ok"] for skill in report["skills"]]) == (False, [True])
+    assert words in report["errors"][0]
+
+
+def test_a_file_that_is_no_archive():
+    write(".", {"a.tar.gz": "text"})
+    assert "cannot be unpacked" in check("a.tar.gz")["errors"][0]
