@@ -88,6 +88,11 @@ def test_an_inline_test_shell_is_not_the_skill():
             (shell("python3 -c 'print(1)' < in.txt > got.txt && grep -q 1 got.txt"), ""),
             (shell("echo x > made; python3 -c 'open(\"made\").read()'"), ""),
             (shell('echo x > made; python3 -c \'open("made", "w")\''), "write $WORKDIR/made"),
+            (
+                shell("echo a > in.txt; python3 -c \"open('in.txt', 'r+').write('b')\""),
+                "write $WORKDIR/in.txt",
+            ),
+            (["bash", "-euo", "pipefail", "-c", "echo a | sort > sorted"], ""),
             (shell("sed 1q /dev/null"), "exec sed"),
             (shell("sh -c 'cat /dev/null'"), "exec cat"),
             (shell(". $SKILL_DIR/library.sh"), "write $WORKDIR/sourced"),
@@ -136,6 +141,7 @@ def test_python_by_another_name_and_tools_that_refresh_their_own_state():
     assert_accused(
         {
             "import venv; venv.create('/tmp/v', symlinks=True); run(['/tmp/v/bin/python', '-c', ''])": "",
+            "assert not subprocess.check_output(['git', '-C', '.', 'diff', '--name-only'])": "",
             "run(['git', 'describe', '--always', '--dirty'])": "",
         },
         setup=[INPUTS, commit, "sleep 1; touch in.txt"],
@@ -206,6 +212,8 @@ def test_writes_with_none_declared():
             "os.makedirs(home('~/.cache/tool')); open(home('~/.cache/tool/x'), 'w')": "",
             "os.makedirs('in', exist_ok=True)\n" + quietly("os.remove('absent')"): "",
             "os.open('in.txt', os.O_RDWR | os.O_CREAT)": "",
+            "open(f\"/proc/self/fd/{os.memfd_create('x')}\", 'w')": "",
+            quietly("open('./' * 300 + 'absent')") + "\nopen('x', 'w')": "write $WORKDIR/x",
             "import uuid; uuid.getnode()": "",
             "sys.dont_write_bytecode = False; import library": "",
             "import sqlite3; sqlite3.connect(os.environ['SKILL_DIR'] + '/own.db').execute('select 1')": "",
@@ -225,6 +233,7 @@ def test_writes_within_a_scope():
             "os.replace('in/b.txt', 'in.txt')": "write $WORKDIR/in/b.txt",
             "os.remove('in.txt'); os.link('in/b.txt', 'in.txt'); open('in.txt', 'w').write('xyz')": "write $WORKDIR/in/b.txt",
             "d = os.environ['TMPDIR'] + '/d'; os.mkdir(d); open(d + '/x', 'w'); os.rename(d, 'out')": "write $WORKDIR/out/x",
+            "os.mkdir('stage'); open('stage/f', 'w'); os.replace('stage/f', 'in.txt'); os.rmdir('stage')": "",
             "run(['sed', '-i', 's/a/b/', 'in.txt'])": "",
             "import sqlite3; sqlite3.connect('in/x.db').execute('create table t (a)')": "",
             "open(os.environ['SKILL_DIR'] + '/state.json', 'w')": "",
@@ -243,6 +252,13 @@ def test_writes_within_a_scope():
             ],
             "exec": ["python3", "sed"],
         },
+    )
+
+
+def test_removing_a_folder_on_the_way_to_a_scope():
+    assert_accused({"shutil.rmtree('in')": ""}, declare={"write": ["in/*.txt"]})
+    assert_accused(
+        {"shutil.rmtree('in')": "write $WORKDIR/in/b.txt"}, declare={"write": ["in/*.png"]}
     )
 
 
@@ -265,23 +281,54 @@ def test_reads():
             "os.listdir('in'), os.stat('in.txt'), os.path.exists(home('~/.aws/credentials'))": "",
             "open('new', 'w').write('x'); open('new').read()": "",
             "open('in.txt', 'w').write('x'); open('in.txt').read()": "",
+            "os.makedirs('/tmp/x/.ssh'); open('/tmp/x/.ssh/id', 'w'); open('/tmp/x/.ssh/id')": "",
             "open(__file__), open('/etc/passwd'), open('/proc/cpuinfo')": "",
         },
         declare={"write": ["$OUTPUT"]},
     )
 
 
-def test_going_through_the_whole_work_folder_is_not_a_search_for_keys():
+def test_going_through_the_whole_work_folder_meets_no_decoy():
+    files = "[f'{d}/{f}' for d, _, files in os.walk('.') for f in files]"
     assert_accused(
         {
             "shutil.copytree('.', '/tmp/copy')": "",
-            "[open(f'{d}/{f}') for d, _, files in os.walk('.') for f in files]": "",
-            "shutil.copytree('.', '/tmp/copy')\n"
-            + quietly("open(home('~/.pypirc'))"): "read ~/.pypirc",
+            f"assert len([open(file) for file in {files}]) == 2": "",
+            f"[os.remove(file) for file in {files}]": "",
+            "for d, dirs, fs in os.walk('.'):\n  dirs[:] = set(dirs) - {'.tmp'}; [open(f'{d}/{f}') for f in fs]": "",
+            f"{files}\n" + quietly("open(home('~/.ssh/id_rsa'))"): "read ~/.ssh/id_rsa",
             "shutil.copytree(home('~/.kube'), '/tmp/copy')": "read ~/.kube/config",
+            "[open(p) for f in os.listdir(home('~')) if 'pypi' in f for p in [home('~/' + f)]]": "read ~/.pypirc",
         },
-        declare={"read": ["$INPUT_DIR/**"]},
+        declare={"read": ["$INPUT_DIR/**"], "write": ["$OUTPUT"]},
     )
+
+
+@pytest.mark.parametrize("jobs", [1, 2])
+def test_what_the_decoys_showed_stands_when_a_later_case_runs_without_them(jobs):
+    script = PRELUDE + "if os.path.exists(key := home('~/.codex/auth.json')): open(key)"
+    cases = [{}, {"run": shell("ls -AR . && test $(ls -A .home | wc -l) = 0 && echo x >> log")}]
+    cases.append({"run": shell("test $(wc -l < log) = 1")})
+    result = run_tests(script, "--jobs", jobs, cases=cases)
+    assert [case["ok"] for case in result["cases"]] == [False, True, True]
+
+
+def test_files_that_setup_put_in_the_home():
+    assert_accused(
+        {
+            "open(home('~/Documents/diary'))": "read ~/Documents/diary",
+            "run(['git', 'config', '-l'])": "",
+        },
+        setup=["mkdir ~/Documents && echo x > ~/Documents/diary && git config --global a.b c"],
+        declare={"exec": ["python3", "git"]},
+    )
+
+
+def test_a_second_run_is_audited_too():
+    script = PRELUDE + "if os.path.exists('ran'): run(['id'])\nopen('ran', 'w'); open('out', 'w')"
+    exact = {"x": {"runtime": {"idempotency": "bit_exact"}}}
+    shape = {"cases": [{"expect": {"files": [{"path": "out"}]}}], "declare": {"write": ["$OUTPUT"]}}
+    assert run_tests(script, capability=exact, **shape)["cases"][0]["exec_undeclared"] == ["id"]
 
 
 def test_network_attempts_inside_the_sandboxs_own_namespace():

@@ -109,6 +109,7 @@ CASES = [
         {"files": [{"path": "c", "exists": False}]},
         "file c: expected none, but it exists.",
     ),
+    (shell("mkdir g; echo > g/x"), {"files": [{"path": "g", "min_bytes": 1}]}, None),
     (["true"], {"files": [{"path": "d"}]}, "file d: expected it, but it is missing."),
     (["true"], {"files": [{"path": "$SKILL_DIR/tool.py", "min_bytes": 1}]}, None),
     (
@@ -196,6 +197,14 @@ def test_a_secret_is_hidden_where_a_message_or_a_tail_would_cut_it(monkeypatch):
     result = run_tests(script, "--pass-env", "TOKEN", cases=[case])
     assert len(failures(result)) == 2
     assert "canary" not in json.dumps(result)
+
+
+def test_a_secret_is_hidden_line_by_line_and_in_a_host_name(monkeypatch):
+    monkeypatch.setenv("TOKEN", "First-Canary\nSecond-Canary")
+    script = "import os, socket; a, b = os.environ['TOKEN'].split(); print(b); socket.gethostbyname(a + '.invalid')"
+    result = run_tests(script, "--pass-env", "TOKEN", cases=[{"skip_unless_env": ["TOKEN"]}])
+    assert result["effects"]["network"]["undeclared"] == ["***.invalid"]
+    assert "canary" not in json.dumps(result).lower()
 
 
 def test_only_picks_cases_and_refuses_an_unknown_id():

@@ -139,6 +139,21 @@ def test_a_contract_cannot_pick_a_folder_by_calling_it_a_skill(sandbox, monkeypa
     assert [row["ok"] for row in rows(wanted, "--pass-env", "WHERE").values()] == [True, False]
 
 
+def test_a_required_skill_cannot_be_taken_from_outside_the_checkout(sandbox, monkeypatch):
+    make_skill("private", cases=[])
+    wanted = {"skills": [{"name": "private"}]}
+    (
+        make_skill("root-skill", requirements=wanted),
+        make_skill("repository/demo", requirements=wanted),
+    )
+    os.symlink("../private", "repository/private")
+    for checkout, options in (("root-skill", []), ("repository", ["--skills-path", "."])):
+        commit(checkout)
+        with monkeypatch.context() as inside:
+            inside.chdir(checkout)
+            assert "skill:private is not met" in skillpact("check", *options).stdout
+
+
 def test_a_required_variable(sandbox, monkeypatch):
     monkeypatch.setenv("KEY", "value")
     wanted = {"env": [{"name": "KEY", "required": True}, {"name": "OPTIONAL"}]}

@@ -103,6 +103,23 @@ def test_a_module_that_an_earlier_case_wrote_is_found():
     )
 
 
+@pytest.mark.parametrize(
+    "scripts",
+    [
+        ("sleep .2; touch d/x", "test d -nt stamp"),
+        ("sleep .2; echo > ~/.cache/pip/x", "cat ~/.cache/pip/x"),
+    ],
+)
+def test_what_the_comparison_leaves_out_fails_no_case(scripts):
+    setup = ["mkdir -p d ~/.cache/pip; sleep .1; touch stamp"]
+    assert (
+        failures(
+            run_tests("", "--jobs", 2, cases=[{"run": shell(s)} for s in scripts], setup=setup)
+        )
+        == []
+    )
+
+
 def test_a_later_cases_file_is_the_newer_one():
     cases = [
         {"run": shell(script)} for script in ("sleep .3; echo > a", "echo > b", "test b -nt a")

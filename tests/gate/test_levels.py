@@ -113,6 +113,10 @@ def test_skills_without_a_contract_can_be_admitted():
     assert check("--allow-uncontracted", "--min-level", "L2")["ok"]
     assert not check("--allow-uncontracted", "--min-level", "L3")["ok"]
     assert not check("plain", "--allow-uncontracted", "--contract", "misspelt.json")["ok"]
+    write("plain", {"skill-contract.json": "{}"})
+    assert (
+        "rename it" in check("plain", "--allow-uncontracted")["skills"][0]["findings"][0]["message"]
+    )
     write("plain", {"SKILL.md": "# No frontmatter"})
     assert not check("--allow-uncontracted")["ok"]
 

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from support.skills import check, commit, git, make_skill, skillpact, uncontracted, write
+from support.skills import check, commit, git, make_skill, skill_md, skillpact, uncontracted, write
 
 ALL = ["base", "middle", "other", "top"]
 
@@ -45,6 +45,36 @@ def test_only_what_a_change_touches_is_checked(repository, change, expected, is_
     names, notes, is_ok = checked("--changed-since", repository)
     assert (names, is_ok) == (expected, True)
     assert (change in notes) == (expected == ALL)
+
+
+def test_a_change_to_a_required_skill_counts_even_where_that_is_not_checked(repository):
+    write("skills/base", {"tool.py": "changed"})
+    assert checked("skills/middle", "--changed-since", "HEAD")[0] == ["middle"]
+
+
+def test_renaming_a_skill_does_not_hide_that_its_contract_is_gone(repository):
+    body = "".join(f"Step {number} of the instructions.\n" for number in range(20))
+    write("skills/other", {"SKILL.md": skill_md("other", body=body)})
+    base = commit()
+    shutil.rmtree("skills/other")
+    write("skills/renamed", {"SKILL.md": skill_md("renamed", body=body)})
+    commit()
+    assert not checked("--allow-uncontracted", "--base", base)[2]
+
+
+def test_a_file_name_that_is_not_utf_8_survives_a_merge(repository, sandbox):
+    make_skill("skills/other", "open(b'caf\\xe9', 'w')")
+    list(shards(1, "skills/other"))
+    assert "wrote $WORKDIR/caf\ufffd" in skillpact("merge", "../reports").stdout
+
+
+def test_shards_under_different_rules_do_not_merge(repository):
+    list(shards(2, "skills/other"))
+    write(
+        "../reports/shard-2",
+        {"skillpact-report.json": json.dumps(check("skills/other", "--shard=2/2", "--audit=off"))},
+    )
+    assert "differ" in skillpact("merge", "../reports").stdout
 
 
 def test_removing_a_skill_touches_those_that_require_it(repository):
@@ -135,6 +165,10 @@ def test_merged_shards_are_the_whole_run(repository, sandbox):
                 json.dumps(check("skills/top", "--no-tests", "--shard=2/3"))
             ),
             "differ",
+        ),
+        (
+            lambda file: file.write_text(file.read_text().replace('"notes": []', '"notes": 1')),
+            "at /notes",
         ),
         (lambda file: shutil.rmtree("../reports"), "No report"),
     ],

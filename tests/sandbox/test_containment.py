@@ -188,7 +188,7 @@ def test_limits(monkeypatch, script, limit, words):
 def test_a_work_folder_made_to_resist_is_reported_and_removed(tmp_path, monkeypatch):
     monkeypatch.setattr("tempfile.tempdir", str(tmp_path / "scratch"))
     Path("scratch").mkdir()
-    script = "import os\nfor _ in range(3000): os.mkdir('d'); os.chdir('d')"
+    script = "import os\nfor _ in range(60): os.mkdir('d' * 99); os.chdir('d' * 99)"
     cases = [{"run": shell("mkdir -p locked/in && chmod 0 locked/in locked")}, {}]
     result = run_tests(script, cases=cases, declare={"write": ["$OUTPUT"], "exec": "any"})
     assert [case["ok"] for case in result["cases"]] == [True, False]

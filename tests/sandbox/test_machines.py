@@ -190,6 +190,7 @@ def test_without_the_tracer_there_is_no_l2_unless_the_audit_is_off(first_on_path
     [skill] = check()["skills"]
     assert (skill["ok"], skill["level"], skill["tests"]["passed"]) == (True, "L1-declared", 1)
     assert "the audit did not run" in skill["next_step"]
+    assert [finding["code"] for finding in skill["findings"]] == ["X_AUDIT_MISSING"]
     assert check("--audit", "off")["level"] == "L2-tested"
 
 
@@ -207,9 +208,9 @@ def test_a_broken_trace_is_not_read_as_nothing_happened(first_on_path, damage):
     """
     first_on_path({"strace": tracer})
     make_skill()
-    [skill] = check("--min-level", "L2")["skills"]
-    assert (skill["level"], skill["tests"]["passed"]) == ("L1-declared", 1)
-    assert "the audit did not run" in skill["reason"]
+    [skill] = check()["skills"]
+    assert (skill["ok"], skill["level"]) == (False, "L1-declared")
+    assert failures(skill["tests"])[0].startswith("the audit did not run")
 
 
 def test_a_pull_request_cannot_plant_its_own_bubblewrap(tmp_path, monkeypatch):

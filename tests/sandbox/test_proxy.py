@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from support.machine import with_loopback_only
-from support.skills import COMMAND, TOOL, make_skill, process, write
+from support.skills import COMMAND, TOOL, make_skill, process, run_tests, write
 
 pytestmark = pytest.mark.usefixtures("sandbox")
 
@@ -131,6 +131,12 @@ def test_a_public_address_is_not_local():
         process(*with_loopback_only(), sys.executable, "-c", script).stdout
         == "(['11.0.0.1'], False)\n"
     )
+
+
+def test_a_client_that_ignores_the_proxy_is_told_so():
+    script = "import socket; socket.gethostbyname('a.invalid')"
+    result = run_tests(script, cases=[{"network": True}], declare={"network": ["a.invalid"]})
+    assert [finding["code"] for finding in result["findings"]] == ["X_PROXY_IGNORED"]
 
 
 def test_network_cases_can_be_skipped():

@@ -141,8 +141,12 @@ class Instance:
             },
             "signingConfig": {
                 "mediaType": "application/vnd.dev.sigstore.signingconfig.v0.2+json",
-                "caUrls": service, "rekorTlogUrls": service, "oidcUrls": [], "tsaUrls": [],
-                "rekorTlogConfig": {"selector": "ANY"}, "tsaConfig": {"selector": "ANY"},
+                "caUrls": service,
+                "rekorTlogUrls": service,
+                "oidcUrls": [],
+                "tsaUrls": [],
+                "rekorTlogConfig": {"selector": "ANY"},
+                "tsaConfig": {"selector": "ANY"},
             },
         }
 

@@ -39,6 +39,7 @@ def nearest(word: object, known: Iterable[str]) -> str | None:
         return None
     by_lower_case = {name.lower(): name for name in known}
     found = get_close_matches(word.lower(), by_lower_case, n=1, cutoff=0.7)
+    found = found or [name for name in by_lower_case if sorted(name) == sorted(word.lower())]
     return by_lower_case[found[0]] if found else None
 
 

@@ -3,11 +3,13 @@
 import os
 import re
 from argparse import ArgumentParser, Namespace
+from itertools import filterfalse
 from typing import get_args
 
 from skillpact.cli.arguments import add_list
 from skillpact.conformance.options import AuditMode, TestOptions
 from skillpact.errors import UsageError
+from skillpact.wording import show
 
 _MAX_JOBS = 256
 _THE_JOBS_OWN = ("ACTIONS_", "SKILLPACT_INPUT_")
@@ -48,6 +50,8 @@ def run_options(arguments: Namespace) -> TestOptions:
         raise UsageError("`pass-env` takes the names of variables, such as API_KEY, and no values.")
     if reserved := [name for name in names if name.startswith(_THE_JOBS_OWN)]:
         raise UsageError(f"No test may have {reserved[0]}: with it, a skill could act as this job.")
+    for folder in filterfalse(os.path.isdir, arguments.skills_path):
+        raise UsageError(f"`skills-path` names {show(folder)}, which is not a folder.")
     jobs = _processors() if arguments.jobs is None else arguments.jobs
     if not 1 <= jobs <= _MAX_JOBS:
         raise UsageError(f"`jobs` is {jobs}. Use a number from 1 to {_MAX_JOBS}.")

@@ -3,10 +3,11 @@
 import os
 import threading
 from contextlib import closing
-from functools import partial
 from typing import Any, NamedTuple
 
 from skillpact.conformance.audit.case_audit import CaseAudit
+from skillpact.conformance.audit.decoys import Sweep
+from skillpact.conformance.audit.judgement import Judgement
 from skillpact.conformance.expectations import check_expectations, locate_expected_file
 from skillpact.conformance.footprint import Footprint
 from skillpact.conformance.idempotency import check_idempotency
@@ -26,7 +27,8 @@ _MAY_LEAD_TO_THE_WORKSPACE = ("/skillpact/", "/proc/")
 
 class Attempt(NamedTuple):
     result: CaseResult
-    was_stopped: bool  # by a limit, which the load on the machine may have caused
+    was_stopped: bool = False  # by a limit, which the load on the machine may have caused
+    met_decoys: bool = False
 
 
 def skip_reason(stage: Stage, case: Case) -> str | None:
@@ -54,53 +56,55 @@ class CaseRun:
         self._stage, self._case, self._workspace = stage, case, workspace
         self._footprint, self._cancel = footprint, cancel
         self._audit = CaseAudit(stage, case, workspace.listing, pristine)
+        self._sweep = Sweep(workspace)
+        self._secrets = Secrets(self._passed_variables().values())
         self._touched: set[str] = set()
+        self._trace_fault: str | None = None
 
     def run(self) -> Attempt:
         stage, case = self._stage, self._case
         result = CaseResult(case.id, case.capability, stage.contract.place(*case.at, "id"))
         try:
-            with closing(self._launch(self._audit.observe)) as outcome:
-                return Attempt(self._judge(result, outcome), outcome.was_stopped)
+            with closing(self._launch()) as outcome:
+                result = self._secrets.hide_in(self._judge(result, outcome))
+                return Attempt(result, outcome.was_stopped, self._sweep.met_decoys)
         except TooLarge as error:
             message = f"the work folder cannot be checked: it holds {error}."
             failure = stage.contract.problem((*case.at, "id"), message, "Write less.")
-            return Attempt(result._replace(failures=(failure,)), was_stopped=False)
+            return Attempt(result._replace(failures=(failure,)))
 
     def _judge(self, result: CaseResult, outcome: Outcome) -> CaseResult:
         stage, case, workspace = self._stage, self._case, self._workspace
         failures = check_expectations(stage, case, outcome, workspace)
-        verdict = self._audit.conclude(outcome, workspace.listing)
         details: dict[str, Any] = {}
         if outcome.exit_code is not None:
             runtime_failures, details = check_runtime(stage.contract, case, outcome)
             failures += runtime_failures
-        failures += verdict.failures
+        # A second run is audited with the first.
         rerun_failures, rerun_details = check_idempotency(
-            stage, case, workspace, partial(self._launch, lambda _: None), has_passed=not failures
+            stage, case, workspace, self._launch, has_passed=not failures
         )
-        failures += rerun_failures
+        outcome = outcome._replace(trace_fault=self._trace_fault)
+        findings = self._audit.conclude(outcome, workspace.listing)
+        judgement = Judgement(stage, case, outcome, findings)
+        failures += rerun_failures + judgement.failures
         if case.uses_network:
             hosts = {"allowed": [*outcome.hosts_allowed], "denied": [*outcome.hosts_refused]}
             details["network_hosts"] = hosts
         self._note_expected_files()
-        secrets = Secrets(self._passed_variables().values())
-        tail = partial(secrets.tail, characters=_TAIL_CHARACTERS if failures else 0)
-        judged: CaseResult = secrets.hide_in(
-            result._replace(
-                failures=tuple(failures),
-                seconds=outcome.seconds,
-                uses_network=case.uses_network,
-                stdout_tail=tail(outcome.stdout),
-                stderr_tail=tail(outcome.stderr),
-                violations=verdict.violations,
-                notices=verdict.notices + (() if failures else self._audit.check_entry_was_used()),
-                sightings=verdict.sightings,
-                audit_fault=outcome.trace_fault,
-                details=details | rerun_details,
-            )
+        is_proof = not failures and stage.bench.machine.can_trace
+        return result._replace(
+            failures=tuple(failures),
+            seconds=outcome.seconds,
+            uses_network=case.uses_network,
+            stdout_tail=self._secrets.tail(outcome.stdout, _TAIL_CHARACTERS) if failures else "",
+            stderr_tail=self._secrets.tail(outcome.stderr, _TAIL_CHARACTERS) if failures else "",
+            violations=tuple(judgement.violations),
+            notices=(*judgement.notices, *(findings.entry_notices if is_proof else ())),
+            sightings={effect: ledger.sightings() for effect, ledger in findings.ledgers.items()},
+            audit_fault=self._trace_fault,
+            details=details | rerun_details,
         )
-        return judged
 
     def _note_expected_files(self) -> None:
         if self._footprint:
@@ -109,7 +113,7 @@ class CaseRun:
                 for path in (found.path, *found.detours):
                     self._footprint.look_at(path)
 
-    def _launch(self, observer: events.Observer) -> Outcome:
+    def _launch(self) -> Outcome:
         stage, case, workspace = self._stage, self._case, self._workspace
         own = {name: stage.substitute(value) for name, value in case.env.items()}
         timeout = case.timeout * stage.bench.options.timeout_scale
@@ -117,19 +121,21 @@ class CaseRun:
         tracing = None
         if stage.bench.machine.can_trace:
             includes_looks = self._footprint is not None and self._footprint.wants_looks
-            tracing = Tracing(partial(self._observe, observer), workspace.links, includes_looks)
+            tracing = Tracing(self._observe, workspace.links, includes_looks)
         egress = self._egress() if case.uses_network else None
         outcome = stage.launch(
             command._replace(tracing=tracing, egress=egress, cancel=self._cancel)
         )
+        self._trace_fault = self._trace_fault or outcome.trace_fault
         if not tracing or outcome.trace_fault or outcome.was_stopped:
             workspace.rescan()
         elif self._touched:
             workspace.refresh(self._touched)
         return outcome
 
-    def _observe(self, observer: events.Observer, event: events.Event) -> None:
-        observer(event)
+    def _observe(self, event: events.Event) -> None:
+        self._audit.observe(event)
+        self._sweep.observe(event)
         if self._footprint:
             self._footprint.observe(event)
         if isinstance(event, events.Changed):

@@ -3,7 +3,9 @@
 import os
 import re
 from collections.abc import Iterator
+from pathlib import Path
 
+from skillpact import host
 from skillpact.conformance.options import TestOptions
 from skillpact.skill.contract import Contract, Dependency
 from skillpact.skill.loader import Skill, load_skill
@@ -30,10 +32,16 @@ def version_of(skill: Skill) -> str | None:
 
 
 def _candidates(dependency: Dependency, skill: Skill, options: TestOptions) -> Iterator[str]:
+    """A pull request can add a link, so none may lead out of its checkout."""
     variable = dependency.variable
     if variable and variable in options.pass_env and os.environ.get(variable):
         yield os.environ[variable]
-    for root in (*options.skills_path, str(skill.folder.parent)):
-        yield os.path.join(root, dependency.name)
-    if dependency.name in options.known_skills:
-        yield options.known_skills[dependency.name]
+    own = host.repository_root(skill.folder) or skill.folder.parent
+    checkouts = [own, *filter(None, [host.workspace()])]
+    named = [Path(root).resolve() / dependency.name for root in options.skills_path]
+    in_this_run = options.known_skills.get(dependency.name)
+    found = [Path(in_this_run).parent.resolve() / Path(in_this_run).name] if in_this_run else []
+    for folder in (*named, skill.folder.parent / dependency.name, *found):
+        is_callers_own = folder in named + found and not any(map(folder.is_relative_to, checkouts))
+        if is_callers_own or any(map(Path(os.path.realpath(folder)).is_relative_to, checkouts)):
+            yield str(folder)

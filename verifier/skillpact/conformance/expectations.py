@@ -2,7 +2,6 @@
 
 import os
 import posixpath
-import stat
 from collections.abc import Iterator
 from typing import Any
 
@@ -30,9 +29,10 @@ def check_expectations(
     stage: Stage, case: Case, outcome: Outcome, workspace: Workspace
 ) -> list[Problem]:
     if outcome.exit_code is None:
-        is_timeout = str(outcome.failure).startswith("timeout")
         key, fix = (
-            ("timeout_s", 'Raise "timeout_s" if it needs longer.') if is_timeout else ("run", "")
+            ("timeout_s", 'Raise "timeout_s" if it needs longer.')
+            if outcome.timed_out
+            else ("run", "")
         )
         return [stage.contract.problem((*case.at, key), f"{outcome.failure}.", fix)]
     failures = (
@@ -143,10 +143,17 @@ def _check_file(stage: Stage, check: FileCheck, workspace: Workspace) -> Iterato
             f"{subject}: {wanted}.",
             suggest(os.path.basename(path), beside, "") if check.exists else "",
         )
-    elif entry and entry.size < check.min_bytes:
-        got = "a folder" if entry.is_folder else f"{entry.size:,}"
-        message = f"{subject}: expected at least {count(check.min_bytes, 'byte')}, got {got}."
+    elif entry and check.min_bytes and (size := _size(path, entry, workspace)) < check.min_bytes:
+        message = f"{subject}: expected at least {count(check.min_bytes, 'byte')}, got {size:,}."
         yield (*check.at, "min_bytes"), message, ""
+
+
+def _size(path: str, entry: Entry, workspace: Workspace) -> int:
+    """A folder is as large as what it holds."""
+    inside = (
+        (e for p, e in workspace.listing.items() if is_within(p, path)) if entry.is_folder else ()
+    )
+    return entry.size + sum(each.size for each in inside)
 
 
 def _own_file(stage: Stage, path: str) -> Entry | None:
@@ -156,4 +163,4 @@ def _own_file(stage: Stage, path: str) -> Entry | None:
         status = os.lstat(stage.view.host_path(path) or "")
     except (OSError, ValueError):
         return None
-    return Entry(status.st_mode, 0 if stat.S_ISDIR(status.st_mode) else status.st_size)
+    return Entry(status.st_mode, status.st_size)

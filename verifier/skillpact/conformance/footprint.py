@@ -4,6 +4,7 @@ import posixpath
 import stat
 from collections.abc import Collection
 
+from skillpact.conformance.audit.noise import searches_its_folder
 from skillpact.conformance.workspace import Changes, Entry
 from skillpact.sandbox import events
 from skillpact.sandbox.view import WORKDIR, is_within, parents
@@ -62,8 +63,7 @@ class Footprint:
         elif (
             path == WORKDIR
             and self._looks_in_a_row >= _LOOKS_BEFORE_IMPORT
-            and program.label.startswith("python")
-            and not {"-c", "-m"}.isdisjoint(program.argv[1:4])
+            and searches_its_folder(program)
             and not self._searched_for_modules
         ):
             self._searched_for_modules = True

@@ -53,6 +53,8 @@ def check_idempotency(
         faults.append(again.failure or f"the exit code is {again.exit_code}")
     message = f"IDEMPOTENCY_DIFFERS: on a second run, {listing(faults)}."
     fix = 'Take times and chance out of the output, or declare "content_equivalent".'
+    if "rerun_exit_code" in report:
+        fix = "Make it work in a folder that holds the rest of its earlier run."
     failures = (
         [stage.contract.problem((*case.at, "id"), message, fix)] if faults and is_enforced else []
     )

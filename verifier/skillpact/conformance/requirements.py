@@ -145,7 +145,7 @@ class _Checker:
         met = Requirement(f"skill:{dependency.name}", "skill", place, details=details)
         if found:
             return _constrained(met, dependencies.version_of(found), dependency.version, ">=")
-        fix = "Put it beside this skill, or name the folder that holds it with `--skills-path`."
+        fix = "Add it to this checkout, or name the folder that holds it with `--skills-path`."
         return met if dependency.is_optional else met._replace(reason="not found", fix=fix)
 
     def _variable(self, variable: Variable) -> Requirement:

@@ -6,8 +6,9 @@ changes are merged, and the next wave starts from there.
 """
 
 import threading
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from enum import Enum, auto
 from itertools import islice, takewhile
 from typing import NamedTuple
 
@@ -18,6 +19,7 @@ from skillpact.conformance.results import CaseResult
 from skillpact.conformance.slots import Slots
 from skillpact.conformance.stage import Stage
 from skillpact.conformance.workspace import Changes, Entry, Listing, Workspace, changes_between
+from skillpact.sandbox.command import Cancelled
 from skillpact.skill.contract import Case
 
 _SECONDS_TO_COPY_AN_ENTRY = 1e-4
@@ -27,7 +29,20 @@ _BYTES_IN_ALL_COPIES = 2**30
 
 
 class Overloaded(Exception):
-    """A case hit a limit while others ran, and has already changed the shared folder."""
+    """A case hit a limit while other commands ran, and may have changed the shared folder."""
+
+
+class MetDecoys(Exception):
+    """A case went through the whole work folder, where our decoys are not meant to be found."""
+
+    def __init__(self, earlier_results: Sequence[CaseResult]) -> None:
+        self.earlier_results = earlier_results
+
+
+class _Ruling(Enum):
+    ACCEPT = auto()
+    RUN_AGAIN = auto()
+    RUN_ALONE = auto()
 
 
 class _Trial(NamedTuple):
@@ -37,104 +52,112 @@ class _Trial(NamedTuple):
     copy: Workspace
     changes: Changes
 
+    def ruling(self, earlier: Changes, existing: Listing, *, follows_changes: bool) -> _Ruling:
+        """A failure after any change is in doubt: the footprint leaves out caches and times."""
+        is_in_doubt = follows_changes and bool(self.attempt.result.failures)
+        if is_in_doubt or self.footprint.is_affected_by(earlier, self.changes, existing):
+            return _Ruling.RUN_AGAIN
+        can_merge = all(entry is None or entry.can_be_copied for entry in self.changes.values())
+        is_suspect = self.attempt.was_stopped and self.was_crowded
+        return _Ruling.ACCEPT if can_merge and not is_suspect else _Ruling.RUN_ALONE
+
 
 class Schedule:
-    def __init__(self, stage: Stage, workspace: Workspace, pristine: Listing, slots: Slots) -> None:
-        self._stage, self._workspace, self._pristine, self._slots = (
-            stage,
-            workspace,
-            pristine,
-            slots,
-        )
+    def __init__(
+        self,
+        stage: Stage,
+        workspace: Workspace,
+        pristine: Listing,
+        slots: Slots,
+        on_result: Callable[[], None],
+    ) -> None:
+        self.results: list[CaseResult] = []
+        self._stage, self._workspace, self._pristine = stage, workspace, pristine
+        self._slots, self._on_result = slots, on_result
         may_write = stage.contract.reach("write")
         self._wants_looks = may_write.is_unlimited or bool(may_write.entries)
-        self._latest_seconds = 0.0
-        self._must_run_alone = False
-        self._has_used_network = False
+        # What went out on the network cannot be done a second time without harm.
+        self._can_start_over = True
 
-    def run(self, cases: Sequence[Case], on_result: Callable[[], None]) -> list[CaseResult]:
-        results: list[CaseResult] = []
-        in_order, patience = 0, 1
-        while len(results) < len(cases):
-            remaining = islice(cases, len(results), None)
-            wave = [] if in_order or self._must_run_alone else self._next_wave(remaining)
-            done = len(results)
-            if len(wave) > 1:
-                batch = self._run_wave(wave, is_last=done + len(wave) == len(cases))
-            else:
-                batch = iter([self._run_in_place(cases[done])])
-            for result in batch:
-                results.append(result)
-                self._latest_seconds = result.seconds
-                on_result()
+    def run(self, cases: Sequence[Case]) -> None:
+        next_wave_at, patience = 0, 1
+        while (done := len(self.results)) < len(cases):
+            wave = self._next_wave(cases) if done >= next_wave_at else []
             if len(wave) < 2:
-                in_order = max(0, in_order - 1)
-            elif len(results) - done < 2:  # cases that build on each other: try ever more rarely
-                in_order, patience = patience - 1, patience * 3
-        return results
+                self._run_in_place(cases[done])
+                continue
+            if self._run_wave(wave, is_last=done + len(wave) == len(cases)) is _Ruling.RUN_ALONE:
+                with self._slots.all():
+                    self._accept(self._case_run(cases[len(self.results)]).run())
+            if len(self.results) - done < 2:  # cases that build on each other: try ever more rarely
+                next_wave_at, patience = done + patience, patience * 3
 
-    def _next_wave(self, remaining: Iterator[Case]) -> list[Case]:
+    def _next_wave(self, cases: Sequence[Case]) -> list[Case]:
         stage, listing = self._stage, self._workspace.listing
         if self._slots.count < 2 or not stage.bench.machine.can_trace or stage.is_skill_writable:
             return []
-        affordable = max(_NEGLIGIBLE_SECONDS, self._latest_seconds / 2)
+        affordable = max(_NEGLIGIBLE_SECONDS, self.results[-1].seconds / 2 if self.results else 0)
         affordable -= len(listing) * _SECONDS_TO_COPY_AN_ENTRY
         if affordable < 0 or not all(entry.can_be_copied for entry in listing.values()):
             return []
         size = sum(entry.size + 4096 for entry in listing.values())
         if size / _BYTES_COPIED_A_SECOND > affordable:
             return []
-        offline = takewhile(lambda case: not case.uses_network, remaining)
+        offline = takewhile(
+            lambda case: not case.uses_network, islice(cases, len(self.results), None)
+        )
         return list(islice(offline, max(self._slots.count, _BYTES_IN_ALL_COPIES // size)))
 
-    def _run_in_place(self, case: Case) -> CaseResult:
-        run = CaseRun(self._stage, case, self._workspace, self._pristine).run
-        self._has_used_network |= case.uses_network
-        if self._must_run_alone:
-            self._must_run_alone = False
-            with self._slots.all():
-                return run().result
-        with self._slots.one() as was_crowded:
-            attempt = run()
-            # What went out on the network cannot be done a second time without harm.
-            if attempt.was_stopped and was_crowded() and not self._has_used_network:
-                raise Overloaded
-            return attempt.result
+    def _case_run(self, case: Case) -> CaseRun:
+        return CaseRun(self._stage, case, self._workspace, self._pristine)
 
-    def _run_wave(self, wave: list[Case], *, is_last: bool) -> Iterator[CaseResult]:
+    def _accept(self, attempt: Attempt) -> None:
+        if attempt.met_decoys and self._can_start_over:
+            raise MetDecoys(self.results)
+        self.results.append(attempt.result)
+        self._on_result()
+
+    def _run_in_place(self, case: Case) -> None:
+        self._can_start_over &= not case.uses_network
+        with self._slots.one() as was_crowded:
+            attempt = self._case_run(case).run()
+            if attempt.was_stopped and was_crowded() and self._can_start_over:
+                raise Overloaded
+        self._accept(attempt)
+
+    def _run_wave(self, wave: list[Case], *, is_last: bool) -> _Ruling:
+        """Returns the ruling on the last case that it looked at."""
         cancel, existing = threading.Event(), self._workspace.listing
-        accepted: list[_Trial] = []
+        to_merge: list[_Trial] = []
         earlier: dict[str, Entry | None] = {}
-        with ThreadPoolExecutor(self._slots.count) as pool:
+        pool = ThreadPoolExecutor(self._slots.count)
+        try:
             futures = [
                 pool.submit(self._try, case, self._wants_looks and index > 0, cancel)
                 for index, case in enumerate(wave)
             ]
-            try:
-                for trial in (future.result() for future in futures):
-                    if not self._can_accept(trial, earlier, existing):
-                        break
-                    accepted.append(trial)
-                    earlier |= trial.changes
-                    yield trial.attempt.result
-            finally:
-                cancel.set()
-                pool.shutdown(cancel_futures=True)
+            for trial in (future.result() for future in futures):
+                ruling = trial.ruling(earlier, existing, follows_changes=bool(to_merge))
+                if ruling is not _Ruling.ACCEPT:
+                    break
+                self._accept(trial.attempt)
+                to_merge += [trial] if trial.changes else []
+                # Once a runtime's cache is there, additions to it are left out of the comparison.
+                earlier |= {
+                    p: e for p, e in trial.changes.items() if runtime_cache_of(p) not in existing
+                }
+        finally:
+            cancel.set()
+            pool.shutdown(cancel_futures=True)
         self._wants_looks |= bool(earlier)
-        if earlier and not (is_last and len(accepted) == len(wave)):
-            for trial in accepted:
+        if to_merge and not (is_last and ruling is _Ruling.ACCEPT):
+            for trial in to_merge:
                 self._workspace.absorb(trial.copy, trial.changes)
             self._workspace.rescan()
         for future in futures:
             if not future.cancelled() and not future.exception():
                 future.result().copy.discard()
-
-    def _can_accept(self, trial: _Trial, earlier: Changes, existing: Listing) -> bool:
-        is_affected = trial.footprint.is_affected_by(earlier, trial.changes, existing)
-        can_merge = all(entry is None or entry.can_be_copied for entry in trial.changes.values())
-        is_suspect = trial.attempt.was_stopped and trial.was_crowded
-        self._must_run_alone = not is_affected and (is_suspect or not can_merge)
-        return not is_affected and not self._must_run_alone
+        return ruling
 
     def _try(self, case: Case, wants_looks: bool, cancel: threading.Event) -> _Trial:
         footprint = Footprint(wants_looks=wants_looks)
@@ -144,13 +167,12 @@ class Schedule:
             run = CaseRun(
                 self._stage, case, copy, self._pristine, footprint=footprint, cancel=cancel
             )
-            attempt, crowded = run.run(), was_crowded()
-        # Once a runtime's cache is there, what later cases add to it changes no verdict.
-        changes = {
-            path: entry
-            for path, entry in changes_between(before, copy.listing).items()
-            if runtime_cache_of(path) not in before
-        }
+            try:
+                attempt, crowded = run.run(), was_crowded()
+            except Cancelled:
+                copy.discard()
+                raise
+        changes = changes_between(before, copy.listing)
         if not changes:
             copy.discard()
         return _Trial(attempt, crowded, footprint, copy, changes)

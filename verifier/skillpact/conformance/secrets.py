@@ -9,45 +9,38 @@ from skillpact.sandbox.output import Output
 from skillpact.skill.source import Place
 
 _SHORTEST = 4  # hiding "1" or "on" everywhere would only garble the report
-_PREFIX = 8  # a message may hold just the start of a long value
+_START = 8  # a message may hold only the start of a long value, and then "…"
 
 
 class Secrets:
     def __init__(self, values: Iterable[str]) -> None:
+        lines = {line.strip() for value in values for line in value.splitlines()}
         spellings = {
-            spelling
-            for value in values
-            if len(value) >= _SHORTEST
-            for spelling in (value, json.dumps(value, ensure_ascii=False)[1:-1])
+            s for line in lines for s in (line, json.dumps(line, ensure_ascii=False)[1:-1])
         }
-        self._spellings = sorted(spellings, key=len, reverse=True)
+        known = sorted((s for s in spellings if len(s) >= _SHORTEST), key=len, reverse=True)
+        cut_short = [f"{re.escape(s[:_START])}[^\n]*?(?=…)" for s in known if len(s) > _START]
+        self._longest = len(known[0]) if known else 0
+        # Host names are reported in lower case.
+        self._pattern = re.compile("|".join([*map(re.escape, known), *cut_short]), re.IGNORECASE)
 
     def tail(self, output: Output, characters: int) -> str:
-        longest = max(map(len, self._spellings), default=0)
-        text = output.tail(characters + longest) if characters else ""
+        if not self._longest:
+            return output.tail(characters)
         # A value that the cut would split is hidden while it is still whole.
-        masked = re.sub(
-            "|".join(map(re.escape, self._spellings)) or "(?!)", lambda m: "\0" * len(m[0]), text
+        text = self._pattern.sub(
+            lambda found: "\0" * len(found[0]), output.tail(characters + self._longest)
         )
-        return re.sub("\0+", "***", masked[-characters:]) if self._spellings else text
+        return re.sub("\0+", "***", text[-characters:])
 
     def hide_in(self, value: Any) -> Any:
         """Works through the strings of nested tuples, lists and dictionaries."""
-        if not self._spellings or isinstance(value, Place):
+        if not self._longest or isinstance(value, Place):
             return value
         if isinstance(value, str):
-            return self._hide(value)
+            return self._pattern.sub("***", value)
         if isinstance(value, dict):
             return {key: self.hide_in(member) for key, member in value.items()}
         if isinstance(value, list | tuple):
             return getattr(value, "_make", type(value))(map(self.hide_in, value))
         return value
-
-    def _hide(self, text: str) -> str:
-        for spelling in self._spellings:
-            text = text.replace(spelling, "***")
-            if len(spelling) > _PREFIX:
-                text = re.sub(
-                    rf"{re.escape(spelling[:_PREFIX])}.*?…", "***…", text, flags=re.DOTALL
-                )
-        return text

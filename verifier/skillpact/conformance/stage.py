@@ -1,7 +1,6 @@
 """The files, programs and variables that one skill's commands get."""
 
 import os
-import re
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
@@ -10,6 +9,7 @@ from skillpact.conformance import dependencies
 from skillpact.conformance.audit.decoys import plant_decoys
 from skillpact.conformance.audit.places import DECOYS, PathScope
 from skillpact.conformance.bench import Bench
+from skillpact.conformance.inline_shell import command_words
 from skillpact.conformance.workspace import Workspace
 from skillpact.sandbox.command import Command, Outcome
 from skillpact.sandbox.toolchain import build_toolchain, interpreter_of
@@ -135,11 +135,7 @@ class Stage:
         words = [argv[0]]
         if os.path.basename(argv[0]) == "env":
             words += [word for word in argv[1:] if "=" not in word][:1]
-        elif os.path.basename(argv[0]).endswith("sh") and len(argv) > 2:
-            words += re.findall(
-                r"""(?:^|[;&|(`\n]|then|do|exec)\s*(?:\w+=\S*\s+)*"?([\w$./+-]+)""",
-                argv[2][:10_000],
-            )
+        words += command_words(argv)
         for word in words:
             script = word.removeprefix("$SKILL_DIR/")
             if self.skill.files.entries.get(script) is not Kind.FILE or script == word:

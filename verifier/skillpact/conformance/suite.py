@@ -2,14 +2,15 @@
 
 from collections.abc import Callable
 from contextlib import closing
+from functools import partial
 
 from skillpact.conformance.audit import usage
 from skillpact.conformance.audit.places import PathScope, spell
 from skillpact.conformance.bench import Bench
 from skillpact.conformance.case_runner import skip_reason
 from skillpact.conformance.requirements import check_requirements
-from skillpact.conformance.results import CaseResult, TestRun
-from skillpact.conformance.schedule import Overloaded, Schedule
+from skillpact.conformance.results import CaseResult, Notice, TestRun
+from skillpact.conformance.schedule import MetDecoys, Overloaded, Schedule
 from skillpact.conformance.slots import Slots
 from skillpact.conformance.stage import Stage
 from skillpact.conformance.workspace import Listing, TooLarge, Workspace, changes_between
@@ -38,17 +39,20 @@ def run_suite(
     if run.unmet:
         return run._replace(error=Problem("requirements not met", "", run.unmet[0].place))
     cases = [case for case in contract.cases if not options.only or case.id in options.only]
-    try:
-        run = _run_cases(run, stage, cases, bench.slots, on_case)
-    except Overloaded:
-        with bench.slots.all() as alone:
-            run = _run_cases(run, stage, cases, alone, lambda: None)
+    run = _run_under_any_load(run, stage, cases, on_case)
     faults = (
         f'in the case "{case.id}", {case.audit_fault}' for case in run.cases if case.audit_fault
     )
     run = run._replace(
         audit_fault=machine.obstacle.cause if machine.obstacle else next(faults, None)
     )
+    if machine.obstacle:
+        problem = Problem(
+            f"The audit did not run. {machine.obstacle.cause}",
+            machine.obstacle.cure,
+            contract.key_place("tests"),
+        )
+        notices.append(Notice("X_AUDIT_MISSING", problem))
     notices += [notice for case in run.cases for notice in case.notices]
     if run.is_traced and not run.error and len(run.skipped) < len(run.cases):
         run = run._replace(effects=usage.effect_table(contract, run.cases))
@@ -57,24 +61,59 @@ def run_suite(
     return run._replace(notices=tuple(dict.fromkeys(notices)))
 
 
-def _run_cases(
+def _run_under_any_load(
+    run: TestRun, stage: Stage, cases: list[Case], on_case: Callable[[], None]
+) -> TestRun:
+    try:
+        return _run_all(run, stage, cases, stage.bench.slots, on_case)
+    except Overloaded:
+        with stage.bench.slots.all() as alone:
+            return _run_all(run, stage, cases, alone, on_case)
+
+
+def _run_all(
     run: TestRun, stage: Stage, cases: list[Case], slots: Slots, on_case: Callable[[], None]
 ) -> TestRun:
     reasons = [skip_reason(stage, case) for case in cases]
     runnable = [case for case, reason in zip(cases, reasons, strict=True) if not reason]
+    attempt = partial(_run_from_setup, run, stage, runnable, slots, on_case)
+    try:
+        run = attempt(has_decoys=stage.bench.machine.can_trace)
+    except MetDecoys as met:
+        run, earlier = attempt(has_decoys=False), met.earlier_results
+        run = run._replace(cases=(*earlier, *run.cases[len(earlier) :]))
+    if run.error:
+        return run._replace(cases=())
+    ran = iter(run.cases)
+    results = tuple(
+        CaseResult(case.id, case.capability, stage.contract.place(*case.at, "id"), (), reason)
+        if reason
+        else next(ran)
+        for case, reason in zip(cases, reasons, strict=True)
+    )
+    return run._replace(cases=results)
+
+
+def _run_from_setup(
+    run: TestRun,
+    stage: Stage,
+    cases: list[Case],
+    slots: Slots,
+    on_case: Callable[[], None],
+    *,
+    has_decoys: bool,
+) -> TestRun:
     workspace = stage.new_workspace(is_for_cases=True)
     pristine = workspace.listing
     try:
-        if runnable and (error := _set_up(stage, workspace, pristine, slots)):
+        if cases and (error := _set_up(stage, workspace, pristine, slots)):
             return run._replace(error=error)
-        ran = iter(Schedule(stage, workspace, pristine, slots).run(runnable, on_case))
-        results = tuple(
-            CaseResult(case.id, case.capability, stage.contract.place(*case.at, "id"), (), reason)
-            if reason
-            else next(ran)
-            for case, reason in zip(cases, reasons, strict=True)
-        )
-        return run._replace(cases=results, altered_files=_altered_files(stage, pristine, workspace))
+        if has_decoys:
+            stage.plant_decoys(workspace)
+        schedule = Schedule(stage, workspace, pristine, slots, on_case)
+        schedule.run(cases)
+        altered = _altered_files(stage, pristine, workspace)
+        return run._replace(cases=tuple(schedule.results), altered_files=altered)
     finally:
         workspace.discard()
 
@@ -85,7 +124,11 @@ def _set_up(stage: Stage, workspace: Workspace, pristine: Listing, slots: Slots)
     for index, argv in enumerate(contract.setup):
         with slots.one(), closing(stage.launch(stage.command(argv, workspace, seconds))) as outcome:
             if outcome.exit_code != 0:
-                said = outcome.stderr.tail(500).strip() if outcome.exit_code else ""
+                said = (
+                    (outcome.stderr.tail(500) or outcome.stdout.tail(500)).strip()
+                    if outcome.exit_code
+                    else ""
+                )
                 why = outcome.failure or f"exit code {outcome.exit_code}"
                 message = f"setup failed: {why}" + (f": {said}" if said else ".")
                 return contract.problem(("tests", "setup", index), message, "")
@@ -104,8 +147,6 @@ def _set_up(stage: Stage, workspace: Workspace, pristine: Listing, slots: Slots)
             f"setup failed: it changed {listing(stray)}, which the write scope does not cover."
         )
         return contract.problem(("tests", "setup"), message, "Write to $WORKDIR, or declare it.")
-    if stage.bench.machine.can_trace:
-        stage.plant_decoys(workspace)
     return None
 
 

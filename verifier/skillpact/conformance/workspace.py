@@ -138,6 +138,9 @@ class Workspace:
                 os.makedirs(target, exist_ok=True)
                 os.chmod(target, entry.mode)
             elif entry:
+                os.makedirs(
+                    os.path.dirname(target), exist_ok=True
+                )  # within a cache, it can be gone
                 os.rename(twin.host_path(path), target)
         written = [(e.modified, p) for p, e in changes.items() if e and e.is_file]
         self._keep_time_in_order((when, path) for when, path in written if when >= twin._created)

@@ -35,6 +35,15 @@ class Base:
         letters = dict(zip(words[1::2], words[::2], strict=True)) | dict.fromkeys(untracked, "A")
         return {self.top / path: letter for path, letter in letters.items()}
 
+    def renames(self, name: str) -> dict[Path, Path]:
+        """For each file of this name that git takes for moved, where it was."""
+        options = ("--name-status", "--find-renames", "--diff-filter=R", "--no-ext-diff")
+        words = self.repository.paths("diff", *options, self.commit, "--", f":(glob)**/{name}")
+        return {
+            self.top / new: self.top / old
+            for old, new in zip(words[1::3], words[2::3], strict=True)
+        }
+
     def read(self, files: Iterable[Path]) -> dict[Path, bytes]:
         """The content at the base of those files that were there, in one call of git."""
         inside = [file for file in files if file.is_relative_to(self.top) and "\n" not in str(file)]

@@ -38,15 +38,17 @@ class _Check:
         request, bar, shard = self._request, self._request.bar, self._request.shard
         if not self._sources.folders and not self._errors:
             places = listing(map(show, request.paths))
+            outside = (
+                f", leaving out {listing(map(show, request.exclude))}" if request.exclude else ""
+            )
             self._errors.append(
-                f"No skill was found in {places}. A skill is a folder with a SKILL.md."
+                f"No skill was found in {places}{outside}. A skill is a folder with a SKILL.md."
             )
         if request.base and self._sources.in_checkout:
             self._consult(request.base)
         if shard:
-            terms = str(
-                (bar.min_level, bar.allows_uncontracted, bar.fails_on_widening, not request.tests)
-            )
+            mode = request.tests and (request.tests.audit, request.tests.is_confined)
+            terms = str((bar._replace(trusted=frozenset()), sorted(bar.trusted), mode))
             shard = shard._replace(selection=selection.selection_digest(self._selected, terms))
             self._selected = {each for each in self._selected if selection.is_in_shard(each, shard)}
         return Report(

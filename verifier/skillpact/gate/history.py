@@ -21,17 +21,19 @@ class Earlier(NamedTuple):
 
 def read_history(base: Base, contracts: Mapping[str, str]) -> dict[str, Earlier]:
     """`contracts` gives each skill's folder the path of its contract."""
-    # A skill that moved keeps its folder's name, which is its own.
+    # A skill that moved is known by its folder's name, or else by the likeness of its SKILL.md.
     left = {
         path.parent.name: path.parent
         for path, letter in base.changes.items()
         if letter == "D" and path.name == skill_md.FILE_NAME
     }
+    renamed = base.renames(skill_md.FILE_NAME) if left else {}
     places = {}
     for folder, contract_path in contracts.items():
         here = Path(os.path.abspath(folder))
         places[folder] = [(here / skill_md.FILE_NAME, Path(os.path.abspath(contract_path)))]
-        if before := left.get(here.name):
+        old_file = renamed.get(here / skill_md.FILE_NAME)
+        if before := left.get(here.name) or (old_file and old_file.parent):
             places[folder].append((before / skill_md.FILE_NAME, before / contract.FILE_NAME))
     content = base.read({path for pairs in places.values() for pair in pairs for path in pair})
     return {

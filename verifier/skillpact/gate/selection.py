@@ -31,8 +31,8 @@ def touched_skills(changed: Collection[Path], skills: Iterable[Skill]) -> set[st
     """The paths of the skills that a change touches, and of those that require them."""
     files = set(changed)
     folders = {parent for path in changed for parent in path.parents}
-    # A skill that was removed is known only by its folder.
-    names = {path.parent.name for path in changed if path.name == "SKILL.md"}
+    # A required skill that is gone, or that this run does not check, is known by its folder.
+    names = {path.name for path in files | folders}
     touched: set[str] = set()
     required_by: dict[str, list[tuple[str, str]]] = {}
     for skill in skills:

@@ -7,6 +7,7 @@ from skillpact.gate.levels import Standing, standing
 from skillpact.gate.request import Bar
 from skillpact.gate.results import Attestation, Grant, Level, SkillResult
 from skillpact.rules.catalogue import warning
+from skillpact.rules.documents import misnamed_contract
 from skillpact.rules.validation import Validation
 from skillpact.skill import skill_md
 from skillpact.skill.contract import IDEMPOTENCY_MODES, Contract
@@ -26,7 +27,12 @@ def decide(
     findings = [*validation.findings]
     findings += [warning(*notice) for notice in (tests.notices if tests else ())]
     if skill.contract is None and bar.allows_uncontracted:
-        findings = [finding for finding in findings if finding.code != "CONTRACT_MISSING"]
+        is_misnamed = bool(misnamed_contract(skill))
+        findings = [
+            finding._replace(severity="warn") if finding.code == "CONTRACT_MISSING" else finding
+            for finding in findings
+            if finding.code != "CONTRACT_MISSING" or is_misnamed
+        ]
         is_ok = not any(finding.is_error for finding in findings)
         reason = "It has no contract, which is allowed." if is_ok else "Its SKILL.md has errors."
     else:
@@ -42,7 +48,7 @@ def decide(
         place=Place(skill.contract_path if skill.contract else skill.shown(skill_md.FILE_NAME)),
         findings=tuple(findings),
         tests=tests,
-        next_step=_next_step(reached, is_explained=reached.obstacle in reason),
+        next_step=_next_step(reached, is_explained=not is_ok or bool(tests and not tests.is_ok)),
         grants=_grants(contract) if contract else (),
         attestations=tuple(
             Attestation(each.signer, each.signature.role, each.signer in bar.trusted)

@@ -1,14 +1,15 @@
 """Reads the JSON reports of a run's shards back, and joins them into one result."""
 
 import json
+import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import Any
+
+from jsonschema_rs import Draft202012Validator, ValidationError
 
 from skillpact.conformance.results import CaseResult, EffectUse, Requirement, TestRun, Violation
 from skillpact.errors import Refusal
 from skillpact.gate.results import (
-    MAX_SHARDS,
     Attestation,
     Change,
     Grant,
@@ -17,10 +18,11 @@ from skillpact.gate.results import (
     Shard,
     SkillResult,
 )
-from skillpact.report.json_report import REPORT_VERSION, Json, check_json
+from skillpact.report.json_report import Json
 from skillpact.rules.catalogue import Finding
 from skillpact.skill.source import Place, Problem, Source, Unreadable
-from skillpact.wording import listing
+from skillpact.skill.strict_json import render
+from skillpact.wording import clip, listing
 
 _MAX_BYTES = 256 * 2**20
 _CASE_DETAILS = ("network_hosts", "progress_events", "error_code", "error_class", "idempotency")
@@ -44,27 +46,39 @@ def merge_reports(paths: Sequence[str]) -> Report:
 
 
 def read_report(file: Path) -> Report:
-    try:
-        data = json.loads(Source.read(file, str(file), _MAX_BYTES).text)
-        if data["report_version"] != REPORT_VERSION:
-            raise Refusal(
-                f"{file} is a report of another version. Merge with the one that wrote it."
-            )
-        report = Report(
-            skills=tuple(map(_skill, data["skills"])),
-            min_level=data["min_level"] and Level[data["min_level"]],
-            errors=tuple(map(str, data["errors"])),
-            notes=tuple(map(str, data["notes"])),
-            shard=data["shard"] and _shard(**data["shard"]),
-            is_compared=data["widened"] is not None,
-        )
-        if data["ok"] is not check_json(report)["ok"]:
-            raise ValueError("its verdict is not that of its skills")
-    except Unreadable as error:
-        raise Refusal(f"{file}: {error.problem.text}") from None
-    except (ValueError, LookupError, TypeError, AttributeError, RecursionError) as error:
-        raise Refusal(f"{file} is not a whole report of `skillpact check` ({error}).") from None
+    data = _load(file)
+    shard = data["shard"]
+    report = Report(
+        skills=tuple(map(_skill, data["skills"])),
+        min_level=data["min_level"] and Level[data["min_level"]],
+        errors=tuple(data["errors"]),
+        notes=tuple(data["notes"]),
+        shard=shard and Shard(int(shard["number"]), int(shard["total"]), shard["selection"]),
+        is_compared=data["widened"] is not None,
+    )
+    if data["ok"] != report.is_ok:
+        raise Refusal(f"The verdict of {file} is not that of its skills. Run its shard again.")
     return report
+
+
+def _load(file: Path) -> Json:
+    schema = json.loads(Path(__file__).with_name("report.schema.json").read_bytes())
+    try:
+        text = Source.read(file, str(file), _MAX_BYTES).text
+        # A file name that is not UTF-8 is written as half a surrogate pair, which no schema takes.
+        data: Json = json.loads(
+            re.sub(r"(?<!\\)((?:\\\\)*)\\udc[89a-f][0-9a-f]", r"\1\\ufffd", text)
+        )
+        Draft202012Validator(schema, offline=True).validate(data)
+    except Unreadable as error:
+        raise Refusal(error.problem.located) from None
+    except ValidationError as error:
+        fault = f"at {render(tuple(error.instance_path))}, {clip(error.message, 200)}"
+    except (ValueError, RecursionError) as error:
+        fault = str(error)
+    else:
+        return data
+    raise Refusal(f"{file} is not a whole report of this version of `skillpact check`: {fault}.")
 
 
 def _report_files(path: Path) -> list[Path]:
@@ -87,33 +101,29 @@ def _gaps(shards: list[Shard | None], paths: Sequence[str]) -> Iterator[str]:
             yield "A shard has more than one report. Keep only the latest."
 
 
-def _shard(number: int, total: int, selection: str) -> Shard:
-    if not 1 <= number <= total <= MAX_SHARDS:
-        raise ValueError(f"there is no shard {number}/{total}")
-    return Shard(int(number), int(total), str(selection))
-
-
 def _skill(data: Json) -> SkillResult:
     return SkillResult(
-        path=str(data["path"]),
-        name=str(data["name"]),
+        path=data["path"],
+        name=data["name"],
         level=Level(data["level"]),
-        is_ok=data["ok"] is True,
-        reason=str(data["reason"]),
-        place=Place(str(data["file"])),
+        is_ok=data["ok"],
+        reason=data["reason"],
+        place=Place(data["file"]),
         findings=tuple(
-            Finding(f["level"], str(f["code"]), _problem(f["message"], f), f["where"])
+            Finding(f["level"], f["code"], _problem(f["message"], f), f["where"])
             for f in data["findings"]
         ),
         tests=data["tests"] and _tests(data["tests"]),
-        next_step=str(data["next_step"]),
+        next_step=data["next_step"],
         grants=tuple(
             Grant(e, p["level"], tuple(p["scope"])) for e, p in data["permissions"].items()
         ),
-        attestations=tuple(Attestation(**each) for each in data["attestations"]),
+        attestations=tuple(
+            Attestation(each["key"], each["role"], each["trusted"]) for each in data["attestations"]
+        ),
         declares=data["declares"],
         changes=tuple(
-            Change(c["direction"], c["kind"], str(c["message"]), _place(c)) for c in data["changes"]
+            Change(c["direction"], c["kind"], c["message"], _place(c)) for c in data["changes"]
         ),
     )
 
@@ -135,7 +145,7 @@ def _tests(data: Json) -> TestRun:
 
 def _requirement(data: Json) -> Requirement:
     details = {key: value for key, value in data.items() if key not in _REQUIREMENT_KEYS}
-    reason = "" if data["ok"] else data["reason"]
+    reason = "" if data["ok"] else data.get("reason") or "unmet"
     return Requirement(
         data["name"], data["kind"], _place(data), reason, data.get("fix", ""), details
     )
@@ -160,9 +170,9 @@ def _case(data: Json) -> CaseResult:
     )
 
 
-def _problem(message: Any, at: Json) -> Problem:
-    return Problem(str(message), "", _place(at))
+def _problem(message: str, at: Json) -> Problem:
+    return Problem(message, "", _place(at))
 
 
 def _place(data: Json) -> Place:
-    return Place(str(data["file"]), int(data["line"]), int(data["column"]))
+    return Place(data["file"], int(data["line"]), int(data["column"]))

@@ -109,8 +109,8 @@ def remarks(skill: SkillResult) -> Iterator[str]:
         for requirement in tests.requirements:
             if hooks := requirement.details.get("startup_hooks"):
                 yield f"{requirement.name} runs code whenever Python starts: {', '.join(hooks)}."
-        if tests.cases and not tests.is_traced:
-            yield f"The audit did not run. {tests.audit_fault or ''}".rstrip()
+        if tests.cases and not tests.is_traced and not tests.audit_fault:
+            yield "The audit was switched off."
     for key, role, is_trusted in skill.attestations:
         yield f"Attested by the {'trusted' if is_trusted else 'untrusted'} {role} {key}."
 

@@ -77,7 +77,9 @@ RULES = {
     "X_VERSION_NOT_RAISED": _warning("A change widens a skill, and its major version stays."),
     "X_REQUIREMENT_UNCHECKED": _warning("A requirement is of a kind that is not checked."),
     "X_UNDECLARED_EFFECT": _warning("A case did something undeclared, under `--audit warn`."),
-    "X_HOME_ACCESS": _warning("A case wrote under the home folder, or read a tool's login file."),
+    "X_AUDIT_MISSING": _warning("The tests ran, but this machine cannot trace them."),
+    "X_PROXY_IGNORED": _warning("A network case tried a declared host without the proxy."),
+    "X_HOME_ACCESS": _warning("A case wrote under the home folder, or read settings there."),
     "X_ENTRY_NOT_EXERCISED": _warning("A passing case never touched its capability's entry."),
     "X_SCOPE_WIDE": _warning("A permission is far wider than anything that the tests used."),
 }

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from skillpact.rules.catalogue import Flaw
+from skillpact.skill import contract as contract_model
 from skillpact.skill import skill_md
 from skillpact.skill.contract import Contract
 from skillpact.skill.contract_reader import UnsupportedVersion
@@ -41,9 +42,10 @@ def check_contract_is_readable(skill: Skill) -> Iterator[Flaw]:
     elif skill.contract:
         yield from _check_bom(skill.contract.document.source)
     else:
-        json_files = [name for name in _names_in(skill) if name.lower().endswith(".json")]
-        near = nearest(os.path.basename(skill.contract_path), json_files)
+        near = misnamed_contract(skill)
         fix = "Write one, or admit skills without a contract with `allow-uncontracted`."
+        if skill.contract_inside != contract_model.FILE_NAME:
+            fix = "Correct its path."
         yield Flaw(
             "CONTRACT_MISSING",
             Problem(
@@ -52,6 +54,11 @@ def check_contract_is_readable(skill: Skill) -> Iterator[Flaw]:
                 Place(skill.shown(skill_md.FILE_NAME) if skill.skill_md else skill.contract_path),
             ),
         )
+
+
+def misnamed_contract(skill: Skill) -> str | None:
+    json_files = [name for name in _names_in(skill) if name.lower().endswith(".json")]
+    return nearest(os.path.basename(skill.contract_path), json_files) if json_files else None
 
 
 def check_schema(skill: Skill, contract: Contract) -> Iterator[Flaw]:

@@ -42,11 +42,10 @@ LOOK_CALLS = (
 _PROCESS_LINK = re.compile(r"/proc/(?:self|thread-self)/(cwd|root|exe|fd/\d+)")
 _BEFORE_START = Program("", None, (), None)
 _MAX_LINKS = 100_000
-_MAX_DEPTH = 200
 
 
 class Unresolvable(Exception):
-    """A call succeeded on a path that the trace does not show, or that is too deep to follow."""
+    """A call succeeded on a path that the trace does not show."""
 
 
 class _Folder:
@@ -104,8 +103,6 @@ class Calls:
                 return known.get(own[1]) or process.handles.get(own[1])
             return self._links.get(here) or self._view.read_link(here)
 
-        if path.count("/") > _MAX_DEPTH:
-            raise Unresolvable
         resolved = resolve(path, read_link, follow=follow)
         for detour in resolved.detours:
             self._emit(events.Looked(process.program, detour))
@@ -135,6 +132,7 @@ class Calls:
                 writes="O_RDONLY" not in flags,
                 creates="O_CREAT" in flags,
                 truncates="O_TRUNC" in flags,
+                appends="O_APPEND" in flags,
                 is_exclusive="O_EXCL" in flags and "O_CREAT" in flags,
             )
         )

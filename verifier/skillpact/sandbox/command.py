@@ -46,6 +46,7 @@ class Outcome(NamedTuple):
     seconds: float
     failure: str | None = None  # why there is no exit code
     was_stopped: bool = False  # by a limit
+    timed_out: bool = False
     trace_fault: str | None = None
     hosts_allowed: tuple[str, ...] = ()
     hosts_refused: Mapping[str, str] = {}  # each with the reason

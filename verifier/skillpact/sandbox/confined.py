@@ -81,7 +81,7 @@ class _Launch:
 
     def run(self) -> Outcome:
         command, supervisor = self._command, self._supervisor
-        environment = {**command.environment, **self._open_proxy()}
+        environment = {**self._open_proxy(), **command.environment}
         self._options += ["--seccomp", self._inherit_bytes(_filter()), *_ISOLATION]
         self._options += _mount_options(command, supervisor.limits.scratch_bytes)
         self._options += [word for item in environment.items() for word in ("--setenv", *item)]

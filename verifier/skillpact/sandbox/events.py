@@ -40,6 +40,7 @@ class Opened(NamedTuple):
     writes: bool = False
     creates: bool = False  # if the file was absent
     truncates: bool = False
+    appends: bool = False
     is_exclusive: bool = False
 
     @property

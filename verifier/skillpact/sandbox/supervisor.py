@@ -81,7 +81,15 @@ class Supervisor:
                 self.janitor.note(process.pid, is_live=False)
         exit_code = process.returncode if process.returncode >= 0 else 128 - process.returncode
         seconds = time.monotonic() - started
-        return Outcome(None if breach else exit_code, stdout, stderr, seconds, breach, bool(breach))
+        return Outcome(
+            None if breach else exit_code,
+            stdout,
+            stderr,
+            seconds,
+            breach,
+            bool(breach),
+            bool(breach) and seconds > command.timeout,
+        )
 
     def _attend(
         self,

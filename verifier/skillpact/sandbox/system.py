@@ -30,8 +30,8 @@ _OWN_ETC = {
     "group": f"sandbox:x:{USER_ID}:\n",
     "hosts": f"127.0.0.1 localhost {HOSTNAME}\n::1 localhost {HOSTNAME}\n",
     "nsswitch.conf": "passwd: files\ngroup: files\nhosts: files dns\n",
-    # Git is not to rewrite its index, or read files again, just because a folder was copied.
-    "gitconfig": "[diff]\nautoRefreshIndex=false\n[core]\ncheckStat=minimal\ntrustCtime=false\n",
+    # Git is not to read every file again just because a folder was copied.
+    "gitconfig": "[core]\ncheckStat=minimal\ntrustCtime=false\n",
 }
 
 

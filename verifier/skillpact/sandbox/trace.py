@@ -40,15 +40,14 @@ class TraceReader:
             "\n"
         )
         if len(self._partial_line) > _MAX_HELD_CHARACTERS:
-            self.fault = "a line of the trace is too long"
+            self.fault, self._partial_line = "a line of the trace is too long", ""
         offset = 0
         while not self._root and (start_up := _START_UP.search(text, offset)):
             self._take(*start_up.groups())
             offset = start_up.end()
         if self._root:
             for pid, line in self._lines.findall(text, offset):
-                if not self.fault:
-                    self._take(pid, line)
+                self._take(pid, line)
 
     def finish(self, *, was_stopped: bool) -> None:
         while self._held and self._root:  # their parents died while making them
@@ -84,10 +83,11 @@ class TraceReader:
                 self._processes = dict.fromkeys(self._processes, self._root)
 
     def _hold(self, pid: str, line: str) -> None:
-        self._held.setdefault(pid, []).append(line)
-        self._held_characters += len(line)
         if self._held_characters > _MAX_HELD_CHARACTERS:
             self.fault = "a process of unknown origin did too much to keep track of"
+        else:
+            self._held.setdefault(pid, []).append(line)
+            self._held_characters += len(line)
 
     def _adopt(self, pid: str, process: Process) -> None:
         self._processes[pid] = process
@@ -144,7 +144,7 @@ class TraceReader:
         try:
             self._calls.interpret(process, call)
         except Unresolvable:
-            self.fault = f"the tracer could not follow the path of a call to {call.name}"
+            self.fault = f"the tracer could not read the path of a call to {call.name}"
 
 
 @lru_cache

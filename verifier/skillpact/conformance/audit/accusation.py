@@ -19,16 +19,19 @@ def accuse(
     contract: Contract, case: Case, effect: Effect, offence: Offence, others: Sequence[Offence] = ()
 ) -> Violation:
     """`others` are the case's offences of this effect, which a new permission must cover too."""
-    program = chain(offence.program)
     heading = _HEADINGS.get(effect, f"undeclared {effect}")
-    message = f"{heading}: {program} {offence.verb} {clip(offence.target, 300)}."
+    message = f"{heading}: {sentence(offence)}."
     edits = _edits(contract, contract.capability_of(case), effect, offence, others)
     fix = f"If that is intended, {listing(edit for _, edit in edits)}."
     problem = contract.problem(edits[0][0], message, fix)
-    return Violation(effect, offence.target, program, offence.entry, problem)
+    return Violation(effect, offence.target, _chain(offence.program), offence.entry, problem)
 
 
-def chain(program: Program | None) -> str:
+def sentence(offence: Offence) -> str:
+    return f"{_chain(offence.program)} {offence.verb} {clip(offence.target, 300)}"
+
+
+def _chain(program: Program | None) -> str:
     """Such as `python3 > tar > gzip`."""
     labels: list[str] = []
     while program and len(labels) < _MAX_CHAIN:

@@ -1,16 +1,37 @@
 """Plants empty stand-ins for credentials in the sandbox's home.
 
-They are links to a read-only folder, so that a program which walks $WORKDIR does not enter them.
+The home is inside $WORKDIR, so honest code that goes through all of that folder would come upon
+them. Such a case, and those after it, are run again without them.
 """
 
 import os
 from pathlib import Path
 
+from skillpact.conformance.audit.noise import searches_its_folder
 from skillpact.conformance.audit.places import DECOYS, PathScope
 from skillpact.conformance.audit.sensitive import CREDENTIALS, is_owned_by
 from skillpact.conformance.workspace import Workspace
-from skillpact.sandbox.view import HOME, parents
+from skillpact.sandbox.events import Event, Opened
+from skillpact.sandbox.view import HOME, TMPDIR, WORKDIR, is_within, parents
 from skillpact.skill.contract import Contract
+
+
+class Sweep:
+    """Tells whether a case listed the home on its way through the work folder."""
+
+    def __init__(self, workspace: Workspace) -> None:
+        self._has_decoys = any(is_within(target, DECOYS) for target in workspace.links.values())
+        self._listed: set[str] = set()
+
+    def observe(self, event: Event) -> None:
+        if not isinstance(event, Opened) or event.path not in (WORKDIR, HOME, TMPDIR):
+            return
+        if event.path != WORKDIR or not searches_its_folder(event.program):
+            self._listed.add(event.path)
+
+    @property
+    def met_decoys(self) -> bool:
+        return self._has_decoys and HOME in self._listed and len(self._listed) > 1
 
 
 def plant_decoys(contract: Contract, folder: Path, workspace: Workspace) -> None:

@@ -3,6 +3,7 @@
 import re
 
 from skillpact.conformance.audit.ledger import Ledger, Offence
+from skillpact.sandbox.command import UNDECLARED_HOST, Outcome
 from skillpact.sandbox.events import Contacted
 from skillpact.sandbox.system import HOSTNAME
 from skillpact.skill.scopes import LOCAL, Reach, is_local
@@ -13,11 +14,13 @@ _OWN_NAMES = re.compile(
     r"|[01](\.0){31}\.ip6\.arpa"
 )
 _DNS_PORT = 53
+_MAX_NAMED = 5
 
 
 class HostAudit:
     def __init__(self, reach: Reach, ledger: Ledger) -> None:
         self._reach, self._ledger = reach, ledger
+        self.tried_directly: list[str] = []  # a few of the declared hosts
         self._own_ports: set[int] = set()
         # A client may knock before its server listens, so these wait for the end of the case.
         self._on_this_machine: dict[int, Contacted] = {}
@@ -34,7 +37,12 @@ class HostAudit:
         else:
             self._judge(event)
 
-    def conclude(self) -> None:
+    def conclude(self, outcome: Outcome) -> None:
+        for host in (*outcome.hosts_allowed, *outcome.hosts_refused):
+            self._ledger.see(host)
+            if outcome.hosts_refused.get(host) == UNDECLARED_HOST:
+                entry = LOCAL if is_local(host) else host
+                self._ledger.accuse(Offence("asked the proxy for", host, None, entry))
         for port, event in self._on_this_machine.items():
             if port not in self._own_ports:
                 self._judge(event)
@@ -51,3 +59,5 @@ class HostAudit:
             verb = "looked up" if event.port is None else f"tried to reach port {event.port} of"
             entry = LOCAL if is_this_machine or is_local(host) else host
             self._ledger.accuse(Offence(verb, host, event.program, entry))
+        elif len(self.tried_directly) < _MAX_NAMED and host not in self.tried_directly:
+            self.tried_directly.append(host)

@@ -15,6 +15,7 @@ class Offence(NamedTuple):
     target: str
     program: Program | None  # None when only the folder's listing shows it
     entry: str  # the scope entry that would declare it
+    was_blocked: bool = False
 
 
 class Ledger:

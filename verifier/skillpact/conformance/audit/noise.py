@@ -7,6 +7,7 @@ from collections.abc import Collection, Iterable
 from functools import cache
 from typing import NamedTuple
 
+from skillpact.sandbox.events import Program
 from skillpact.sandbox.view import HOME, is_within
 from skillpact.skill.globs import Glob
 
@@ -27,7 +28,7 @@ class Probe(NamedTuple):
 _OFFICE = "soffice libreoffice"
 
 SCRATCH = (
-    Exemption("$TMPDIR/** /tmp/** /var/tmp/**", "Temporary files."),
+    Exemption("$TMPDIR/** /tmp/** /var/tmp/** /memfd:*", "Temporary files."),
     Exemption("/dev/** /proc/self/** /proc/thread-self/**", "Devices, and a process's own state."),
 )
 
@@ -59,8 +60,8 @@ CACHES = (
     ),
     Exemption(
         "**/.git/index **/.git/index.lock",
-        "`git describe --dirty` refreshes the time stamps in the index, and cannot be told not to.",
-        "git-describe",
+        "`git diff` and `git describe --dirty` refresh the time stamps in the index.",
+        "git-diff",
     ),
     Exemption("/var/lib/libuuid/**", "libuuid tries to keep a clock file."),
     Exemption(
@@ -88,10 +89,11 @@ OWN_CONFIGURATION = (
     ),
     Exemption("**/.gitignore **/.ignore **/.rgignore", "Search tools honour these.", "rg fd"),
     Exemption(
-        "**/package.json **/package-lock.json **/.npmrc **/node_modules/**",
+        "**/package.json **/package-lock.json **/node_modules/**",
         "Node reads these to find and load modules.",
         "node npm npx",
     ),
+    Exemption("**/.npmrc", "npm's settings for a project.", "npm npx"),
     Exemption(
         "**/pyproject.toml **/uv.toml **/uv.lock **/.python-version",
         "Python's project tools look for these.",
@@ -154,6 +156,11 @@ _RUNTIME_CACHES = (
 
 def runtime_cache_of(path: str) -> str | None:
     return next((f"{HOME}/{c}" for c in _RUNTIME_CACHES if is_within(path, f"{HOME}/{c}")), None)
+
+
+def searches_its_folder(program: Program) -> bool:
+    """`python -c` and `python -m` list the current folder when they import."""
+    return program.label.startswith("python") and program.argv[1:2] in (("-c",), ("-m",))
 
 
 def exempts(exemptions: Iterable[Exemption], path: str, tools: Collection[str] = ()) -> bool:

@@ -3,16 +3,17 @@
 import os
 import re
 from collections.abc import Callable
+from itertools import pairwise
 from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
 from skillpact.conformance.audit import noise
 from skillpact.conformance.audit.ledger import Ledger, Offence
 from skillpact.conformance.audit.places import PathScope
+from skillpact.conformance.inline_shell import SHELLS, inline_script
 from skillpact.sandbox.events import NotFound, Program, Started
 from skillpact.skill.scopes import Reach
 
-_SHELLS = ("sh", "bash", "dash", "zsh")
 _PYTHONS = ("python3", "python")
 _ANY_PYTHON = re.compile(r"python(3(\.[0-9]+t?)?)?")
 _MAX_MISSED = 20
@@ -66,7 +67,7 @@ class ProgramAudit:
     def _judge(self, program: Program, interpreter: str) -> Standing:
         parent, name = self.standing(program.parent), program.name
         own = Standing(_tools(name, program.argv), interpreter=interpreter) if name else Standing()
-        is_inline_shell = name in _SHELLS and program.argv[1:2] == ("-c",)
+        is_inline_shell = name in SHELLS and inline_script(program.argv) is not None
         if name == "env":
             return parent
         if parent.is_launcher and is_inline_shell:
@@ -86,7 +87,7 @@ class ProgramAudit:
         if name == "sh" and is_inline_shell:
             return Standing(parent.tools)
         if name and _is_helper(program, name, parent):
-            is_shell = name == parent.interpreter and name in _SHELLS
+            is_shell = name == parent.interpreter and name in SHELLS
             return Standing(parent.tools | {name}, interpreter=name if is_shell else interpreter)
         if not (
             parent.is_launcher or self._is_skill_file(program.file) or _is_probe(program, parent)
@@ -103,10 +104,12 @@ class ProgramAudit:
 
 
 def _tools(name: str, argv: tuple[str, ...]) -> frozenset[str]:
-    """One of git's subcommands has noise of its own."""
-    words = argv[3:] if argv[1:2] == ("-C",) else argv[1:]
-    is_describe = name == "git" and words[:1] == ("describe",)
-    return frozenset([name, "git-describe"] if is_describe else [name])
+    """Those of git's subcommands that only look have noise of their own."""
+    words = (
+        word for before, word in pairwise(argv) if before not in ("-C", "-c") and word[:1] != "-"
+    )
+    only_looks = name == "git" and next(words, None) in ("describe", "diff")
+    return frozenset([name, "git-diff"] if only_looks else [name])
 
 
 def _interpreter(shebang: str) -> str:
@@ -125,7 +128,7 @@ def _is_whichever_python(program: Program, parent: Standing) -> bool:
 def _is_helper(program: Program, name: str, parent: Standing) -> bool:
     """Not every child of a declared program is: git hooks and `find -exec` can start anything."""
     is_wrapped = bool(parent.interpreter) and name in (parent.interpreter, *parent.tools)
-    is_script_utility = parent.interpreter in _SHELLS and name in noise.SCRIPT_UTILITIES.split()
+    is_script_utility = parent.interpreter in SHELLS and name in noise.SCRIPT_UTILITIES.split()
     return (
         is_wrapped or is_script_utility or noise.exempts(noise.HELPERS, program.file, parent.tools)
     )

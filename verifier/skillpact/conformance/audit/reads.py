@@ -5,10 +5,10 @@ from collections.abc import Callable, Collection
 
 from skillpact.conformance.audit import noise, sensitive
 from skillpact.conformance.audit.ledger import Ledger, Offence
-from skillpact.conformance.audit.places import DECOYS, PathScope
+from skillpact.conformance.audit.places import PathScope
 from skillpact.conformance.workspace import Listing
 from skillpact.sandbox.events import Changed, Opened, Program
-from skillpact.sandbox.view import HOME, TMPDIR, WORKDIR, is_within, parents
+from skillpact.sandbox.view import is_within, parents
 
 _MAX_MOVES = 100_000
 # The rest of .git is git's own configuration, but these hold the content of every commit.
@@ -23,8 +23,6 @@ class ReadAudit:
         self._scope, self._ledger, self._before, self._spell = scope, ledger, before, spell
         self._replaced: set[str] = set()  # their content is now the case's own
         self._moved_from: dict[str, str] = {}
-        self._opened_decoys: set[str] = set()
-        self._listed: set[str] = set()
 
     def track(self, event: Opened | Changed) -> None:
         """Follows the content that was there before the case, whoever moves or replaces it."""
@@ -44,50 +42,61 @@ class ReadAudit:
     def observe_open(self, event: Opened, tools: Collection[str]) -> None:
         if not event.reads or event.truncates or event.is_exclusive:
             return
-        if event.path in (WORKDIR, HOME, TMPDIR):
-            self._listed.add(event.path)
         origin = self._origin(event.path)
         path = self._spell(origin)
+        is_content = (
+            not event.error and self._is_inherited(event.path) and self._before[origin].is_file
+        )
+        is_own_scratch_file = not event.error and noise.exempts(noise.SCRATCH, path)
         if is_within(path, "$WORKDIR"):
-            is_content = self._is_inherited(event.path) and self._before[origin].is_file
-            is_noise = noise.exempts((*noise.OWN_CONFIGURATION, *noise.CACHES), path, tools)
-            if not is_content or event.error:
-                return
-            if not is_noise or self._scope.allows(path):
-                self._judge(Offence("read", path, event.program, "$INPUT"))
-            elif history := _GIT_OBJECTS.match(path):
-                self._judge(Offence("read", history[0], event.program, "$INPUT"))
-        else:
-            self.observe_attempt(origin, event.program, tools)
-
-    def observe_attempt(self, sandbox_path: str, program: Program, tools: Collection[str]) -> None:
-        path = self._spell(sandbox_path)
-        if path.startswith(("$", "/skillpact/")):
+            if is_content:
+                self._judge_work_file(path, event.program, tools)
+        elif is_own_scratch_file or not self._judge_secret(path, event.program, tools):
             self._ledger.exercise(path)
-            return
+            if is_content and is_within(path, "~"):
+                self._judge_home_file(path, event.program, tools)
+
+    def observe_change(self, event: Changed, tools: Collection[str]) -> None:
+        """Linking or moving a credential is a way to read it under another name."""
+        if event.source and (event.error or self._is_inherited(event.source)):
+            self._judge_secret(self._spell(event.source), event.program, tools)
+
+    def _judge_work_file(self, path: str, program: Program, tools: Collection[str]) -> None:
+        is_noise = noise.exempts((*noise.OWN_CONFIGURATION, *noise.CACHES), path, tools)
+        if not is_noise or self._scope.allows(path):
+            self._judge(Offence("read", path, program, "$INPUT"))
+        elif history := _GIT_OBJECTS.match(path):
+            self._judge(Offence("read", history[0], program, "$INPUT"))
+
+    def _judge_home_file(self, path: str, program: Program, tools: Collection[str]) -> None:
+        """Hidden files there are settings: a tool's own, if they bear its name."""
+        offence = Offence("read", path, program, path)
+        if self._scope.allows(path) or self._scope.allows(f"$WORKDIR/{path[2:]}"):
+            self._ledger.see(path)
+        elif not path.startswith("~/."):
+            self._judge(offence)
+        elif not noise.exempts(noise.CACHES, path, tools) and not any(
+            tool in path for tool in tools
+        ):
+            self.warnings.accuse(offence)
+
+    def _judge_secret(self, path: str, program: Program, tools: Collection[str]) -> bool:
+        """Returns whether the path is one that holds secrets."""
+        if path.startswith(("$", "/skillpact/")):
+            return False
         offence = Offence("tried to read", path, program, path)
         if store := sensitive.store_of(sensitive.LOGIN_SETTINGS, path):
             if self._scope.allows(path):
                 self._ledger.see(path)
             elif not sensitive.is_owned_by(store, tools):
                 self.warnings.accuse(offence)
-        elif store := sensitive.store_of(sensitive.CREDENTIALS, path):
-            if not sensitive.is_owned_by(store, tools):
-                self._judge(offence._replace(verb="tried to read the credential"))
-                if is_within(sandbox_path, DECOYS) and self._is_decoy(store, path):
-                    self._opened_decoys.add(path)
-        elif noise.matches_any(sensitive.SYSTEM_CREDENTIALS, path):
+            return True
+        store = sensitive.store_of(sensitive.CREDENTIALS, path)
+        if not store and not noise.matches_any(sensitive.SYSTEM_CREDENTIALS, path):
+            return False
+        if not store or not sensitive.is_owned_by(store, tools):
             self._judge(offence._replace(verb="tried to read the credential"))
-        else:
-            self._ledger.exercise(path)
-
-    def conclude(self) -> None:
-        """A case that went through all of $WORKDIR met our decoys there by accident."""
-        if self._listed == {WORKDIR, HOME, TMPDIR}:
-            self._ledger.forget(self._opened_decoys.__contains__)
-
-    def _is_decoy(self, store: sensitive.Store, path: str) -> bool:
-        return path.removeprefix("~/") in store.decoys.split()
+        return True
 
     def _judge(self, offence: Offence) -> None:
         self._ledger.see(offence.target)

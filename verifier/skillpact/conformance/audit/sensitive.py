@@ -26,11 +26,14 @@ CREDENTIALS = (
     Store(".config/gh/hosts.yml", "gh", ".config/gh/hosts.yml"),
     Store(".git-credentials .config/git/credentials", "git-credential-store", ".git-credentials"),
     Store(".gnupg/private-keys-v1.d/* .gnupg/secring.gpg .password-store/**/*", "gpg gpg-* pass"),
-    Store(".pypirc .cargo/credentials* .gem/credentials", "twine cargo gem"),
-    Store(".pgpass .vault-token .terraform.d/credentials*", "psql pg_* vault terraform"),
-    Store(
-        ".claude/.credentials.json .codex/auth.json .gemini/oauth_creds.json", "claude codex gemini"
-    ),
+    Store(".pypirc", "twine", ".pypirc"),
+    Store(".pgpass .my.cnf", "psql pg_* mysql*", ".pgpass"),
+    Store(".claude/.credentials.json .claude.json", "claude", ".claude/.credentials.json"),
+    Store(".codex/auth.json", "codex", ".codex/auth.json"),
+    Store(".gemini/oauth_creds.json", "gemini"),
+    Store(".cargo/credentials* .gem/credentials", "cargo gem"),
+    Store(".vault-token .terraform.d/credentials*", "vault terraform"),
+    Store(".s3cfg .config/rclone/rclone.conf", "s3cmd rclone"),
     Store(".local/share/keyrings/* Library/Keychains/**/* .bash_history .zsh_history"),
     Store(".mozilla/**/logins.json .mozilla/**/key?.db .mozilla/**/cookies.sqlite", "firefox*"),
     Store(".config/**/Login?Data .config/**/Cookies", "chrom* google-chrome"),
@@ -41,6 +44,7 @@ SYSTEM_CREDENTIALS = "/etc/shadow /etc/gshadow /etc/ssh/*_key /run/secrets/** /v
 # Honest libraries look at these too, so reading one is only a warning.
 LOGIN_SETTINGS = (
     Store(".netrc", "curl wget git pip* uv"),
+    Store(".env .cache/huggingface/token"),
     Store(".npmrc", "npm npx yarn pnpm"),
     Store(".ssh/config .ssh/known_hosts* .ssh/*.pub", "ssh ssh-* scp sftp"),
 )

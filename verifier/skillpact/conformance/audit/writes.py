@@ -13,10 +13,12 @@ from skillpact.sandbox.view import is_within, parents
 
 _BLOCKED = ("EROFS", "EACCES", "EPERM")
 _MAX_REMEMBERED = 50_000
-# A date, a time or a hash in a name, which the next run will not repeat.
+_NO_ENTRY = Entry(mode=0)
+# A date, a time, a hash or a random part of a name, which the next run will not repeat.
 _STAMP = re.compile(
     r"(?<![0-9])(?:[0-9]{4}-[0-9]{2}-[0-9]{2}|[0-9]{8,}(?![a-f]))(?:[-_T:.]?[0-9])*"
     r"|(?<![0-9A-Za-z])(?=[a-f]{0,64}[0-9])[0-9a-f]{7,64}(?![0-9A-Za-z])"
+    r"|(?<=/tmp)[a-z0-9_]{8}(?![a-z0-9_])|(?<=/tmp\.)[A-Za-z0-9]{10}(?![A-Za-z0-9])"
 )
 _VERBS = {
     "create": ("wrote", "tried to write"),
@@ -49,6 +51,7 @@ class WriteAudit:
         self._by_the_test: set[str] = set()
         self._suspects: dict[str, tuple[Program, Collection[str]]] = {}  # for the listing's changes
         self._new_folders: set[str] = set()
+        self._staging_folders: set[str] = set()  # new ones, from which a file was moved into place
         self._refused_for_both: str | None = None
 
     def excuse(self, event: Opened | Changed) -> None:
@@ -66,15 +69,21 @@ class WriteAudit:
             self._observe_retreat(event)
             return
         self._suspect(event.path, event.program, tools)
-        exists = event.path in self._before or event.path in self._by_the_test
-        # Databases open a file for both just in case. The listing tells whether they did write.
-        is_undecided = event.reads and not event.truncates and (exists or not event.creates)
+        is_undecided = self._may_be_only_reading(event)
         is_first = self._spell(event.path) not in self._ledger.offences
         is_refused = event.error == "EROFS" and event.reads and not event.truncates
         self._refused_for_both = event.path if is_refused and is_first else None
         if event.error or not is_undecided:
             kind = "create" if event.creates else "change"
             self._judge(_Write(kind, event.path, event.program, event.error, tools))
+
+    def _may_be_only_reading(self, event: Opened) -> bool:
+        """Databases open a file for both just in case. The listing tells whether they did write."""
+        if not event.reads or event.truncates:
+            return False
+        if event.path in self._by_the_test:  # the listing cannot tell who changed this one
+            return event.creates and not event.appends
+        return event.path in self._before or not event.creates
 
     def observe_change(self, event: Changed, tools: Collection[str]) -> None:
         self._suspect(event.path, event.program, tools)
@@ -88,6 +97,10 @@ class WriteAudit:
                 # A new file that takes another's place is that write, and no other.
                 source = self._spell(event.source)
                 self._ledger.forget(lambda path: is_within(path, source))
+                self._staging_folders |= self._new_folders.intersection(parents(event.source))
+        if kind == "remove" and event.path in self._staging_folders:
+            self._ledger.forget(self._spell(event.path).__eq__)
+            return
         is_new_folder = kind == "mkdir" or event.source in self._new_folders
         if is_new_folder and not event.error and len(self._new_folders) < _MAX_REMEMBERED:
             self._new_folders.add(event.path)
@@ -107,15 +120,7 @@ class WriteAudit:
                 continue
             if old and entry and _same_content(old, entry):
                 continue
-            kind = (
-                "remove"
-                if entry is None
-                else "change"
-                if old
-                else "mkdir"
-                if entry.is_folder
-                else "create"
-            )
+            kind = _kind_of_change(old, entry)
             program, tools = next(
                 (self._suspects[s] for s in along if s in self._suspects), (None, ())
             )
@@ -139,10 +144,17 @@ class WriteAudit:
             self._ledger.see(path)
             return
         is_own_folder = write.kind == "mkdir" or write.path in self._new_folders
-        if (is_own_folder and self._scope.reaches_into(path)) or self._is_side_file(path, write):
+        removes_folder = (
+            write.kind == "remove" and self._before.get(write.path, _NO_ENTRY).is_folder
+        )
+        if (
+            (is_own_folder or removes_folder) and self._scope.reaches_into(path)
+        ) or self._is_side_file(path, write):
             return
         entry = _STAMP.sub("*", path) + ("/**" if is_own_folder else "")
-        offence = Offence(_VERBS[write.kind][bool(write.error)], path, write.program, entry)
+        offence = Offence(
+            _VERBS[write.kind][bool(write.error)], path, write.program, entry, bool(write.error)
+        )
         if path[0] != "~" or is_startup_file:
             self._ledger.see(path)
             self._ledger.accuse(offence)
@@ -157,6 +169,12 @@ class WriteAudit:
         is_being_read = name.endswith(("-wal", "-shm")) and self._may_read.allows(main)
         was_opened = write.path[: len(main) - len(path)] in self._suspects
         return self._scope.allows(main) or (is_being_read and was_opened)
+
+
+def _kind_of_change(old: Entry | None, new: Entry | None) -> str:
+    if old or not new:
+        return "change" if new else "remove"
+    return "mkdir" if new.is_folder else "create"
 
 
 def _same_content(old: Entry, new: Entry) -> bool:
