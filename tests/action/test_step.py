@@ -134,6 +134,23 @@ def test_nothing_is_signed_where_the_code_may_be_a_strangers_or_without_the_perm
     assert "id-token: write" in step(sign="sigstore", path="demo")[0].stdout
 
 
+def test_a_checkout_of_the_head_is_held_against_the_fork_point(step, monkeypatch):
+    make_skill(declare={"exec": ["python3", "sort"]})
+    head = commit()
+    make_skill()
+    base = commit()
+    git("checkout", "--quiet", head)
+    inputs = {"run_tests": "false", "fail_on_widen": "true"}
+    assert (
+        step("pull_request", pull_request(base=base, head=head), **inputs)[1]["widened"] == "false"
+    )
+    monkeypatch.setenv("GITHUB_SHA", head)
+    assert "has no base" in step("pull_request_target", pull_request(base=head), **inputs)[0].stdout
+    assert (
+        step("pull_request", pull_request(), archive="true", path="demo", **inputs)[0].status == 2
+    )
+
+
 def test_fail_on_widen_needs_a_base_on_a_pull_request_only(step):
     make_skill()
     commit()

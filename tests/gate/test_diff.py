@@ -1,18 +1,20 @@
 import copy
 import json
+import tarfile
 from pathlib import Path
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from skillpact.gate.diff import compare
+from skillpact.diff.compare import compare
 from skillpact.skill.loader import parse_contract
 from support.skills import (
     check,
     commit,
     contract,
     edit_contract,
+    git,
     make_skill,
     skillpact,
     text_at,
@@ -22,13 +24,13 @@ from support.skills import (
 
 SIGNATURE = {"type": "ed25519", "key": "ed25519:AAAA", "sig": "AAAA"}
 BASE = contract(
-    declare={"read": ["$INPUT_DIR/**"], "network": ["*.example.com"], "write": ["$OUTPUT"]},
+    declare={"read": ["$INPUT_DIR/**"], "network": ["*.example.com"], "write": ["$OUTPUT/*"]},
     capability={
         "effects": ["read", "network", "exec"],
         "effect_scopes": {"network": ["api.example.com"]},
-        "conditional_effects": [{"effect": "write", "when": "asked"}],
+        "conditional_effects": [{"effect": "write", "when": "asked", "scope": ["$OUTPUT/a"]}],
     },
-    cases=[{}, {"run": ["true"]}],
+    cases=[{"expect": {"exit_code": 0, "stdout_contains": "ok"}}, {"run": ["true"]}],
     requirements={"binaries": [{"name": "jq"}], "env": [{"name": "REGION"}]},
     integrity={"files": {"SKILL.md": "0" * 64}, "exclude": ["logs/**"], "signatures": [SIGNATURE]},
 )
@@ -89,7 +91,7 @@ def diff(path, change, *options):
             "b.example.com",
             "[",
         ),
-        ("capabilities 0 effects", lambda e: e.append("write"), "now always", '"write"'),
+        ("capabilities 0 effects", lambda e: e.append("write"), "now write", '"write"'),
         ("capabilities 0", lambda c: c.update(destructive=True), "now destructive", "true"),
         (
             "capabilities",
@@ -105,6 +107,16 @@ def diff(path, change, *options):
             "{",
         ),
         ("requirements env 0", lambda v: v.update(secret=True), "a secret", "{"),
+        ("requirements env 0", lambda v: v.update(required=True), "now needs the variable", "{"),
+        ("capabilities 0", lambda c: c.update(requires=["jq"]), 'now needs "jq"', '"jq"'),
+        (
+            "capabilities 0 conditional_effects 0 scope",
+            lambda s: s.append("$OUTPUT/b"),
+            "$OUTPUT/b",
+            "{",
+        ),
+        ("tests cases 0", lambda c: c.update(run=["id"], expect={}), "checks less", '"c0"'),
+        ("tests cases 0", lambda c: c.pop("capability"), "no longer tests", '"c0"'),
         ("tests cases", lambda c: c.pop(), '"c1" is gone', '"tests"'),
         ("tests cases 1", lambda c: c.update(network=True), "can now be skipped", '"c1"'),
         ("", lambda c: c.update(contract_version="0.7"), "falls", '"0.7"'),
@@ -133,7 +145,13 @@ def test_each_kind_of_widening_is_found_on_its_line(path, change, words, text):
         ("permissions read scope", lambda s: s.insert(0, "$INPUT_DIR/docs/*.md"), []),
         ("permissions network", lambda p: p.update(scope=["*.EXAMPLE.com."], why="Reworded."), []),
         ("capabilities 0 effects", lambda e: e.reverse(), []),
-        ("tests cases 1", lambda c: c.update(id="renamed"), []),
+        (
+            "tests cases 0",
+            lambda c: c.update(id="new", expect={"stdout_contains": "ok", "exit_code": 0}),
+            [],
+        ),
+        ("requirements binaries 0", lambda b: b.update(version="2"), ["changed"]),
+        ("capabilities 0", lambda c: c.update(dry_run={"supported": False}), ["changed"]),
         ("tests cases", lambda c: c.append({**c[0], "id": "more"}), []),
         ("integrity files", lambda f: f.update({"SKILL.md": "1" * 64}), []),
         ("permissions read", lambda p: p.update(scope=["$INPUT_DIR/*"]), ["narrowed"]),
@@ -229,6 +247,69 @@ def test_the_gate_compares_every_skill_with_its_base():
         "was-broken",
         "wider",
     ]
+
+
+def test_a_conditional_host_that_becomes_unconditional():
+    def version(always, sometimes):
+        capability = {"effect_scopes": {"network": always}}
+        capability["conditional_effects"] = [
+            {"effect": "network", "when": "asked", "scope": sometimes}
+        ]
+        return parse_contract(
+            json.dumps(contract(declare={"network": ["*.test"]}, capability=capability)).encode(),
+            "c",
+        )
+
+    [change] = compare(
+        version(["a.test"], ["b.test"]), version(["a.test", "b.test"], ["b.test"]), None
+    )
+    assert change.message == 'The capability "tool" may now always reach "b.test".'
+
+
+def test_all_that_a_new_skill_declares_is_listed():
+    changes = compare(None, parse_contract(json.dumps(BASE).encode(), "c"), None)
+    assert {change.kind for change in changes if change.widens} == {
+        "contract",
+        "read",
+        "write",
+        "network",
+        "exec",
+        "capability",
+        "requirement",
+    }
+
+
+def test_submodules_archives_and_removals(monkeypatch):
+    def pack():
+        with tarfile.open("repository/vendored.tgz", "w:gz") as tar:
+            tar.add("vendored")
+
+    make_skill("library/inner"), make_skill("vendored"), make_skill("repository/removed")
+    commit("library"), commit("repository")
+    git(
+        "-c",
+        "protocol.file.allow=always",
+        "submodule",
+        "add",
+        Path("library").resolve(),
+        cwd="repository",
+    )
+    pack()
+    commit("repository")
+    add_host("vendored")
+    pack()
+    monkeypatch.chdir("repository")
+    git("rm", "-r", "removed")
+    report = check("library", "vendored.tgz", "--no-tests", "--base", "HEAD", "--fail-on-widen")
+    assert [(skill["name"], skill["ok"]) for skill in report["skills"]] == [
+        ("inner", True),
+        ("vendored", False),
+    ]
+    assert report["notes"] == ['This change removes "removed".']
+    assert (
+        skillpact("diff", "HEAD", "vendored.tgz").json["changes"] == report["skills"][1]["changes"]
+    )
+    assert check("library", "--no-tests", "--base", "HEAD")["widened"] is False
 
 
 def test_a_base_that_cannot_be_had_fails_only_the_gate_on_widening():

@@ -78,8 +78,37 @@ def test_what_is_signed_is_what_was_tested_and_no_test_sees_the_credentials():
     )
 
 
+def test_what_could_not_reach_l3_is_refused_before_anything_is_signed():
+    script = "import os; open(os.environ['SKILL_DIR'] + '/state', 'w')"
+    make_skill("writer", script, files={"state": "old"}, declare={"write": ["$SKILL_DIR/state"]})
+    assert "change state" in release("writer", "out")["error"]
+    assert "version 0.8" in release(make_skill("old", contract_version="0.7"), "out")["error"]
+
+
+def test_a_release_does_not_guess_what_is_secret():
+    make_skill("dist/demo", files={".env": "secret"})
+    write(".", {".gitignore": "dist/\n"})
+    commit()
+    assert "Git ignores all" in release("dist/demo", "out")["error"]
+    assert "inside the skill" in release("dist/demo", "dist/demo/out")["error"]
+    write(".git", {"index": "damaged"})
+    assert "Git cannot say" in release("dist/demo", "out")["error"]
+
+
+def test_an_archive_is_one_skill_and_none_of_its_files_is_exempt_from_the_hashes():
+    key = seal(make_skill(files={"examples/x/SKILL.md": ""}, integrity={"exclude": ["*.log"]}))
+    for name in ("whole", "padded"):
+        assert process("tar", "czf", f"{name}.tgz", "demo").status == 0
+        write("demo", {"added.log": ""})
+    assert [s["level"] for s in check("*.tgz", "--trusted-key", key)["skills"]] == [
+        "none",
+        "L3-signed",
+    ]
+
+
 def test_with_a_digest_no_skill_code_runs():
     tested = release(make_skill(), "tested")["release"]
+    assert signed_release(tested["archive"], "out", "--archive-digest", "").status == 2
     wrong = signed_release(tested["archive"], "out", "--archive-digest", "sha256:" + "0" * 64)
     assert (wrong.status, "digest differs" in wrong.json["error"]) == (1, True)
     [skill] = signed_release(tested["archive"], "out", "--archive-digest", tested["digest"]).json[
@@ -93,7 +122,23 @@ def member(name, kind=tarfile.REGTYPE, **fields):
     info.type = kind
     for field, value in fields.items():
         setattr(info, field, value)
-    return info.tobuf(tarfile.GNU_FORMAT)
+    return info.tobuf(tarfile.PAX_FORMAT if "pax_headers" in fields else tarfile.GNU_FORMAT)
+
+
+def long_name(name):
+    return member("././@LongLink", tarfile.GNUTYPE_LONGNAME, size=512) + name.encode().ljust(
+        512, b"\0"
+    )
+
+
+def renamed(name):
+    return member("x", pax_headers={"path": name})
+
+
+def with_prefix(header, prefix):
+    """GNU tar ignores this field in its own format, and Python does not."""
+    header = header[:148] + b" " * 8 + header[156:345] + prefix.ljust(167, b"\0")
+    return header[:148] + b"%06o\0 " % sum(header) + header[156:]
 
 
 @pytest.mark.parametrize(
@@ -110,6 +155,10 @@ def member(name, kind=tarfile.REGTYPE, **fields):
         (member("demo/huge", size=2**40), "4 GiB"),
         (member("././@LongLink", tarfile.GNUTYPE_LONGNAME, size=2**30), "too large"),
         (b"\1" * 512 + member("demo/hidden.py"), "after its last entry"),
+        (long_name("demo/.DS_Store") + renamed("demo/tool.py"), "two ways"),
+        (with_prefix(member("tool.py"), b"demo/logs"), "two ways"),
+        (tarfile.TarInfo.create_pax_global_header({"path": "demo/x"}) + member("y"), "overrides"),
+        (member("demo/" + "x" * 300), "255 bytes"),
         (member("demo/cut", size=100_000), "unexpected end"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",

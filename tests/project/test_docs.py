@@ -54,8 +54,8 @@ def codes_table():
         )
 
     return table(
-        ["Code", "Severity", "Meaning"],
-        [(f"`{c}`", severity(r), r.meaning) for c, r in RULES.items()],
+        ["Code", "Severity", "Meaning", "Cure"],
+        [(f"`{c}`", severity(r), r.meaning, r.cure) for c, r in RULES.items()],
     )
 
 

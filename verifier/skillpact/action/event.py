@@ -53,7 +53,13 @@ class Event(NamedTuple):
             return str(revision) if revision and str(revision).strip("0") else None
         # The checkout is a test merge. Its first parent can be newer than the payload's base.
         with suppress(GitError):
-            parents = Repository(host.workspace() or Path.cwd()).parents_of_head()
+            checkout = Repository(host.workspace() or Path.cwd())
+            is_default_checkout = checkout.run("rev-parse", "HEAD").strip() == os.environ.get(
+                "GITHUB_SHA"
+            )
+            if self.name == "pull_request_target" and is_default_checkout:
+                return None  # that is the base itself, without the change
+            parents = checkout.parents_of_head()
             if parents[1:] == [self._get("pull_request", "head", "sha")]:
                 return parents[0]
         revision = self._get("pull_request", "base", "sha")

@@ -44,7 +44,7 @@ def _run(console: Console) -> int:
     from skillpact.cli.release import run_plan
     from skillpact.gate.release import Plan
 
-    plan = Plan(unused_path("release"), signs, inputs.text("archive-digest"))
+    plan = Plan(unused_path("release"), signs, inputs.text("archive-digest") or None)
     return run_plan(request, plan, console)
 
 
@@ -93,7 +93,7 @@ def _with_base(request: Request, inputs: Inputs, event: Event) -> Request:
     if not changed_only and not event.is_proposal:
         return request
     if revision := event.base_revision():
-        base = Comparison(revision, token=inputs.text("token"))
+        base = Comparison(revision, from_fork_point=event.is_proposal, token=inputs.text("token"))
         bar = request.bar._replace(fails_on_widening=is_gated)
         return request._replace(base=base, changed_only=changed_only, bar=bar)
     lack = f"This {event.name or 'run'} has no base to compare with"

@@ -7,15 +7,17 @@ from functools import partial
 
 from skillpact.cli.arguments import add_format
 from skillpact.cli.console import Console
+from skillpact.diff.change import Change
+from skillpact.diff.compare import Version, compare, version_problem
 from skillpact.errors import Refusal, UsageError
 from skillpact.gate.base import open_base
-from skillpact.gate.diff import Version, compare, version_problem
 from skillpact.gate.history import read_history
 from skillpact.gate.request import Comparison
-from skillpact.gate.results import Change
 from skillpact.report.json_report import change_json
 from skillpact.report.terminal import Terminal
 from skillpact.report.text import changes_text
+from skillpact.skill.archive import unpacked
+from skillpact.skill.discovery import is_archive
 from skillpact.skill.git import GitError
 from skillpact.skill.loader import Skill, load_skill, parse_contract
 from skillpact.skill.source import Place, Problem, Unreadable
@@ -24,9 +26,9 @@ from skillpact.wording import count, show
 
 def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument(
-        "old", metavar="OLD", help="a skill's folder, a contract, or a git revision"
+        "old", metavar="OLD", help="a skill's folder, contract or archive; or a git revision"
     )
-    parser.add_argument("new", metavar="NEW", help="a skill's folder, or a contract")
+    parser.add_argument("new", metavar="NEW", help="a skill's folder, contract or archive")
     parser.add_argument("--fail-on-widen", action="store_true", help="exit 1 if it may do more")
     add_format(parser)
 
@@ -57,6 +59,9 @@ def run(arguments: Namespace, console: Console) -> int:
 def _load(path: str) -> Skill:
     if not os.path.exists(path):
         raise UsageError(f"{show(path)} does not exist. Name a skill's folder, or a contract.")
+    if is_archive(path):
+        with unpacked(path) as folder:
+            return load_skill(str(folder), in_archive=path)
     return (
         load_skill(path) if os.path.isdir(path) else load_skill(os.path.dirname(path) or ".", path)
     )
@@ -65,7 +70,10 @@ def _load(path: str) -> Skill:
 def _at(revision: str, skill: Skill) -> Version:
     try:
         with open_base(skill.path, Comparison(revision)) as base:
-            raw = read_history(base, {skill.path: skill.contract_path})[skill.path].contract
+            archives = {skill.path: os.path.dirname(skill.path)} if skill.is_archived else {}
+            raw = read_history(base, {skill.path: skill.contract_path}, archives)[
+                skill.path
+            ].contract
     except GitError as error:
         raise UsageError(f"{show(revision)} is neither a path nor a revision ({error}).") from None
     return None if raw is None else parse_contract(raw, revision)

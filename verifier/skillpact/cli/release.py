@@ -25,7 +25,6 @@ def add_arguments(parser: ArgumentParser) -> None:
     add("--sign", choices=["sigstore"], help="sign what reached L2")
     add(
         "--archive-digest",
-        default="",
         metavar="SHA256",
         help="of an archive that was tested; run no test",
     )

@@ -74,8 +74,7 @@ class Schedule:
         self.results: list[CaseResult] = []
         self._stage, self._workspace, self._pristine = stage, workspace, pristine
         self._slots, self._on_result = slots, on_result
-        may_write = stage.contract.reach("write")
-        self._wants_looks = may_write.is_unlimited or bool(may_write.entries)
+        self._wants_looks = not stage.contract.reach("write").is_empty
         # What went out on the network cannot be done a second time without harm.
         self._can_start_over = True
 

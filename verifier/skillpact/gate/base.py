@@ -45,7 +45,23 @@ class Base:
         }
 
     def read(self, files: Iterable[Path]) -> dict[Path, bytes]:
-        """The content at the base of those files that were there, in one call of git."""
+        """The content at the base of those files that were there."""
+        found: dict[Path, bytes] = {}
+        by_repository: dict[Path | None, list[Path]] = {}
+        for file in files:
+            by_repository.setdefault(repository_root(file.parent), []).append(file)
+        for top, own in by_repository.items():
+            if top == self.top:
+                found |= self._read_own(own)
+            elif top and top.is_relative_to(self.top):
+                with suppress(GitError):  # it was no submodule then, or that commit is not here
+                    commit = self.repository.run(
+                        "rev-parse", f"{self.commit}:{top.relative_to(self.top).as_posix()}"
+                    )
+                    found |= Base(Repository(top), commit.strip())._read_own(own)
+        return found
+
+    def _read_own(self, files: list[Path]) -> dict[Path, bytes]:
         inside = [file for file in files if file.is_relative_to(self.top) and "\n" not in str(file)]
         names = "".join(
             f"{self.commit}:{file.relative_to(self.top).as_posix()}\n" for file in inside
@@ -66,6 +82,10 @@ def open_base(inside: str, comparison: Comparison) -> Iterator[Base]:
     """Raises GitError, with the reason, when the revision cannot be had."""
     if not (top := repository_root(Path(os.path.abspath(inside)))):
         raise GitError(f"{inside} is not in a git repository")
+    while (top / ".git").is_file() and (
+        outer := Repository(top).run("rev-parse", "--show-superproject-working-tree").strip()
+    ):
+        top = Path(outer)
     repository = Repository(top)
     with tempfile.TemporaryDirectory(prefix="skillpact-") as scratch:
         try:

@@ -44,7 +44,7 @@ class _Check:
             self._errors.append(
                 f"No skill was found in {places}{outside}. A skill is a folder with a SKILL.md."
             )
-        if request.base and self._sources.in_checkout:
+        if request.base and self._sources.folders:
             self._consult(request.base)
         if shard:
             mode = request.tests and (request.tests.audit, request.tests.is_confined)
@@ -62,14 +62,15 @@ class _Check:
 
     def _consult(self, comparison: Comparison) -> None:
         from skillpact.gate.base import open_base
-        from skillpact.gate.history import read_history
+        from skillpact.gate.history import read_history, removed_skills
 
-        request, folders = self._request, self._sources.in_checkout
+        request, folders = self._request, self._sources.folders
         try:
             with open_base(os.path.commonpath(map(os.path.abspath, folders)), comparison) as base:
-                self._history = read_history(
-                    base, {f: self._sources.contract_of(f) for f in folders}
-                )
+                contracts = {folder: self._sources.contract_of(folder) for folder in folders}
+                self._history = read_history(base, contracts, self._sources.archives)
+                if removed := removed_skills(base):
+                    self._notes.append(f"This change removes {listing(map(show, removed))}.")
                 if request.changed_only:
                     self._select_changed(base, comparison.revision)
         except GitError as error:
@@ -82,7 +83,7 @@ class _Check:
             )
 
     def _select_changed(self, base: "Base", revision: str) -> None:
-        folders = self._sources.in_checkout
+        folders = self._sources.folders
         if governing := selection.governing_change(base.changes, base.top, folders):
             self._notes.append(f"Every skill is checked, because {governing} changed.")
             return

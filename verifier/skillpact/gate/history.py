@@ -2,12 +2,16 @@
 
 import os
 from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
+from tempfile import NamedTemporaryFile
 from typing import NamedTuple
 
+from skillpact.diff.change import Change
+from skillpact.diff.compare import Version, compare, version_problem
+from skillpact.errors import Refusal
 from skillpact.gate.base import Base
-from skillpact.gate.diff import Version, compare, version_problem
-from skillpact.gate.results import WIDENS, Change, SkillResult
+from skillpact.gate.results import SkillResult
 from skillpact.rules.catalogue import warning
 from skillpact.skill import contract, skill_md
 from skillpact.skill.contract import Contract
@@ -19,34 +23,42 @@ class Earlier(NamedTuple):
     contract: bytes | None
 
 
-def read_history(base: Base, contracts: Mapping[str, str]) -> dict[str, Earlier]:
-    """`contracts` gives each skill's folder the path of its contract."""
-    # A skill that moved is known by its folder's name, or else by the likeness of its SKILL.md.
-    left = {
-        path.parent.name: path.parent
-        for path, letter in base.changes.items()
-        if letter == "D" and path.name == skill_md.FILE_NAME
+def read_history(
+    base: Base, contracts: Mapping[str, str], archives: Mapping[str, str]
+) -> dict[str, Earlier]:
+    """`contracts` gives each skill's folder its contract, and `archives` the one that holds it."""
+    origins = _origins(base)
+    candidates = {}
+    for folder in contracts.keys() - archives.keys():
+        here = _absolute(folder)
+        folders = [here, *filter(None, [origins.get(here) or origins.get(here.name)])]
+        named = [_absolute(contracts[folder]), *(each / contract.FILE_NAME for each in folders)]
+        candidates[folder] = named, [each / skill_md.FILE_NAME for each in folders]
+    wanted = {path for named, marks in candidates.values() for path in named + marks}
+    content = base.read(wanted | set(map(_absolute, archives.values())))
+    history = {
+        folder: _in_archive(content.get(_absolute(archive))) for folder, archive in archives.items()
     }
-    renamed = base.renames(skill_md.FILE_NAME) if left else {}
-    places = {}
-    for folder, contract_path in contracts.items():
-        here = Path(os.path.abspath(folder))
-        places[folder] = [(here / skill_md.FILE_NAME, Path(os.path.abspath(contract_path)))]
-        old_file = renamed.get(here / skill_md.FILE_NAME)
-        if before := left.get(here.name) or (old_file and old_file.parent):
-            places[folder].append((before / skill_md.FILE_NAME, before / contract.FILE_NAME))
-    content = base.read({path for pairs in places.values() for pair in pairs for path in pair})
-    return {
-        folder: next(
-            (
-                Earlier(True, content.get(path))
-                for md, path in pairs
-                if md in content or path in content
-            ),
-            Earlier(False, None),
-        )
-        for folder, pairs in places.items()
+    for folder, (named, marks) in candidates.items():
+        raw = next((content[path] for path in named if path in content), None)
+        history[folder] = Earlier(any(path in content for path in named + marks), raw)
+    return history
+
+
+def removed_skills(base: Base) -> list[str]:
+    """The names of the folders whose SKILL.md is gone, and was not moved."""
+    origins = _origins(base)
+    added = {
+        path.parent.name
+        for path in base.changes
+        if path.exists() and path.name == skill_md.FILE_NAME
     }
+    moved = {old for new, old in origins.items() if isinstance(new, Path)}
+    return sorted(
+        n
+        for n, old in origins.items()
+        if isinstance(n, str) and n not in added and old not in moved
+    )
 
 
 def with_history(
@@ -63,7 +75,7 @@ def with_history(
         changes = [
             Change("widened", "contract", "The skill is new, and has no contract.", result.place)
         ]
-    result = result._replace(changes=tuple(changes))
+    result = result._replace(changes=tuple(changes), is_widening_fatal=fails_on_widening)
     if problem := version_problem(old, now, changes):
         result = result._replace(
             findings=(*result.findings, warning("X_VERSION_NOT_RAISED", problem))
@@ -71,5 +83,35 @@ def with_history(
     if old and now is None:
         return result._replace(is_ok=False, reason="This change deletes its contract.")
     if fails_on_widening and result.is_ok and result.widens:
-        return result._replace(is_ok=False, reason=WIDENS)
+        return result._replace(is_ok=False, reason="This change widens what it may do.")
     return result
+
+
+def _origins(base: Base) -> dict[Path | str, Path]:
+    """Where a skill may have moved from: by its folder, if git sees a likeness, and by its name."""
+    gone = [
+        path.parent
+        for path, letter in base.changes.items()
+        if letter == "D" and path.name == skill_md.FILE_NAME
+    ]
+    renamed = base.renames(skill_md.FILE_NAME) if gone else {}
+    return {
+        **{folder.name: folder for folder in gone},
+        **{new.parent: old.parent for new, old in renamed.items()},
+    }
+
+
+def _in_archive(content: bytes | None) -> Earlier:
+    from skillpact.skill.archive import unpacked
+
+    if content is not None:
+        with NamedTemporaryFile() as file, suppress(Refusal, FileNotFoundError):
+            file.write(content)
+            file.flush()
+            with unpacked(file.name) as folder:
+                return Earlier(True, (folder / contract.FILE_NAME).read_bytes())
+    return Earlier(False, None)
+
+
+def _absolute(path: str) -> Path:
+    return Path(os.path.abspath(path))

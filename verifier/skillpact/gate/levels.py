@@ -98,5 +98,6 @@ def _short_of_l3(
         return "a trusted signature could not be checked", f"The reason: {unchecked[0].reason}."
     if vouched:
         return "only a reviewer or a scanner of it is trusted", "Trust its author as well."
-    cure = "Name its author's key with `--trusted-key` (`trusted-key` in the Action)."
+    signers = listing((f"`{each.signer}`" for each in validation.signatures), limit=3)
+    cure = f"It is signed by {signers}. Name an author whom you know with `trusted-key`."
     return "none of its signers is trusted", cure

@@ -7,147 +7,144 @@ from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
 from skillpact.errors import Refusal, UsageError
+from skillpact.gate import packing
 from skillpact.gate.examination import Evidence, Progress, validate_and_test, validate_only
-from skillpact.gate.request import Request
-from skillpact.gate.results import Level, Release, Report
-from skillpact.gate.sources import is_archive
+from skillpact.gate.request import Bar, Request
+from skillpact.gate.results import Level, Release, Report, SkillResult
 from skillpact.gate.verdict import decide
 from skillpact.hashing import digest
 from skillpact.skill import archive
-from skillpact.skill.contract import FILE_NAME, Contract
-from skillpact.skill.discovery import IgnoredPaths
-from skillpact.skill.files import SkillFiles
+from skillpact.skill.contract import FILE_NAME
+from skillpact.skill.discovery import is_archive
 from skillpact.skill.loader import Skill, load_skill
-from skillpact.trust.sealing import require_identity, sign_keyless, write_hashes
-
-_CURED_BY_PACKING = ("INTEGRITY_", "SIGNATURE_INVALID", "FM_NAME_DIR")
+from skillpact.trust.sealing import require_identity, sign_keyless
+from skillpact.wording import listing
 
 
 class Plan(NamedTuple):
     output: Path  # a folder that does not exist yet
     signs: bool = False
-    tested_digest: str = ""  # of an archive that another job took to L2; then no skill code runs
+    tested_digest: str | None = None  # of an archive that another job took to L2
 
 
 def release(request: Request, plan: Plan, progress: Progress = lambda _: None) -> Report:
-    source = _source(request, plan)
+    _check_request(request, plan)
     if plan.signs:
         require_identity()
-    bar = request.bar._replace(min_level=Level.L2, allows_uncontracted=False)
-    with TemporaryDirectory(prefix="skillpact-") as folder:
-        scratch = Path(folder)
-        candidate = scratch / "candidate.tar.gz"
-        if is_archive(source):
-            shutil.copyfile(source, candidate)
-        elif unfit := _pack(
-            load_skill(source, request.contract), request, scratch / "staged", candidate
-        ):
-            return Report((decide(*unfit, bar),), Level.L2, notes=request.notes)
-        if plan.tested_digest and plan.tested_digest.removeprefix("sha256:") != digest(
-            str(candidate)
-        ):
-            raise Refusal(f"{source} is not the archive that was tested: its digest differs.")
-        unpacked = archive.unpack(candidate, scratch / "unpacked")
-        evidence = _examine(load_skill(str(unpacked), shown_as=source), request, plan, progress)
-        result = decide(*evidence, bar, is_tested_elsewhere=bool(plan.tested_digest))
-        if not result.is_ok:
-            return Report((result,), Level.L2, notes=(*request.notes, "Nothing was released."))
-        signer = ""
-        if plan.signs:
-            signer = _sign(unpacked, request, candidate := scratch / "signed.tar.gz")
-            final = load_skill(str(archive.unpack(candidate, scratch / "final")), shown_as=source)
-            bar = bar._replace(min_level=Level.L3, trusted=frozenset([signer]))
-            signed = validate_only(final, bar.roots)._replace(tests=evidence.tests)
-            result = decide(*signed, bar, is_tested_elsewhere=bool(plan.tested_digest))
-        published = _publish(candidate, unpacked, plan.output, signer) if result.is_ok else None
-    return Report(
-        (result,), bar.min_level, notes=(*request.notes, *_advice(signer)), release=published
-    )
+    with TemporaryDirectory(prefix="skillpact-") as scratch:
+        return _Release(request, plan, Path(scratch), progress).run()
 
 
-def _source(request: Request, plan: Plan) -> str:
+def _check_request(request: Request, plan: Plan) -> None:
     source = request.paths[0]
     if len(request.paths) > 1 or not os.path.exists(source):
         raise UsageError("A release is of one skill. Name its folder, or its archive.")
-    if plan.tested_digest and not (plan.signs and is_archive(source)):
-        raise UsageError("A digest is for signing an archive. Name the archive, and ask to sign.")
+    # An output that arrives empty must not turn the signing job into one that runs skill code.
+    if bool(plan.tested_digest) != is_archive(source) or (plan.tested_digest and not plan.signs):
+        raise UsageError("To sign an archive, give its path, `archive-digest` and `sign` together.")
     if not plan.tested_digest and not request.tests:
+        raise UsageError("Only what reached L2 is released, so the tests have to run.")
+    if request.bar.fails_on_widening or request.changed_only or request.shard:
         raise UsageError(
-            "Only what reached L2 is released. Run the tests, or give the archive's digest."
+            "`fail-on-widen`, `changed-only` and `shard` need a check, in a step of its own."
+        )
+    if request.bar.min_level is Level.L3 and not plan.signs:
+        raise UsageError(
+            "An archive that is not signed stops at L2. Sign it, or lower `min-level`."
         )
     if os.path.lexists(plan.output):
         raise Refusal(f"{plan.output} exists, and a release overwrites nothing. Name a new folder.")
-    return source
+    if plan.output.resolve().is_relative_to(Path(source).resolve()):
+        raise UsageError(f"{plan.output} is inside the skill, so the next release would hold it.")
 
 
-def _pack(skill: Skill, request: Request, staging: Path, target: Path) -> Evidence | None:
-    """Returns the evidence against a skill that is not fit to be packed."""
-    evidence = validate_only(skill, request.bar.roots)
-    errors = [
-        error
-        for error in evidence.validation.errors
-        if not error.code.startswith(_CURED_BY_PACKING)
-    ]
-    if errors or not isinstance(skill.contract, Contract):
-        return evidence
-    # What git ignores, such as .env, is not for the public, unless the contract lists it.
-    listed = skill.contract.integrity.files if skill.contract.integrity else {}
-    needed = {str(parent) for path in listed for parent in (path, *Path(path).parents)}
-    left_out = (IgnoredPaths().below(skill.path) - needed) | {skill.contract_inside}
-    copy = staging / skill.name
-    files = SkillFiles(skill.folder, skip=left_out.__contains__)
-    files.snapshot(copy, {})
-    (copy / FILE_NAME).write_bytes(skill.contract.document.source.raw)
-    write_hashes(*_load(copy), request.bar.roots)
-    _pack_listed(copy, target)
-    return None
+class _Release:
+    def __init__(self, request: Request, plan: Plan, scratch: Path, progress: Progress) -> None:
+        self._request, self._plan, self._scratch, self._progress = request, plan, scratch, progress
+        self._source, self._roots = request.paths[0], request.bar.roots
 
+    def run(self) -> Report:
+        """1. pack, 2. test what was packed, 3. sign it, 4. verify what was signed, 5. publish."""
+        bar, unsigned = Bar(Level.L2, roots=self._roots), self._scratch / "unsigned.tar.gz"
+        if unfit := self._pack(unsigned):
+            return self._report(decide(*unfit, bar), bar)
+        tested = self._test(self._unpack(unsigned))
+        result = self._decide(tested, bar)
+        if not result.is_ok:
+            return self._report(result, bar)
+        self._require_signable(tested)
+        if not self._plan.signs:
+            return self._report(result, bar, self._publish(unsigned, tested.skill, signer=""))
+        signed = self._scratch / "signed.tar.gz"
+        signer = self._sign(tested.skill.folder, signed)
+        bar = Bar(Level.L3, frozenset([signer]), roots=self._roots)
+        final = validate_only(self._unpack(signed), self._roots)._replace(tests=tested.tests)
+        result = self._decide(final, bar)
+        return self._report(
+            result, bar, self._publish(signed, final.skill, signer) if result.is_ok else None
+        )
 
-def _load(folder: Path) -> tuple[Skill, Contract]:
-    skill = load_skill(str(folder))
-    if not isinstance(skill.contract, Contract):
-        raise Refusal("With its hashes, the contract is over the size limit.")
-    return skill, skill.contract
+    def _pack(self, target: Path) -> Evidence | None:
+        """Returns the evidence against a skill that is not fit to be packed."""
+        if not (expected := self._plan.tested_digest):
+            skill = load_skill(self._source, self._request.contract)
+            return packing.pack_skill(skill, self._roots, self._scratch / "staged", target)
+        shutil.copyfile(self._source, target)
+        if expected.removeprefix("sha256:") != digest(str(target)):
+            raise Refusal(f"{self._source} is not the archive that was tested: its digest differs.")
+        return None
 
+    def _unpack(self, file: Path) -> Skill:
+        folder = archive.unpack(file, file.with_suffix(".unpacked"))
+        return load_skill(str(folder), in_archive=f"{folder.name}.tar.gz")
 
-def _pack_listed(folder: Path, target: Path) -> None:
-    integrity = _load(folder)[1].integrity
-    archive.pack(folder, {FILE_NAME, *(integrity.files if integrity else ())}, target)
+    def _test(self, skill: Skill) -> Evidence:
+        options = self._request.tests
+        if self._plan.tested_digest or not options:
+            return validate_only(skill, self._roots)
+        beside = os.path.dirname(os.path.abspath(self._source))
+        options = options._replace(skills_path=(*options.skills_path, beside))
+        return validate_and_test([skill], options, self._roots, self._progress)[0]
 
+    def _decide(self, evidence: Evidence, bar: Bar) -> SkillResult:
+        return decide(*evidence, bar, is_tested_elsewhere=bool(self._plan.tested_digest))
 
-def _examine(skill: Skill, request: Request, plan: Plan, progress: Progress) -> Evidence:
-    if plan.tested_digest or not request.tests:
-        return validate_only(skill, request.bar.roots)
-    beside = os.path.dirname(os.path.abspath(skill.path))
-    options = request.tests._replace(skills_path=(*request.tests.skills_path, beside))
-    return validate_and_test([skill], options, request.bar.roots, progress)[0]
+    def _require_signable(self, tested: Evidence) -> None:
+        """Told now, since a signature stays in a public log, and the signing job runs no test."""
+        contract = packing.load(tested.skill.folder)[1]
+        if not contract.integrity or not contract.is_at_least("0.8"):
+            raise Refusal("Only a contract of version 0.8 that lists its hashes can reach L3.")
+        if tested.tests and tested.tests.altered_files:
+            raise Refusal(
+                f"The tests change {listing(tested.tests.altered_files)}, which bars L3. "
+                "Keep what the skill writes out of its hashes, with integrity.exclude."
+            )
 
+    def _sign(self, folder: Path, target: Path) -> str:
+        """Tests only ever see copies, so the folder is still byte for byte what was tested."""
+        signer, _ = sign_keyless(*packing.load(folder), self._roots, "author", None)
+        packing.pack_listed(folder, target)
+        return signer
 
-def _sign(folder: Path, request: Request, target: Path) -> str:
-    """Tests only ever see copies, so the folder is still byte for byte what was tested."""
-    skill, contract = _load(folder)
-    if not contract.integrity or not contract.is_at_least("0.8"):
-        raise Refusal("Only a contract of version 0.8 that lists its hashes can reach L3.")
-    signer = sign_keyless(skill, contract, request.bar.roots, "author", None)[0]
-    archive.pack(folder, [p for p in skill.files.entries if (folder / p).is_file()], target)
-    return signer
+    def _publish(self, file: Path, skill: Skill, signer: str) -> Release:
+        output, name = self._plan.output, f"{skill.folder.name}.tar.gz"
+        output.parent.mkdir(parents=True, exist_ok=True)
+        with TemporaryDirectory(dir=output.parent) as staging:
+            whole = Path(staging, "release")
+            whole.mkdir()
+            shutil.copyfile(file, whole / name)
+            shutil.copyfile(skill.folder / FILE_NAME, whole / FILE_NAME)
+            whole.rename(output)
+        return Release(
+            str(output / name), f"sha256:{digest(str(file))}", str(output / FILE_NAME), signer
+        )
 
-
-def _publish(candidate: Path, unpacked: Path, output: Path, signer: str) -> Release:
-    output.parent.mkdir(parents=True, exist_ok=True)
-    name = f"{unpacked.name}.tar.gz"
-    with TemporaryDirectory(dir=output.parent) as staging:
-        whole = Path(staging, "release")
-        whole.mkdir()
-        shutil.copyfile(candidate, whole / name)
-        shutil.copyfile(unpacked / FILE_NAME, whole / FILE_NAME)
-        whole.rename(output)
-    return Release(
-        str(output / name), f"sha256:{digest(str(candidate))}", str(output / FILE_NAME), signer
-    )
-
-
-def _advice(signer: str) -> list[str]:
-    if "@refs/tags/" not in signer and "@refs/pull/" not in signer:
-        return []
-    return ["The signer's identity ends in this ref, so it will not last. Sign from a branch."]
+    def _report(self, result: SkillResult, bar: Bar, published: Release | None = None) -> Report:
+        notes = [*self._request.notes]
+        if not published:
+            notes.append("Nothing was released.")
+        elif "@refs/tags/" in published.trusted_key or "@refs/pull/" in published.trusted_key:
+            notes.append(
+                "The signer's identity ends in this ref, so it will not last. Sign from a branch."
+            )
+        return Report((result,), bar.min_level, notes=tuple(notes), release=published)

@@ -2,15 +2,15 @@
 
 from collections.abc import Mapping
 from enum import Enum
-from typing import Any, Literal, NamedTuple
+from typing import Any, NamedTuple
 
 from skillpact.conformance.results import TestRun
+from skillpact.diff.change import Change
 from skillpact.rules.catalogue import Finding
 from skillpact.skill.scopes import Effect
 from skillpact.skill.source import Place
 
 MAX_SHARDS = 256  # the largest matrix that GitHub runs
-WIDENS = "This change widens what it may do."  # the reason of a skill that fails for only that
 
 
 class Level(Enum):
@@ -41,22 +41,6 @@ class Attestation(NamedTuple):
     trusted: bool
 
 
-Direction = Literal["widened", "narrowed", "changed"]
-
-
-class Change(NamedTuple):
-    """One difference between a contract and an earlier one."""
-
-    direction: Direction
-    kind: str  # an effect, or a word such as "capability" or "signer"
-    message: str
-    place: Place
-
-    @property
-    def widens(self) -> bool:
-        return self.direction == "widened"
-
-
 class Release(NamedTuple):
     archive: str
     digest: str
@@ -79,6 +63,7 @@ class SkillResult(NamedTuple):
     declares: Mapping[str, Any] | None = None
     is_machine_at_fault: bool = False
     changes: tuple[Change, ...] = ()
+    is_widening_fatal: bool = False
 
     @property
     def widens(self) -> bool:

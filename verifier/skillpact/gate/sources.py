@@ -8,29 +8,26 @@ from pathlib import Path
 from skillpact.errors import Refusal, UsageError
 from skillpact.gate.request import Request
 from skillpact.skill import contract
-from skillpact.skill.discovery import expand, find_skills
+from skillpact.skill.discovery import expand, find_skills, is_archive
 from skillpact.skill.loader import Skill, load_skill, shown_path
-
-ARCHIVE_SUFFIXES = (".tar.gz", ".tgz")
 
 
 class Sources:
+    """A skill is known by its `folders` entry, which for an archive's is ARCHIVE/NAME."""
+
     def __init__(self, request: Request, cleanup: ExitStack) -> None:
-        archives = [path for path in request.paths if is_archive(path)]
-        self.in_checkout = find_skills(
-            [p for p in request.paths if p not in archives], request.exclude
-        )
+        patterns = [path for path in request.paths if is_archive(path)]
+        self.folders = find_skills([p for p in request.paths if p not in patterns], request.exclude)
+        self.archives: dict[str, str] = {}
         self.errors: list[str] = []
         self._unpacked: dict[str, str] = {}
-        for archive in dict.fromkeys(file for pattern in archives for file in expand(pattern)):
+        for archive in dict.fromkeys(file for pattern in patterns for file in expand(pattern)):
             self._unpack(archive, cleanup)
-        self.folders = [*self.in_checkout, *self._unpacked]
         self.explicit_contracts = self._assign_contract(request)
 
     def load(self, folder: str) -> Skill:
-        return load_skill(
-            self.real_folder(folder), self.explicit_contracts.get(folder), shown_as=folder
-        )
+        contract_path, archive = self.explicit_contracts.get(folder), self.archives.get(folder)
+        return load_skill(self.real_folder(folder), contract_path, in_archive=archive)
 
     def real_folder(self, folder: str) -> str:
         return self._unpacked.get(folder, folder)
@@ -39,18 +36,16 @@ class Sources:
         return self.explicit_contracts.get(folder) or shown_path(folder, contract.FILE_NAME)
 
     def _unpack(self, archive: str, cleanup: ExitStack) -> None:
-        from tempfile import TemporaryDirectory
+        from skillpact.skill.archive import unpacked
 
-        from skillpact.skill.archive import unpack
-
-        scratch = Path(cleanup.enter_context(TemporaryDirectory(prefix="skillpact-")))
         try:
-            top = unpack(archive, scratch).as_posix()
+            top = cleanup.enter_context(unpacked(archive))
         except Refusal as refusal:
             self.errors.append(str(refusal))
             return
-        for folder in (top, *find_skills([top])):
-            self._unpacked[shown_path(archive, os.path.relpath(folder, scratch))] = folder
+        folder = Path(archive, top.name).as_posix()
+        self.folders.append(folder)
+        self.archives[folder], self._unpacked[folder] = archive, str(top)
 
     def _assign_contract(self, request: Request) -> dict[str, str]:
         if not request.contract or not self.folders:
@@ -63,10 +58,6 @@ class Sources:
                 f"A contract is for one skill, but {len(candidates):,} were found. Name one."
             )
         return {candidates[0]: request.contract}
-
-
-def is_archive(path: str) -> bool:
-    return path.endswith(ARCHIVE_SUFFIXES) and not os.path.isdir(path)
 
 
 @contextmanager

@@ -7,7 +7,8 @@ from skillpact.skill.source import Place
 
 if TYPE_CHECKING:
     from skillpact.conformance.results import CaseResult, Requirement, TestRun
-    from skillpact.gate.results import Change, Report, SkillResult
+    from skillpact.diff.change import Change
+    from skillpact.gate.results import Report, SkillResult
 
 REPORT_VERSION = 1
 
@@ -135,6 +136,7 @@ def _skill(skill: "SkillResult") -> Json:
         "permissions": {g.effect: {"level": g.level, "scope": g.scope} for g in skill.grants},
         "attestations": [attestation._asdict() for attestation in skill.attestations],
         "declares": skill.declares,
+        "fail_on_widen": skill.is_widening_fatal,
         "changes": [change_json(change) for change in skill.changes],
         "findings": [finding_json(finding) for finding in skill.findings],
         "tests": tests_json(skill.tests) if skill.tests else None,

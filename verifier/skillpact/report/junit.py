@@ -38,8 +38,8 @@ def _add_skill(suite: Element, skill: SkillResult) -> None:
                 SubElement(element, tag).text = _lines(text)
     causes = [
         d.problem.located
-        for d in outline.diagnostics(skill)
-        if d.severity == "error" and d.rule != "CASE_FAILED"
+        for d in outline.with_verdict(skill)
+        if d.severity == "error" and d.rule not in ("CASE_FAILED", "BELOW_THE_BAR")
     ]
     _add_case(suite, "verdict", [] if skill.is_ok else [skill.reason, *causes])
 

@@ -8,10 +8,10 @@ from pathlib import Path
 from jsonschema_rs import Draft202012Validator, ValidationError
 
 from skillpact.conformance.results import CaseResult, EffectUse, Requirement, TestRun, Violation
+from skillpact.diff.change import Change
 from skillpact.errors import Refusal
 from skillpact.gate.results import (
     Attestation,
-    Change,
     Grant,
     Level,
     Report,
@@ -122,6 +122,7 @@ def _skill(data: Json) -> SkillResult:
             Attestation(each["key"], each["role"], each["trusted"]) for each in data["attestations"]
         ),
         declares=data["declares"],
+        is_widening_fatal=data.get("fail_on_widen") is True,
         changes=tuple(
             Change(c["direction"], c["kind"], c["message"], _place(c)) for c in data["changes"]
         ),

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Literal, NamedTuple
 
 from skillpact.conformance.results import CaseResult, TestRun
-from skillpact.gate.results import WIDENS, Release, Report, SkillResult
+from skillpact.gate.results import Release, Report, SkillResult
 from skillpact.rules.catalogue import Finding
 from skillpact.skill.source import Problem
 from skillpact.wording import count
@@ -42,7 +42,7 @@ def diagnostics(skill: SkillResult) -> list[Diagnostic]:
 
 def with_verdict(skill: SkillResult) -> list[Diagnostic]:
     """For reports that are only a list: widenings join it, and a failing skill has an error."""
-    severity: Severity = "error" if skill.reason == WIDENS else "warning"
+    severity: Severity = "error" if skill.is_widening_fatal else "warning"
     widenings = [
         Diagnostic(
             severity, "PERMISSION_WIDENED", "widened", Problem(change.message, "", change.place)

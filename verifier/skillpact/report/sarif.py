@@ -11,17 +11,10 @@ from skillpact.gate.results import Report
 from skillpact.report import outline
 from skillpact.report.json_report import Json
 from skillpact.report.outline import Diagnostic
-from skillpact.rules.catalogue import RULES
+from skillpact.rules.catalogue import OUTCOMES, RULES, Rule
 from skillpact.wording import clip
 
 _MAX_RESULTS = 5000  # GitHub shows no more, and refuses five times as many
-_OUTCOMES = {
-    "CASE_FAILED": "A test case did not end as expected, or did something undeclared.",
-    "REQUIREMENT_UNMET": "Something that the contract requires is missing where the tests run.",
-    "TESTS_NOT_RUN": "Setup failed, or the machine has no sandbox.",
-    "PERMISSION_WIDENED": "The skill may do more than at the base of this change.",
-    "BELOW_THE_BAR": "The skill does not reach the required level.",
-}
 
 
 def sarif(report: Report, root: Path) -> Json:
@@ -61,10 +54,10 @@ def sarif(report: Report, root: Path) -> Json:
 
 
 def _rule(rule: str) -> Json:
-    meaning = RULES[rule].meaning if rule in RULES else _OUTCOMES.get(rule, rule)
-    advice = (
-        f"{meaning} Each result says what to change, and `skillpact check` shows the same locally."
+    known = (
+        RULES.get(rule) or OUTCOMES.get(rule) or Rule(rule, "It is of a later version than this.")
     )
+    meaning, advice = known.meaning, f"{known.meaning} {known.cure}"
     return {
         "id": rule,
         "shortDescription": {"text": meaning},

@@ -3,7 +3,8 @@
 from collections.abc import Iterator, Sequence
 from itertools import zip_longest
 
-from skillpact.gate.results import Change, Report, SkillResult
+from skillpact.diff.change import Change
+from skillpact.gate.results import Report, SkillResult
 from skillpact.report import outline
 from skillpact.report.terminal import Cell, Terminal, verdict_cell
 from skillpact.wording import clip

@@ -10,78 +10,238 @@ Severity = Literal["error", "warn"]
 
 class Rule(NamedTuple):
     meaning: str
+    cure: str
     error_from: str | None = VERSIONS[0]  # the first contract version at which it is an error
     where_depth: int | None = None  # how many steps of the pointer the finding's `where` keeps
     is_about_sealing: bool = False  # hashing and signing again would cure it
 
 
-def _warning(meaning: str, where_depth: int | None = None) -> Rule:
-    return Rule(meaning, None, where_depth)
+def _warning(meaning: str, cure: str, where_depth: int | None = None) -> Rule:
+    return Rule(meaning, cure, None, where_depth)
 
 
-def _sealing(meaning: str, error_from: str = VERSIONS[0]) -> Rule:
-    return Rule(meaning, error_from, 2, is_about_sealing=True)
+def _sealing(meaning: str, cure: str, error_from: str = VERSIONS[0]) -> Rule:
+    return Rule(meaning, cure, error_from, 2, is_about_sealing=True)
 
 
 RULES = {
-    "SKILL_MD_MISSING": Rule("The folder has no file named exactly `SKILL.md`."),
-    "FRONTMATTER_MISSING": Rule("`SKILL.md` is not UTF-8, or has no valid YAML frontmatter."),
-    "FM_NAME": Rule("`name` is missing, or is not up to 64 lower-case letters, digits and `-`."),
-    "FM_DESCRIPTION": Rule("`description` is missing, blank or over 1024 characters."),
-    "FM_COMPAT": Rule("`compatibility` is over 500 characters."),
-    "FM_NAME_DIR": Rule("`name` is not the name of the skill's folder.", "0.7"),
-    "BODY_LONG": _warning("The body of `SKILL.md` is over 500 lines."),
-    "CONTRACT_MISSING": Rule("The skill has no contract."),
-    "CONTRACT_JSON": Rule("The contract is not strict JSON."),
-    "CONTRACT_VERSION_UNSUPPORTED": Rule("`contract_version` is not one of 0.1 to 0.8."),
-    "SCHEMA": Rule("A key is unknown or missing, or a value has the wrong form."),
-    "NAME_MISMATCH": Rule("`skill.name` is not the name in `SKILL.md`."),
-    "HIGH_RISK": _warning("`spend` or `send` has the level `any`.", 2),
-    "SCOPE_EMPTY": Rule("A `scoped` permission lists no scope.", where_depth=2),
-    "UNKNOWN_SCOPE_TOKEN": _warning("A scope starts with `@` and is not a network's `@local`.", 2),
-    "UNKNOWN_VARIABLE": _warning("A scope names a variable that the format does not define.", 2),
-    "SCOPE_TRAVERSAL": Rule("A path has a `\\`, or a `.`, `..` or empty segment.", where_depth=2),
-    "SCOPE_WIDENED": Rule("A capability's scope reaches past the skill's.", where_depth=2),
-    "UNUSED_PERMISSION": _warning("No capability has an effect that the skill asks for.", 2),
-    "DUP_CAPABILITY": Rule("Two capabilities have one id.", where_depth=2),
-    "UNDECLARED_EFFECT": Rule("A capability has an effect whose level is `none`.", where_depth=2),
-    "DESTRUCTIVE_NO_EFFECT": _warning("A destructive capability has no effect that destroys.", 2),
-    "BAD_SUBSCHEMA": Rule("`inputs` or `outputs` is not a JSON Schema.", where_depth=2),
-    "UNKNOWN_REQUIREMENT": Rule("`requires` names no listed binary or runtime.", where_depth=2),
-    "UNKNOWN_FEATURE_KIND": Rule("No `features_check` covers a feature's kind.", where_depth=2),
-    "ENTRY_MISSING": Rule("`entry.cli` names a file that is not in the skill.", where_depth=2),
-    "NO_ENTRY": _warning("A tool's capability has effects, but no entry.", 2),
-    "TEST_UNKNOWN_CAPABILITY": Rule("A case names a capability that does not exist."),
-    "TEST_UNDECLARED_NETWORK": Rule("A case uses the network, whose level is `none`.", "0.8"),
-    "NO_TESTS": _warning("A tool has no test case."),
-    "UNTESTED_CAPABILITY": _warning("No case names a capability."),
-    "UNCONFIRMED_DRAFT": Rule("The contract still holds a draft's guesses.", "0.8"),
-    "RUNTIME_DECL": Rule("`x.runtime` is malformed or contradicts itself."),
-    "INTEGRITY_EMPTY": _sealing("`integrity.files` does not list `SKILL.md`."),
-    "INTEGRITY_PATH": Rule("A path cannot be listed, or the skill holds a link.", where_depth=2),
-    "INTEGRITY_MISSING": _sealing("A listed file is gone."),
-    "INTEGRITY_MISMATCH": _sealing("A listed file has changed."),
-    "INTEGRITY_UNLISTED": _sealing("A file is not listed.", "0.8"),
-    "DUP_SIGNATURE": _sealing("One signer appears twice."),
-    "SIGNATURE_INVALID": _sealing("A signature does not hold."),
-    "SIGSTORE_UNVERIFIED": _warning("A Sigstore signature could not be checked here."),
-    "SIGNATURE_ROLE_UNSIGNED": _warning("Below version 0.8 a signature does not cover its role."),
-    "X_UNREADABLE": Rule("A file of the skill cannot be read, or the skill is past a size limit."),
-    "X_BOM": _warning("A file starts with a byte-order mark, which some tools refuse."),
-    "X_FM_CUT": _warning("A ` #` turns the rest of the description into a comment."),
-    "X_FM_FORM": _warning("A frontmatter value has a form that some harnesses misread."),
-    "X_FM_REPEATED_KEY": _warning("A frontmatter key appears twice."),
-    "X_LINK_BROKEN": _warning("`SKILL.md` links to a file that is missing or in another case."),
-    "X_EXPECT_INEFFECTIVE": _warning("An expectation is misspelt, or can never be checked."),
-    "X_DUPLICATE_NAME": _warning("Two skills of one run have the same name."),
-    "X_VERSION_NOT_RAISED": _warning("A change widens a skill, and its major version stays."),
-    "X_REQUIREMENT_UNCHECKED": _warning("A requirement is of a kind that is not checked."),
-    "X_UNDECLARED_EFFECT": _warning("A case did something undeclared, under `--audit warn`."),
-    "X_AUDIT_MISSING": _warning("The tests ran, but this machine cannot trace them."),
-    "X_PROXY_IGNORED": _warning("A network case tried a declared host without the proxy."),
-    "X_HOME_ACCESS": _warning("A case wrote under the home folder, or read settings there."),
-    "X_ENTRY_NOT_EXERCISED": _warning("A passing case never touched its capability's entry."),
-    "X_SCOPE_WIDE": _warning("A permission is far wider than anything that the tests used."),
+    "SKILL_MD_MISSING": Rule(
+        "The folder has no file named exactly `SKILL.md`.", "Add the file, or rename it."
+    ),
+    "FRONTMATTER_MISSING": Rule(
+        "`SKILL.md` is not UTF-8, or has no valid YAML frontmatter.",
+        "Save it as UTF-8, and quote values that hold `: `.",
+    ),
+    "FM_NAME": Rule(
+        "`name` is missing, or is not up to 64 lower-case letters, digits and `-`.",
+        "Use the folder's name.",
+    ),
+    "FM_DESCRIPTION": Rule(
+        "`description` is missing, blank or over 1024 characters.",
+        "Say briefly what the skill does and when to use it.",
+    ),
+    "FM_COMPAT": Rule("`compatibility` is over 500 characters.", "Shorten it."),
+    "FM_NAME_DIR": Rule(
+        "`name` is not the name of the skill's folder.", "Rename one of them.", "0.7"
+    ),
+    "BODY_LONG": _warning(
+        "The body of `SKILL.md` is over 500 lines.", "Move detail into linked files."
+    ),
+    "CONTRACT_MISSING": Rule(
+        "The skill has no contract.", "Write one, or use `allow-uncontracted`."
+    ),
+    "CONTRACT_JSON": Rule(
+        "The contract is not strict JSON.", "Remove comments, trailing commas and repeated keys."
+    ),
+    "CONTRACT_VERSION_UNSUPPORTED": Rule(
+        "`contract_version` is not one of 0.1 to 0.8.", "Write `0.8`, in quotes."
+    ),
+    "SCHEMA": Rule(
+        "A key is unknown or missing, or a value has the wrong form.",
+        "Use the key or the form that the message offers.",
+    ),
+    "NAME_MISMATCH": Rule(
+        "`skill.name` is not the name in `SKILL.md`.", "Use one name in both files."
+    ),
+    "HIGH_RISK": _warning(
+        "`spend` or `send` has the level `any`.", "Name the services in a scope.", 2
+    ),
+    "SCOPE_EMPTY": Rule(
+        "A `scoped` permission lists no scope.",
+        "List its entries, or use the level `none`.",
+        where_depth=2,
+    ),
+    "UNKNOWN_SCOPE_TOKEN": _warning(
+        "A scope starts with `@` and is not a network's `@local`.", "Write out what is meant.", 2
+    ),
+    "UNKNOWN_VARIABLE": _warning(
+        "A scope names a variable that the format does not define.",
+        "Use one of the format's, such as `$INPUT`.",
+        2,
+    ),
+    "SCOPE_TRAVERSAL": Rule(
+        "A path has a `\\`, or a `.`, `..` or empty segment.",
+        "Write a plain path, such as `$WORKDIR/out/**`.",
+        where_depth=2,
+    ),
+    "SCOPE_WIDENED": Rule(
+        "A capability's scope reaches past the skill's.",
+        "Add it to the skill's scope, or narrow it.",
+        where_depth=2,
+    ),
+    "UNUSED_PERMISSION": _warning(
+        "No capability has an effect that the skill asks for.",
+        "Use the level `none`, or list the effect.",
+        2,
+    ),
+    "DUP_CAPABILITY": Rule("Two capabilities have one id.", "Give each its own.", where_depth=2),
+    "UNDECLARED_EFFECT": Rule(
+        "A capability has an effect whose level is `none`.",
+        "Declare the permission, or remove the effect.",
+        where_depth=2,
+    ),
+    "DESTRUCTIVE_NO_EFFECT": _warning(
+        "A destructive capability has no effect that destroys.",
+        "List `write`, `send` or `spend`.",
+        2,
+    ),
+    "BAD_SUBSCHEMA": Rule(
+        "`inputs` or `outputs` is not a JSON Schema.", "Correct it to draft 2020-12.", where_depth=2
+    ),
+    "UNKNOWN_REQUIREMENT": Rule(
+        "`requires` names no listed binary or runtime.",
+        "Add the program to `requirements`.",
+        where_depth=2,
+    ),
+    "UNKNOWN_FEATURE_KIND": Rule(
+        "No `features_check` covers a feature's kind.",
+        "Add the kind to a program's `features_check`.",
+        where_depth=2,
+    ),
+    "ENTRY_MISSING": Rule(
+        "`entry.cli` names a file that is not in the skill.",
+        "Add the file, or correct the path.",
+        where_depth=2,
+    ),
+    "NO_ENTRY": _warning(
+        "A tool's capability has effects, but no entry.", "Add `cli`, `mcp_tool` or `doc`.", 2
+    ),
+    "TEST_UNKNOWN_CAPABILITY": Rule(
+        "A case names a capability that does not exist.", "Use a capability's id."
+    ),
+    "TEST_UNDECLARED_NETWORK": Rule(
+        "A case uses the network, whose level is `none`.", "Declare its hosts.", "0.8"
+    ),
+    "NO_TESTS": _warning(
+        "A tool has no test case.", "Add one, or make it of the kind `instructions`."
+    ),
+    "UNTESTED_CAPABILITY": _warning("No case names a capability.", "Add a case for it."),
+    "UNCONFIRMED_DRAFT": Rule(
+        "The contract still holds a draft's guesses.", "Confirm each, and remove its marker.", "0.8"
+    ),
+    "RUNTIME_DECL": Rule(
+        "`x.runtime` is malformed or contradicts itself.",
+        "Correct the value that the message names.",
+    ),
+    "INTEGRITY_EMPTY": _sealing(
+        "`integrity.files` does not list `SKILL.md`.", "Run `skillpact hash`."
+    ),
+    "INTEGRITY_PATH": Rule(
+        "A path cannot be listed, or the skill holds a link.",
+        "Use regular files at plain paths.",
+        where_depth=2,
+    ),
+    "INTEGRITY_MISSING": _sealing("A listed file is gone.", "Restore it, or hash and sign again."),
+    "INTEGRITY_MISMATCH": _sealing(
+        "A listed file has changed.", "Restore it, or hash and sign again."
+    ),
+    "INTEGRITY_UNLISTED": _sealing(
+        "A file is not listed.", "Remove or exclude it, or hash and sign again.", "0.8"
+    ),
+    "DUP_SIGNATURE": _sealing("One signer appears twice.", "Remove one entry."),
+    "SIGNATURE_INVALID": _sealing(
+        "A signature does not hold.", "Restore the contract, or hash and sign again."
+    ),
+    "SIGSTORE_UNVERIFIED": _warning(
+        "A Sigstore signature could not be checked here.",
+        "Install the `sigstore` extra, or give `trust-config`.",
+    ),
+    "SIGNATURE_ROLE_UNSIGNED": _warning(
+        "Below version 0.8 a signature does not cover its role.",
+        "Raise the version, and sign again.",
+    ),
+    "X_UNREADABLE": Rule(
+        "A file of the skill cannot be read, or the skill is past a size limit.",
+        "Make it readable, or move data out.",
+    ),
+    "X_BOM": _warning(
+        "A file starts with a byte-order mark, which some tools refuse.", "Save it without one."
+    ),
+    "X_FM_CUT": _warning(
+        "A ` #` turns the rest of the description into a comment.", "Quote the description."
+    ),
+    "X_FM_FORM": _warning(
+        "A frontmatter value has a form that some harnesses misread.", "Write it as one string."
+    ),
+    "X_FM_REPEATED_KEY": _warning("A frontmatter key appears twice.", "Keep one."),
+    "X_LINK_BROKEN": _warning(
+        "`SKILL.md` links to a file that is missing or in another case.",
+        "Add the file, or correct the link.",
+    ),
+    "X_EXPECT_INEFFECTIVE": _warning(
+        "An expectation is misspelt, or can never be checked.", "Correct its key or its schema."
+    ),
+    "X_DUPLICATE_NAME": _warning(
+        "Two skills of one run have the same name.", "Rename or exclude one."
+    ),
+    "X_VERSION_NOT_RAISED": _warning(
+        "A change widens a skill, and its major version stays.", "Raise it."
+    ),
+    "X_REQUIREMENT_UNCHECKED": _warning(
+        "A requirement is of a kind that is not checked.", "Require the program that it provides."
+    ),
+    "X_UNDECLARED_EFFECT": _warning(
+        "A case did something undeclared, under `--audit warn`.", "Declare it, or stop doing it."
+    ),
+    "X_AUDIT_MISSING": _warning(
+        "The tests ran, but this machine cannot trace them.", "Run `skillpact doctor`."
+    ),
+    "X_PROXY_IGNORED": _warning(
+        "A network case tried a declared host without the proxy.",
+        "Use a client that honours `HTTPS_PROXY`.",
+    ),
+    "X_HOME_ACCESS": _warning(
+        "A case wrote under the home folder, or read settings there.", "Declare the path."
+    ),
+    "X_ENTRY_NOT_EXERCISED": _warning(
+        "A passing case never touched its capability's entry.", "Run the entry in the case."
+    ),
+    "X_SCOPE_WIDE": _warning(
+        "A permission is far wider than anything that the tests used.", "Narrow it."
+    ),
+}
+
+# Not findings, but results all the same to a report that wants a rule for each, as SARIF does.
+OUTCOMES = {
+    "CASE_FAILED": Rule(
+        "A case did not end as expected, or did something undeclared.",
+        "Correct the skill, or declare what it does.",
+    ),
+    "REQUIREMENT_UNMET": Rule(
+        "Something that the contract requires is missing.", "Install it before the check."
+    ),
+    "TESTS_NOT_RUN": Rule(
+        "Setup failed, or the machine has no sandbox.",
+        "Correct `tests.setup`, or run `skillpact doctor`.",
+    ),
+    "PERMISSION_WIDENED": _warning(
+        "The skill may do more than at the base of this change.",
+        "Review it, and raise the major version.",
+    ),
+    "BELOW_THE_BAR": Rule(
+        "The skill does not reach the required level.",
+        "Do what the message says that the next level needs.",
+    ),
 }
 
 

@@ -121,7 +121,9 @@ def _check_unlisted(
             pattern = ".github/**" if path.startswith(".github/") else path
             fix += f" Otherwise add {show(pattern)} to integrity.exclude."
         is_in_vain = coverage.is_excluded(path) and not removal_advice(path)
-        why = "; code and instructions cannot be excluded" if is_in_vain else ""
+        why = (
+            "; no exclude covers code, instructions or what is in an archive" if is_in_vain else ""
+        )
         message = f"{show(path)} is not listed{others}{why}."
         yield Flaw("INTEGRITY_UNLISTED", Problem(message, fix, contract.key_place(*_FILES)))
 

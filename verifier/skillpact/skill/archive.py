@@ -6,8 +6,10 @@ import shutil
 import stat
 import tarfile
 import zlib
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import IO, cast
 
 from skillpact.errors import Refusal
@@ -18,6 +20,7 @@ MAX_ENTRIES = 30_000
 MAX_BYTES = 4 * 2**30
 
 _CHUNK = 2**20
+_LONGEST_NAME = 255
 
 
 def pack(folder: Path, paths: Iterable[str], archive: Path) -> None:
@@ -40,8 +43,11 @@ def unpack(archive: Path | str, destination: Path) -> Path:
     try:
         with _BoundedStream(archive) as stream, tarfile.open(fileobj=stream, mode="r:") as tar:
             for number, member in enumerate(tar, 1):
+                if tar.pax_headers.keys() - {"comment"}:
+                    raise ValueError("it has a header that overrides all its entries")
                 if number > MAX_ENTRIES:
                     raise ValueError(f"it has over {MAX_ENTRIES:,} entries")
+                _require_one_meaning(member, stream.last_block)
                 _extract(tar, member, destination)
             # This library stops at a damaged header. Other unpackers go on, to files unchecked.
             stream.seek(tar.offset)
@@ -64,13 +70,33 @@ def unpack(archive: Path | str, destination: Path) -> Path:
     return tops[0]
 
 
+@contextmanager
+def unpacked(archive: str) -> Iterator[Path]:
+    with TemporaryDirectory(prefix="skillpact-") as scratch:
+        yield unpack(archive, Path(scratch))
+
+
 class _BoundedStream(gzip.GzipFile):
+    last_block = b""
+
     def read(self, size: int | None = -1) -> bytes:
         if size is None or not 0 <= size <= _CHUNK:  # the library reads a header in one piece
             raise ValueError("one of its headers is too large")
         if self.tell() > MAX_BYTES:
             raise ValueError(f"it holds over {MAX_BYTES >> 30} GiB")
-        return super().read(size)
+        self.last_block = super().read(size)
+        return self.last_block
+
+
+def _require_one_meaning(member: tarfile.TarInfo, header: bytes) -> None:
+    """Unpackers disagree about a name given twice, so they could install what we never saw."""
+    has_several_extensions = member.offset_data - member.offset > 4 * tarfile.BLOCKSIZE
+    has_prefix_outside_ustar = header[257:265] != tarfile.POSIX_MAGIC and any(header[345:500])
+    overrides_size = any(key == "size" or key.startswith("GNU.") for key in member.pax_headers)
+    if has_several_extensions or has_prefix_outside_ustar or overrides_size:
+        raise ValueError(
+            f"the headers of {show(member.name)} are too long, or can be read in two ways"
+        )
 
 
 def _extract(tar: tarfile.TarFile, member: tarfile.TarInfo, destination: Path) -> None:
@@ -78,6 +104,8 @@ def _extract(tar: tarfile.TarFile, member: tarfile.TarInfo, destination: Path) -
     if path == "." and member.isdir():
         return
     fault = path_fault(path) or ("is git's own" if is_in_git_folder(path) else None)
+    if any(len(os.fsencode(name)) > _LONGEST_NAME for name in path.split("/")):
+        fault = f"has a name of over {_LONGEST_NAME} bytes"
     if not member.isdir() and (not member.isfile() or member.issparse()):
         fault = "is a link, or not a regular file"
     if member.offset_data + member.size > MAX_BYTES or (member.isdir() and member.size):

@@ -19,7 +19,7 @@ _MARKERS = (skill_md.FILE_NAME, contract.FILE_NAME)
 
 def find_skills(patterns: Sequence[str], exclude: Sequence[str] = ()) -> list[str]:
     """The skills' folders, sorted, each once however many names lead to it."""
-    ignored = IgnoredPaths()
+    ignored = _IgnoredPaths()
     by_real_path: dict[str, str] = {}
     for pattern in patterns:
         is_named = os.path.exists(pattern)
@@ -32,6 +32,10 @@ def find_skills(patterns: Sequence[str], exclude: Sequence[str] = ()) -> list[st
                     if real not in by_real_path or real == os.path.abspath(folder):
                         by_real_path[real] = folder
     return sorted(by_real_path.values(), key=lambda folder: folder.split("/"))
+
+
+def is_archive(path: str) -> bool:
+    return path.endswith((".tar.gz", ".tgz")) and not os.path.isdir(path)
 
 
 def is_excluded(folder: str, exclude: Sequence[str]) -> bool:
@@ -83,7 +87,7 @@ def _is_git_folder(path: str) -> bool:
     return path == ".git" or path.endswith("/.git")
 
 
-def _skills_below(root: str, ignored: "IgnoredPaths") -> Iterator[str]:
+def _skills_below(root: str, ignored: "_IgnoredPaths") -> Iterator[str]:
     left_out = ignored.below(root)
     for path, kind in walk(root, skip=lambda path: path in left_out or _is_git_folder(path)):
         parent, _, name = path.rpartition("/")
@@ -104,7 +108,7 @@ def _has_name(path: Path) -> bool:
         return bool(re.search(rb"(?ms)^\W*---.*^name:", file.read(4096)))
 
 
-class IgnoredPaths:
+class _IgnoredPaths:
     """The untracked paths that git ignores. When git cannot tell, none are left out."""
 
     def __init__(self) -> None:

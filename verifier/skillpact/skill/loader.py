@@ -21,6 +21,7 @@ class Skill(NamedTuple):
     contract: Contract | Unreadable | None
     contract_path: str  # as the user named it
     contract_inside: str | None  # its path within the skill, unless it is kept elsewhere
+    is_archived: bool
 
     @property
     def folder(self) -> Path:
@@ -48,9 +49,12 @@ def shown_path(folder: str, relative: str) -> str:
     return Path(folder, relative).as_posix()
 
 
-def load_skill(path: str, contract_path: str | None = None, *, shown_as: str = "") -> Skill:
-    """`shown_as` is what reports call the folder, where that is not its path."""
-    folder, shown_as = Path(os.path.realpath(path)), shown_as or path
+def load_skill(
+    path: str, contract_path: str | None = None, *, in_archive: str | None = None
+) -> Skill:
+    """`in_archive` names the archive that the folder was unpacked from."""
+    folder = Path(os.path.realpath(path))
+    shown_as = shown_path(in_archive, folder.name) if in_archive else path
     contract_file = folder / contract_model.FILE_NAME
     if contract_path:
         contract_file = Path(os.path.realpath(Path(contract_path).parent), Path(contract_path).name)
@@ -63,6 +67,7 @@ def load_skill(path: str, contract_path: str | None = None, *, shown_as: str = "
         contract=_load_contract(contract_file, contract_path),
         contract_path=contract_path,
         contract_inside=contract_file.relative_to(folder).as_posix() if is_inside else None,
+        is_archived=bool(in_archive),
     )
 
 

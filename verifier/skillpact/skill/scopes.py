@@ -42,6 +42,10 @@ class Reach(NamedTuple):
     entries: tuple[str, ...] = ()
     is_unlimited: bool = False
 
+    @property
+    def is_empty(self) -> bool:
+        return not self.is_unlimited and not self.entries
+
     def allows(self, name: str) -> bool:
         return self.is_unlimited or any(matches(self.effect, e, name) for e in self.entries)
 

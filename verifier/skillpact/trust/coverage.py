@@ -26,6 +26,7 @@ class Coverage:
     def __init__(self, skill: Skill, contract: Contract) -> None:
         self._entries = skill.files.entries
         self._contract_files = {contract_model.FILE_NAME, skill.contract_inside}
+        self._is_archived = skill.is_archived  # whoever unpacks an archive gets all of it
         self._mentioned = set(_mentioned_files(contract))
         excludes = contract.integrity.exclude if contract.integrity else ()
         self._excludes = [glob(pattern) for pattern in (*_DEFAULT_EXCLUDES, *excludes)]
@@ -33,7 +34,8 @@ class Coverage:
     def is_protected(self, path: str) -> bool:
         """Whether no exclude can keep this file off the list."""
         return (
-            path.endswith(_CODE_SUFFIXES)
+            self._is_archived
+            or path.endswith(_CODE_SUFFIXES)
             or path.rpartition("/")[2] in _INSTRUCTION_FILES
             or path in _ROOT_FILES
             or path.partition("/")[0] in _ROOT_TREES

@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 
 from cryptography import x509
 from sigstore.models import Bundle, ClientTrustConfig, TrustedRoot
-from sigstore.oidc import IdentityToken, Issuer, detect_credential
+from sigstore.oidc import IdentityError, IdentityToken, Issuer, detect_credential
 from sigstore.sign import SigningContext
 from sigstore.verify import Verifier, policy
 
@@ -62,8 +62,7 @@ def sign(payload: bytes, roots: Roots, raw_token: str | None) -> dict[str, Any]:
     # The library's errors have no common base, and some are private.
     try:
         config = _signing_config(roots)
-        raw_token = raw_token or detect_credential()
-        token = IdentityToken(raw_token) if raw_token else _log_in(config)
+        token = _given_token(raw_token) if raw_token else _own_token(config)
         with SigningContext.from_trust_config(config).signer(token) as signer:
             bundle = signer.sign_artifact(payload)
         identity, issuer = _subject(bundle.signing_certificate)
@@ -127,7 +126,16 @@ def _signing_config(roots: Roots) -> ClientTrustConfig:
     return ClientTrustConfig.staging() if roots.uses_staging else ClientTrustConfig.production()
 
 
-def _log_in(config: ClientTrustConfig) -> IdentityToken:
+def _given_token(raw_token: str) -> IdentityToken:
+    try:
+        return IdentityToken(raw_token)
+    except IdentityError as error:
+        raise UsageError(f"`--identity-token` cannot be used: {_first_line(error)}.") from None
+
+
+def _own_token(config: ClientTrustConfig) -> IdentityToken:
+    if ambient := detect_credential():
+        return IdentityToken(ambient)
     if not os.isatty(0):
         raise UsageError(
             "There is no identity to sign as. Give `--identity-token`, or log in from a terminal."

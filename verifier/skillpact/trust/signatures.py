@@ -1,5 +1,6 @@
 """Verifies a contract's signatures. Who is trusted is the caller's choice alone."""
 
+import re
 from collections.abc import Iterable
 from functools import cache
 from typing import NamedTuple
@@ -8,7 +9,7 @@ from skillpact.errors import UsageError
 from skillpact.skill.contract import Contract, Signature
 from skillpact.trust.roots import LIBRARY_ADVICE, Roots, has_library
 
-_TRUST_PREFIXES = ("ed25519:", "sigstore:", "sigstore-staging:")
+_TRUST_STRING = r"ed25519:.+|sigstore(-staging)?:[^|]+\|.+"
 
 
 class Verification(NamedTuple):
@@ -72,10 +73,10 @@ def by_signer(verifications: Iterable[Verification]) -> dict[str, bool | None]:
 
 def trusted_signers(trust_strings: Iterable[str]) -> frozenset[str]:
     trusted = frozenset(word for text in trust_strings for word in text.split())
-    if not all(word.startswith(_TRUST_PREFIXES) for word in trusted):
+    if not all(re.fullmatch(_TRUST_STRING, word) for word in trusted):
         # The value is not repeated: it may be a private key pasted by mistake.
         raise UsageError(
-            'A trusted key starts with "ed25519:" or "sigstore:". '
+            'A trusted key is "ed25519:KEY" or "sigstore:ISSUER|IDENTITY". '
             "Use the public key that `skillpact keygen` and `skillpact sign` print."
         )
     return trusted

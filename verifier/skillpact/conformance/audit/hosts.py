@@ -50,7 +50,7 @@ class HostAudit:
     def _judge(self, event: Contacted) -> None:
         host, reach = event.host, self._reach
         if not host:
-            if not reach.is_unlimited and not reach.entries:
+            if reach.is_empty:
                 self._ledger.accuse(Offence("looked up", "a host name", event.program, "HOST"))
             return
         self._ledger.see(host)

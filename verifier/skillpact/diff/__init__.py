@@ -1,0 +1,1 @@
+"""What a skill may do now that it could not before. Contracts are compared by meaning."""

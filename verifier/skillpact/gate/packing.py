@@ -1,0 +1,65 @@
+"""Makes the archive of a skill: its contract, with fresh hashes, and the files that it lists."""
+
+from pathlib import Path
+
+from skillpact.errors import Refusal
+from skillpact.gate.examination import Evidence, validate_only
+from skillpact.host import repository_root
+from skillpact.skill import archive, skill_md
+from skillpact.skill.contract import FILE_NAME, Contract
+from skillpact.skill.files import SkillFiles
+from skillpact.skill.git import GitError, Repository
+from skillpact.skill.loader import Skill, load_skill
+from skillpact.trust.roots import Roots
+from skillpact.trust.sealing import write_hashes
+
+_CURED_BY_PACKING = ("INTEGRITY_", "SIGNATURE_INVALID", "FM_NAME_DIR")
+
+
+def pack_skill(skill: Skill, roots: Roots, staging: Path, target: Path) -> Evidence | None:
+    """Returns the evidence against a skill that is not fit to be packed."""
+    evidence, contract = validate_only(skill, roots), skill.contract
+    is_fit = all(error.code.startswith(_CURED_BY_PACKING) for error in evidence.validation.errors)
+    if not is_fit or not isinstance(contract, Contract):
+        return evidence
+    left_out = _ignored_files(skill) - set(contract.integrity.files if contract.integrity else ())
+    if skill_md.FILE_NAME in left_out:
+        raise Refusal(
+            f"Git ignores all of {skill.path}, so nothing tells its secrets from its files. "
+            "Run `skillpact hash` on it, and check the list."
+        )
+    copy = staging / skill.name
+    SkillFiles(skill.folder, skip={*left_out, skill.contract_inside}.__contains__).snapshot(
+        copy, {}
+    )
+    (copy / FILE_NAME).write_bytes(contract.document.source.raw)
+    write_hashes(*load(copy), roots)
+    pack_listed(copy, target)
+    return None
+
+
+def pack_listed(folder: Path, target: Path) -> None:
+    integrity = load(folder)[1].integrity
+    archive.pack(folder, {FILE_NAME, *(integrity.files if integrity else ())}, target)
+
+
+def load(folder: Path) -> tuple[Skill, Contract]:
+    skill = load_skill(str(folder))
+    if not isinstance(skill.contract, Contract):
+        raise Refusal("With its hashes, the contract is over the size limit.")
+    return skill, skill.contract
+
+
+def _ignored_files(skill: Skill) -> set[str]:
+    """Such as .env, which is not for the public. Here a doubt is a refusal."""
+    if not repository_root(skill.folder):
+        return set()
+    try:
+        paths = Repository(skill.folder).paths(
+            "ls-files", "--others", "--ignored", "--exclude-standard"
+        )
+    except GitError as error:
+        raise Refusal(
+            f"Git cannot say which files it ignores ({error}), and those may be secrets."
+        ) from None
+    return {path.rstrip("/") for path in paths}
