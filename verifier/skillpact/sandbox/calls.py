@@ -11,7 +11,7 @@ from skillpact.sandbox.view import SKILLS, WORKDIR, Resolved, View, is_within, r
 
 FORK_CALLS = ("clone", "clone3", "fork", "vfork")
 EXEC_CALLS = ("execve", "execveat")
-_OPEN_CALLS = ("open", "openat", "openat2", "creat")
+_OPEN_CALLS = ("open", "openat", "creat")
 _FOLDER_CALLS = ("chdir", "fchdir", "unshare")
 _CHANGE_CALLS: dict[str, Verb] = {
     **dict.fromkeys(("mkdir", "mkdirat"), "mkdir"),

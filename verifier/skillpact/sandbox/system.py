@@ -5,6 +5,7 @@ import re
 import shutil
 import stat
 from collections.abc import Iterable
+from itertools import accumulate
 from pathlib import Path
 
 from skillpact.sandbox.view import HOME, Link, Mount, View, is_within
@@ -12,6 +13,7 @@ from skillpact.sandbox.view import HOME, Link, Mount, View, is_within
 HOSTNAME = "sandbox"
 USER_ID = 1000
 
+_ENTRIES_WORTH_COPYING = 40
 _PROGRAM_FOLDERS = ("/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/nix/store")
 _SETTINGS_AMONG_PROGRAMS = ("/usr/etc", "/usr/local/etc")
 _GENERATED_DATA = ("/var/lib/texmf", "/var/lib/ghostscript", "/var/cache/fontconfig")
@@ -55,19 +57,36 @@ def system_view(folder: Path, private: Iterable[str]) -> View:
 
 
 def _etc(etc: Path) -> list[Mount]:
-    """Files are copied, since each mount adds to the start of every command."""
+    """What is small is copied once, since each mount adds to the start of every command."""
     etc.mkdir()
     for name, content in _OWN_ETC.items():
         (etc / name).write_text(content)
     mounts = [Mount(str(etc), "/etc")]
     for name in (*filter(_PUBLIC_IN_ETC.fullmatch, os.listdir("/etc")), *_CERTIFICATES):
         source, copy = f"/etc/{name}", etc / name
-        if not os.path.exists(source) or not os.stat(source).st_mode & stat.S_IROTH:
+        if not _is_public(source):
             continue
         copy.parent.mkdir(parents=True, exist_ok=True)
-        if os.path.isdir(source):
+        if not os.path.isdir(source):
+            shutil.copyfile(source, copy)
+        elif _is_small(source):
+            shutil.copytree(
+                source, copy, symlinks=True, ignore=_not_public, copy_function=shutil.copy
+            )
+        else:
             copy.mkdir()
             mounts.append(Mount(os.path.realpath(source), source))
-        else:
-            shutil.copyfile(source, copy)
     return mounts
+
+
+def _is_public(path: str) -> bool:
+    return os.path.exists(path) and bool(os.stat(path).st_mode & stat.S_IROTH)
+
+
+def _not_public(folder: str, names: list[str]) -> list[str]:
+    return [name for name in names if not _is_public(os.path.join(folder, name))]
+
+
+def _is_small(folder: str) -> bool:
+    sizes = accumulate(len(folders) + len(files) for _, folders, files in os.walk(folder))
+    return all(size <= _ENTRIES_WORTH_COPYING for size in sizes)

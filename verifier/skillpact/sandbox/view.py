@@ -9,7 +9,7 @@ WORKDIR = "/skillpact/work"
 HOME = f"{WORKDIR}/.home"
 TMPDIR = f"{WORKDIR}/.tmp"
 SKILLS = "/skillpact/skills"
-SCRATCH_FOLDERS = ("/tmp", "/var/tmp", "/run", "/dev/shm")
+SCRATCH_FOLDERS = ("/tmp", "/var/tmp", "/dev/shm")
 
 _MAX_LINKS = 40  # the kernel's own limit
 _MAX_REMEMBERED = 10_000
