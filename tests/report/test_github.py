@@ -90,7 +90,7 @@ def test_a_level_that_is_too_low_is_an_annotation_too(step):
     )
     assert (kind, message) == (
         "error",
-        "It is below L2: it declares no test. For L2: Add a case under tests.cases.",
+        "It is below the required L2: it declares no test. For L2: Add a case under tests.cases.",
     )
 
 

@@ -88,14 +88,14 @@ def _against_the_bar(
 ) -> tuple[bool, str]:
     required = min_level or Level.L1
     if reached.level.rank < required.rank:
-        return False, f"It is below {required.name}: {reached.obstacle}."
+        return False, f"It is below the required {required.name}: {reached.obstacle}."
     if tests and not tests.is_ok:
         if min_level is None:
             return False, f"Its tests must pass, but {reached.obstacle}."
-        return True, f"It meets {required.name}, although {reached.obstacle}."
+        return True, f"It meets the required {required.name}, although {reached.obstacle}."
     if tests and tests.passed:
-        return True, f"It meets {required.name}, and its tests pass."
-    return True, f"It meets {required.name}."
+        return True, f"It meets the required {required.name}, and its tests pass."
+    return True, f"It meets the required {required.name}."
 
 
 def _next_step(reached: Standing, *, is_explained: bool) -> str:

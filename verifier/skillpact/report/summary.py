@@ -71,6 +71,7 @@ def _permission_diff(report: Report) -> Iterator[str]:
     yield table(("", "Skill", "Change", "Where"), rows)
     if len(changes) > len(rows):
         yield f"_And {count(len(changes) - len(rows), 'more change')}, in the JSON report._"
+    yield "### Result"
 
 
 def _overview(skills: list[SkillResult]) -> Iterator[str]:
@@ -138,7 +139,7 @@ def _diagnostic(diagnostic: Diagnostic) -> Iterator[str]:
     if case and case.stdout_tail.strip():
         yield _folded("The end of stdout", [block(case.stdout_tail)])
     if case and case.stderr_tail.strip():
-        yield block(case.stderr_tail)
+        yield f"The end of stderr:\n\n{block(case.stderr_tail)}"
 
 
 def _folded(title: str, parts: Iterable[str]) -> str:
