@@ -116,7 +116,7 @@ def test_an_ordinary_user():
         assert installation.status == 0, installation.stderr
         shutil.copytree(ROOT / "fixtures", f"{folder}/fixtures")
         user = {"user": 65534, "group": 65534, "extra_groups": []} if os.geteuid() == 0 else {}
-        options = {"cwd": folder, "env": {"PATH": "/usr/bin:/bin", "HOME": "/nonexistent"}, **user}
+        options = {"cwd": folder, "env": {"PATH": "/usr/bin:/bin", "HOME": "/root"}, **user}
         assert levels_of_the_fixtures([f"{folder}/v/bin/skillpact"], **options) == RIGHT_LEVELS
         locked = "import os; os.makedirs('a/b'); open('a/b/c', 'w'); os.chmod('a/b', 0); os.chmod('a', 0)"
         cases = [{"expect": {"files": [{"path": "a/b/c"}]}}, {"run": ["true"], "network": True}]

@@ -6,7 +6,12 @@ from pathlib import Path
 
 def repository_root(folder: Path) -> Path | None:
     """The top of the checkout that holds `folder`, which must be absolute."""
-    return next((each for each in (folder, *folder.parents) if (each / ".git").exists()), None)
+    return next((each for each in (folder, *folder.parents) if os.path.exists(each / ".git")), None)
+
+
+def home() -> Path:
+    """It need not exist, or be ours to read."""
+    return Path(os.path.expanduser("~"))
 
 
 def workspace() -> Path | None:
@@ -23,7 +28,7 @@ def search_path() -> list[str]:
 def trusted_search_path() -> str:
     """Leaves out the workspace too, where a pull request could plant its own `git` or `bwrap`."""
     top = workspace()
-    is_checkout = top is not None and top.parent != top and top != Path.home()
+    is_checkout = top is not None and top.parent != top and top != home()
     inside = f"{top}{os.sep}" if is_checkout else None
     return os.pathsep.join(
         entry

@@ -36,7 +36,7 @@ def open_bench(options: TestOptions, skill_folders: list[Path]) -> Iterator[Benc
     with Supervisor() as supervisor:
         folder = supervisor.janitor.folder
         checkouts = {host.repository_root(skill) or skill for skill in skill_folders}
-        places = (Path.home(), host.workspace(), folder, *checkouts)
+        places = (host.home(), host.workspace(), folder, *checkouts)
         private = tuple(os.path.realpath(place) for place in places if place)
         system = system_view(folder, private)
         launcher: Launcher | None = Unconfined(supervisor)

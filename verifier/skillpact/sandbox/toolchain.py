@@ -1,5 +1,6 @@
 """Shows programs in the sandbox as the caller's PATH resolves them, and nothing around them."""
 
+import glob
 import os
 import re
 import subprocess
@@ -95,7 +96,7 @@ class _Builder:
     def _add_installation(self, location: str) -> None:
         packages, marker, _ = location.partition("/node_modules/")
         prefix = Path(location).parent.parent
-        is_virtualenv = (prefix / "pyvenv.cfg").is_file()
+        is_virtualenv = os.path.isfile(prefix / "pyvenv.cfg")
         if self._is_system(location) or prefix in self._prefixes:
             return
         if marker:
@@ -112,7 +113,7 @@ class _Builder:
 
     def _is_installation(self, prefix: Path, program_folder: str) -> bool:
         """~/.local looks like one, but its `share` is where applications keep their data."""
-        has_libraries = program_folder == "program" or (prefix / "lib").is_dir()
+        has_libraries = program_folder == "program" or os.path.isdir(prefix / "lib")
         is_shared = prefix.name == ".local" or self._holds_private(str(prefix))
         return program_folder in ("bin", "program") and has_libraries and not is_shared
 
@@ -123,11 +124,11 @@ class _Builder:
 
     def _add_user_packages(self, python: Path) -> None:
         """Where `pip install` puts packages when it may not write to the installation."""
-        if (python.parent.parent / "pyvenv.cfg").is_file():
+        if os.path.isfile(python.parent.parent / "pyvenv.cfg"):
             return
-        base = Path(os.environ.get("PYTHONUSERBASE") or Path.home() / ".local")
-        for packages in base.glob("lib/python3*/site-packages"):
-            self.show(str(packages))
+        base = Path(os.environ.get("PYTHONUSERBASE") or host.home() / ".local")
+        for packages in glob.glob("lib/python3*/site-packages", root_dir=base):
+            self.show(str(base / packages))
             self._environment["PYTHONUSERBASE"] = str(base)
 
     def show(self, path: str, *, is_asked_for: bool = False) -> None:
