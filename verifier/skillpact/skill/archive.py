@@ -19,7 +19,8 @@ from skillpact.wording import show
 MAX_ENTRIES = 30_000
 MAX_BYTES = 4 * 2**30
 
-_CHUNK = 2**20
+_CHUNK = 2**16
+_SLACK = 2**18  # for the headers before an entry, or the padding after the last
 _LONGEST_NAME = 255
 
 
@@ -48,6 +49,7 @@ def unpack(archive: Path | str, destination: Path) -> Path:
                 if number > MAX_ENTRIES:
                     raise ValueError(f"it has over {MAX_ENTRIES:,} entries")
                 _require_one_meaning(member, stream.last_block)
+                stream.limit = member.offset_data + member.size + _SLACK
                 _extract(tar, member, destination)
             # This library stops at a damaged header. Other unpackers go on, to files unchecked.
             stream.seek(tar.offset)
@@ -77,13 +79,14 @@ def unpacked(archive: str) -> Iterator[Path]:
 
 
 class _BoundedStream(gzip.GzipFile):
+    """The library takes a header into memory whatever its size, so it may read only so far."""
+
     last_block = b""
+    limit = _SLACK
 
     def read(self, size: int | None = -1) -> bytes:
-        if size is None or not 0 <= size <= _CHUNK:  # the library reads a header in one piece
-            raise ValueError("one of its headers is too large")
-        if self.tell() > MAX_BYTES:
-            raise ValueError(f"it holds over {MAX_BYTES >> 30} GiB")
+        if size is None or size < 0 or self.tell() + size > self.limit:
+            raise ValueError("one of its headers, or its padding, is too large")
         self.last_block = super().read(size)
         return self.last_block
 
@@ -108,7 +111,7 @@ def _extract(tar: tarfile.TarFile, member: tarfile.TarInfo, destination: Path) -
         fault = f"has a name of over {_LONGEST_NAME} bytes"
     if not member.isdir() and (not member.isfile() or member.issparse()):
         fault = "is a link, or not a regular file"
-    if member.offset_data + member.size > MAX_BYTES or (member.isdir() and member.size):
+    if not 0 <= member.size <= MAX_BYTES - member.offset_data or (member.isdir() and member.size):
         fault = f"has a false size, or takes the archive over {MAX_BYTES >> 30} GiB"
     if fault:
         raise ValueError(f"{show(member.name)} {fault}")
@@ -116,7 +119,7 @@ def _extract(tar: tarfile.TarFile, member: tarfile.TarInfo, destination: Path) -
     (target if member.isdir() else target.parent).mkdir(parents=True, exist_ok=True)
     if member.isfile():
         with target.open("xb") as file:
-            shutil.copyfileobj(cast(IO[bytes], tar.extractfile(member)), file, 2**16)
+            shutil.copyfileobj(cast(IO[bytes], tar.extractfile(member)), file, _CHUNK)
         os.chmod(target, _plain_mode(member.mode))
 
 
