@@ -152,7 +152,12 @@ def test_a_missing_permission_is_named_first(monkeypatch):
 
 
 def test_a_bad_trust_configuration_is_wrong_usage(instance):
-    write(".", {"bad.json": "{}"})
+    write(".", {"bad.json": '{\n"mediaType": 1}'})
+    assert (
+        skillpact("verify", "demo", "--trust-config", "bad.json")
+        .json["error"]
+        .startswith("bad.json:2:14")
+    )
     assert [
         skillpact("verify", "demo", "--trust-config", name).status
         for name in ("bad.json", "absent")

@@ -28,6 +28,8 @@ class Event(NamedTuple):
         """When the payload does not say, as after a fork was deleted, it counts as one."""
         if "pull_request" in self.payload or self.name.startswith("pull_request"):
             source = self._get("pull_request", "head", "repo", "full_name")
+            if source is None:
+                return self._get("pull_request", "head", "repo", "fork") is not False
         elif self.name == "workflow_run":
             source = self._get("workflow_run", "head_repository", "full_name")
         else:

@@ -14,18 +14,9 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(arguments: Namespace, console: Console) -> int:
     skill = named_skill(arguments)
-    files, is_changed, kept, dropped = write_hashes(
-        skill, readable_contract(skill), roots_of(arguments)
-    )
-    sentences = [
-        f"{skill.contract_path} {'now' if is_changed else 'already'} lists {count(files, 'file')}."
-    ]
-    if dropped:
+    hashed = write_hashes(skill, readable_contract(skill), roots_of(arguments))
+    lists = "now lists" if hashed.changed else "already lists"
+    sentences = [f"{skill.contract_path} {lists} {count(hashed.files, 'file')}."]
+    if dropped := hashed.signatures_dropped:
         sentences.append(f"Dropped {count(dropped, 'signature')} that no longer held. Sign again.")
-    data = {
-        "files": files,
-        "changed": is_changed,
-        "signatures_kept": kept,
-        "signatures_dropped": dropped,
-    }
-    return console.say({"ok": True, **data}, *sentences)
+    return console.say({"ok": True, **hashed._asdict()}, *sentences)

@@ -11,18 +11,20 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from cryptography import x509
+from pydantic import ValidationError
 from sigstore.models import Bundle, ClientTrustConfig, TrustedRoot
 from sigstore.oidc import IdentityError, IdentityToken, Issuer, detect_credential
 from sigstore.sign import SigningContext
 from sigstore.verify import Verifier, policy
 
 from skillpact.errors import MachineError, Stop, UsageError
-from skillpact.skill.source import Source, Unreadable
+from skillpact.skill.source import Problem, Source, Unreadable
+from skillpact.skill.strict_json import JsonDocument, render
 from skillpact.trust.roots import Roots
 from skillpact.wording import clip
 
 _ISSUER_EXTENSION = x509.ObjectIdentifier("1.3.6.1.4.1.57264.1.1")
-_CONFIG_ADVICE = "It is the JSON that `sigstore --trust-config` takes, with a trustedRoot."
+_CONFIG_ADVICE = "Use the file that `sigstore --trust-config` takes."
 
 # The library logs what it then raises, and a report is no place for its tracebacks.
 logging.getLogger("sigstore").setLevel(logging.CRITICAL)
@@ -97,8 +99,8 @@ def packaged_root(*, is_staging: bool) -> Path:
 @cache
 def _root(config_file: str | None, is_staging: bool) -> _Root:
     if config_file:
-        config, text = _read_config(config_file)
-        trusted, description = config.trusted_root, json.loads(text)["trustedRoot"]
+        config, data = _read_config(config_file)
+        trusted, description = config.trusted_root, data["trustedRoot"]
     else:
         path = packaged_root(is_staging=is_staging)
         trusted, description = TrustedRoot.from_file(str(path)), json.loads(path.read_bytes())
@@ -106,18 +108,24 @@ def _root(config_file: str | None, is_staging: bool) -> _Root:
     return _Root(Verifier(trusted_root=trusted), logs)
 
 
-def _read_config(file: str) -> tuple[ClientTrustConfig, str]:
+def _read_config(file: str) -> tuple[ClientTrustConfig, Any]:
     try:
-        text = Source.read(Path(file), file).text
-        config = ClientTrustConfig.from_json(text)
+        document = JsonDocument(Source.read(Path(file), file))
+        config = ClientTrustConfig.from_json(document.source.text)
         Verifier(trusted_root=config.trusted_root)
     except Unreadable as error:
         raise UsageError(error.problem.located) from None
+    except ValidationError as error:
+        first = error.errors()[0]
+        message = f"{render(first['loc'])} does not fit a trust configuration: {first['msg']}."
+        raise UsageError(
+            Problem(message, _CONFIG_ADVICE, document.place(first["loc"])).located
+        ) from None
     except Exception as error:
         raise UsageError(
-            f"{file} is no trust configuration ({_first_line(error)}). {_CONFIG_ADVICE}"
+            f"{file} cannot be used ({_first_line(error)}). {_CONFIG_ADVICE}"
         ) from None
-    return config, text
+    return config, document.data
 
 
 def _signing_config(roots: Roots) -> ClientTrustConfig:

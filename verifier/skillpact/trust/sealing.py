@@ -26,7 +26,7 @@ _SIGNING_KEY_START = b"MC4CAQAwBQYDK2Vw"  # PKCS#8's header for ed25519, in base
 
 class Hashed(NamedTuple):
     files: int
-    is_changed: bool
+    changed: bool
     signatures_kept: int
     signatures_dropped: int
 
