@@ -3,6 +3,7 @@
 import os
 from argparse import ArgumentParser
 from functools import partial
+from typing import get_args
 
 from skillpact import cli
 from skillpact.action.event import Event
@@ -10,6 +11,7 @@ from skillpact.action.inputs import Inputs
 from skillpact.cli import check
 from skillpact.cli.console import Console
 from skillpact.cli.reporting import deliver
+from skillpact.conformance.options import AuditMode
 from skillpact.errors import Refusal, UsageError
 from skillpact.gate.request import Comparison, Request
 from skillpact.report.github import unused_path
@@ -58,7 +60,7 @@ def request_for(inputs: Inputs, event: Event) -> Request:
 def _arguments(inputs: Inputs) -> list[str]:
     values = {name: inputs.text(name) for name in _SAME_AS_FLAGS}
     values |= {
-        "audit": inputs.choice("audit", ("fail", "warn", "off")),
+        "audit": inputs.choice("audit", get_args(AuditMode)),
         "jobs": inputs.number("jobs"),
     }
     return [

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Literal, NamedTuple
 
-AuditMode = Literal["fail", "warn", "off"]
+AuditMode = Literal["fail", "warn", "off"]  # the first is the default
 
 
 class TestOptions(NamedTuple):

@@ -12,6 +12,7 @@ from pathlib import Path
 
 from skillpact.gate.request import Comparison
 from skillpact.host import repository_root
+from skillpact.skill import skill_md
 from skillpact.skill.git import GitError, Repository
 
 
@@ -35,12 +36,25 @@ class Base:
         letters = dict(zip(words[1::2], words[::2], strict=True)) | dict.fromkeys(untracked, "A")
         return {self.top / path: letter for path, letter in letters.items()}
 
-    def renames(self, name: str) -> dict[Path, Path]:
-        """For each file of this name that git takes for moved, where it was."""
-        options = ("--name-status", "--find-renames", "--diff-filter=R", "--no-ext-diff")
-        words = self.repository.paths("diff", *options, self.commit, "--", f":(glob)**/{name}")
+    @cached_property
+    def vacated_folders(self) -> dict[str, Path]:
+        """The folders whose SKILL.md is gone, by name."""
         return {
-            self.top / new: self.top / old
+            path.parent.name: path.parent
+            for path, letter in self.changes.items()
+            if letter == "D" and path.name == skill_md.FILE_NAME
+        }
+
+    @cached_property
+    def moved_skills(self) -> dict[Path, Path]:
+        """For each folder whose SKILL.md git takes for moved, where that was."""
+        if not self.vacated_folders:
+            return {}
+        options = ("--name-status", "--find-renames", "--diff-filter=R", "--no-ext-diff")
+        pattern = f":(glob)**/{skill_md.FILE_NAME}"
+        words = self.repository.paths("diff", *options, self.commit, "--", pattern)
+        return {
+            (self.top / new).parent: (self.top / old).parent
             for old, new in zip(words[1::3], words[2::3], strict=True)
         }
 

@@ -27,11 +27,11 @@ def read_history(
     base: Base, contracts: Mapping[str, str], archives: Mapping[str, str]
 ) -> dict[str, Earlier]:
     """`contracts` gives each skill's folder its contract, and `archives` the one that holds it."""
-    origins = _origins(base)
     candidates = {}
     for folder in contracts.keys() - archives.keys():
         here = _absolute(folder)
-        folders = [here, *filter(None, [origins.get(here) or origins.get(here.name)])]
+        origin = base.moved_skills.get(here) or base.vacated_folders.get(here.name)
+        folders = [here, origin] if origin else [here]
         named = [_absolute(contracts[folder]), *(each / contract.FILE_NAME for each in folders)]
         candidates[folder] = named, [each / skill_md.FILE_NAME for each in folders]
     wanted = {path for named, marks in candidates.values() for path in named + marks}
@@ -47,17 +47,14 @@ def read_history(
 
 def removed_skills(base: Base) -> list[str]:
     """The names of the folders whose SKILL.md is gone, and was not moved."""
-    origins = _origins(base)
     added = {
         path.parent.name
         for path in base.changes
-        if path.exists() and path.name == skill_md.FILE_NAME
+        if path.name == skill_md.FILE_NAME and path.exists()
     }
-    moved = {old for new, old in origins.items() if isinstance(new, Path)}
+    moved = set(base.moved_skills.values())
     return sorted(
-        n
-        for n, old in origins.items()
-        if isinstance(n, str) and n not in added and old not in moved
+        name for name, old in base.vacated_folders.items() if name not in added and old not in moved
     )
 
 
@@ -85,20 +82,6 @@ def with_history(
     if fails_on_widening and result.is_ok and result.widens:
         return result._replace(is_ok=False, reason="This change widens what it may do.")
     return result
-
-
-def _origins(base: Base) -> dict[Path | str, Path]:
-    """Where a skill may have moved from: by its folder, if git sees a likeness, and by its name."""
-    gone = [
-        path.parent
-        for path, letter in base.changes.items()
-        if letter == "D" and path.name == skill_md.FILE_NAME
-    ]
-    renamed = base.renames(skill_md.FILE_NAME) if gone else {}
-    return {
-        **{folder.name: folder for folder in gone},
-        **{new.parent: old.parent for new, old in renamed.items()},
-    }
 
 
 def _in_archive(content: bytes | None) -> Earlier:

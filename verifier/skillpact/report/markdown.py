@@ -25,9 +25,9 @@ def prose(text: str, limit: int = 1000) -> str:
     pieces = re.split(r"`([^`]+)`", clip(text, limit))
     return "".join(
         code(piece, limit)
-        if is_code
+        if index % 2
         else _FOUND_LATER.sub(rf"\g<0>{_WORD_JOINER}", _escaped(piece))
-        for piece, is_code in ((piece, index % 2) for index, piece in enumerate(pieces))
+        for index, piece in enumerate(pieces)
     )
 
 

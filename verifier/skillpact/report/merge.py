@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Iterator, Sequence
+from functools import cache
 from pathlib import Path
 
 from jsonschema_rs import Draft202012Validator, ValidationError
@@ -61,15 +62,20 @@ def read_report(file: Path) -> Report:
     return report
 
 
-def _load(file: Path) -> Json:
+@cache
+def _validator() -> Draft202012Validator:
     schema = json.loads(Path(__file__).with_name("report.schema.json").read_bytes())
+    return Draft202012Validator(schema, offline=True)
+
+
+def _load(file: Path) -> Json:
     try:
         text = Source.read(file, str(file), _MAX_BYTES).text
         # A file name that is not UTF-8 is written as half a surrogate pair, which no schema takes.
         data: Json = json.loads(
             re.sub(r"(?<!\\)((?:\\\\)*)\\udc[89a-f][0-9a-f]", r"\1\\ufffd", text)
         )
-        Draft202012Validator(schema, offline=True).validate(data)
+        _validator().validate(data)
     except Unreadable as error:
         raise Refusal(error.problem.located) from None
     except ValidationError as error:

@@ -11,7 +11,7 @@ from skillpact.rules.catalogue import Finding
 from skillpact.skill.source import Problem
 from skillpact.wording import count
 
-EFFECT_COLUMNS = ("Effect", "Declared", "Observed", "Undeclared", "Never exercised")
+_EFFECT_COLUMNS = ("Effect", "Declared", "Observed", "Undeclared", "Never exercised")
 UNOBSERVABLE = "cannot be observed"
 
 Severity = Literal["error", "warning"]
@@ -88,6 +88,11 @@ def release_facts(release: Release) -> list[tuple[str, str]]:
         "trusted-key": release.trusted_key,
     }
     return [(name, value) for name, value in facts.items() if value]
+
+
+def effect_columns(skill: SkillResult) -> tuple[str, ...]:
+    """Without an audit there is only the declaration to show."""
+    return _EFFECT_COLUMNS if skill.tests and skill.tests.effects else _EFFECT_COLUMNS[:2]
 
 
 def effect_rows(skill: SkillResult) -> list[EffectRow]:

@@ -113,8 +113,7 @@ def _details(skill: SkillResult) -> Iterator[str]:
 
 
 def _effects(skill: SkillResult) -> Iterator[str]:
-    is_audited = bool(skill.tests and skill.tests.effects)
-    columns = outline.EFFECT_COLUMNS if is_audited else outline.EFFECT_COLUMNS[:2]
+    columns = outline.effect_columns(skill)
     rows = [
         (
             row.effect,

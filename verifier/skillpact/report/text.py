@@ -64,8 +64,7 @@ def changes_text(changes: Sequence[Change], terminal: Terminal) -> Iterator[str]
 
 
 def effects_text(skill: SkillResult, terminal: Terminal) -> Iterator[str]:
-    is_audited = bool(skill.tests and skill.tests.effects)
-    columns = outline.EFFECT_COLUMNS if is_audited else outline.EFFECT_COLUMNS[:2]
+    columns = outline.effect_columns(skill)
     rows: list[list[Cell]] = []
     for row in outline.effect_rows(skill):
         observed = (outline.UNOBSERVABLE,) if row.observed is None else row.observed

@@ -14,7 +14,6 @@ from skillpact.sandbox.calls import EFFECT_CALLS, LOOK_CALLS
 from skillpact.sandbox.command import Command, Outcome, Tracing
 from skillpact.sandbox.descriptors import memory_file, process_handle
 from skillpact.sandbox.limits import Watch, descendants
-from skillpact.sandbox.output import Output
 from skillpact.sandbox.supervisor import Process, Supervisor, kill_group
 from skillpact.sandbox.system import HOSTNAME, USER_ID
 from skillpact.sandbox.trace import TraceReader
@@ -56,8 +55,7 @@ class Confined:
 
     def run(self, command: Command) -> Outcome:
         if fault := _unusable_word(command):
-            folder = self.supervisor.janitor.folder
-            return Outcome(None, Output(folder), Output(folder), 0, f"cannot start: {fault}")
+            return self.supervisor.not_started(f"cannot start: {fault}")
         with ExitStack() as resources:
             return _Launch(self.supervisor, self.tools, command, resources).run()
 

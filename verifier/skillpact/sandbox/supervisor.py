@@ -52,7 +52,6 @@ class Supervisor:
     ) -> Outcome:
         self._raise_if_cancelled(command)
         started = time.monotonic()
-        stdout, stderr = Output(self.janitor.folder), Output(self.janitor.folder)
 
         def start() -> Process:
             return subprocess.Popen(
@@ -69,9 +68,8 @@ class Supervisor:
         try:
             process = self._starter.submit(start).result()
         except OSError as error:
-            return Outcome(
-                None, stdout, stderr, 0, f"cannot start {command.argv[0]}: {error.strerror}"
-            )
+            return self.not_started(f"cannot start {command.argv[0]}: {error.strerror}")
+        stdout, stderr = Output(self.janitor.folder), Output(self.janitor.folder)
         with process:
             self.janitor.note(process.pid, is_live=True)
             try:
@@ -90,6 +88,9 @@ class Supervisor:
             bool(breach),
             bool(breach) and seconds > command.timeout,
         )
+
+    def not_started(self, failure: str) -> Outcome:
+        return Outcome(None, Output(self.janitor.folder), Output(self.janitor.folder), 0, failure)
 
     def _attend(
         self,

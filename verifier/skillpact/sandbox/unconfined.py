@@ -1,7 +1,6 @@
 """Runs a command with no sandbox at all. Only the user's explicit choice leads here."""
 
 from skillpact.sandbox.command import Command, Outcome
-from skillpact.sandbox.output import Output
 from skillpact.sandbox.supervisor import Supervisor
 from skillpact.sandbox.view import WORKDIR
 
@@ -24,5 +23,4 @@ class Unconfined:
         try:
             return self._supervisor.run(command, argv, environment, cwd=on_host(WORKDIR))
         except ValueError as error:  # a NUL character, or "=" in a variable's name
-            folder = self._supervisor.janitor.folder
-            return Outcome(None, Output(folder), Output(folder), 0, f"cannot start: {error}")
+            return self._supervisor.not_started(f"cannot start: {error}")

@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 
 from skillpact.conformance.audit.ledger import Offence
-from skillpact.conformance.audit.places import PathScope
+from skillpact.conformance.audit.places import covers
 from skillpact.conformance.results import Violation
 from skillpact.sandbox.events import Program
 from skillpact.skill.contract import Capability, Case, Contract
-from skillpact.skill.scopes import PATH_EFFECTS, Effect, Reach
+from skillpact.skill.scopes import Effect, Reach
 from skillpact.skill.strict_json import Pointer
 from skillpact.wording import clip, listing, show
 
@@ -54,17 +54,13 @@ def _edits(
         entries = dict.fromkeys(show(each.entry, 300) for each in (*others, offence))
         wanted = f'{{"level": "scoped", "scope": [{", ".join(entries)}]}}'
         edits.append(((*permission.at, "level"), f"set permissions.{effect} to {wanted}"))
-    elif not _covers(contract.reach(effect), offence.target):
+    elif not covers(contract.reach(effect), offence.target):
         edits.append(((*permission.at, "scope"), f"add {entry} to permissions.{effect}.scope"))
     if capability and effect not in capability.possible_effects:
         edit = f'add "{effect}" to the effects of {show(capability.id)}'
         edits.append(((*capability.at, "effects"), edit))
     narrowed = capability.effect_scopes.get(effect) if capability else None
-    if capability and narrowed and not _covers(Reach(effect, narrowed), offence.target):
+    if capability and narrowed and not covers(Reach(effect, narrowed), offence.target):
         edit = f"add {entry} to effect_scopes.{effect} of {show(capability.id)}"
         edits.append(((*capability.at, "effect_scopes", effect), edit))
     return edits or [(permission.at, f"add {entry} to permissions.{effect}.scope")]
-
-
-def _covers(reach: Reach, target: str) -> bool:
-    return (PathScope.of(reach) if reach.effect in PATH_EFFECTS else reach).allows(target)

@@ -7,7 +7,7 @@ from functools import lru_cache
 
 from skillpact.sandbox.view import HOME, TMPDIR, WORKDIR, is_within
 from skillpact.skill.globs import Glob, glob
-from skillpact.skill.scopes import Reach
+from skillpact.skill.scopes import PATH_EFFECTS, Reach
 
 DECOYS = "/skillpact/decoys"
 
@@ -64,3 +64,8 @@ class PathScope:
     def reaches_into(self, folder: str) -> bool:
         below = Glob(f"{folder.replace('*', '?')}/**")
         return any(each.overlaps(below) for each in self._globs)
+
+
+def covers(reach: Reach, target: str) -> bool:
+    """For any effect. A path is in the spelling of `spell`."""
+    return (PathScope.of(reach) if reach.effect in PATH_EFFECTS else reach).allows(target)

@@ -3,10 +3,10 @@
 from collections.abc import Iterator, Sequence
 
 from skillpact.conformance.audit.case_audit import OBSERVABLE
-from skillpact.conformance.audit.places import PathScope
+from skillpact.conformance.audit.places import covers
 from skillpact.conformance.results import CaseResult, EffectUse, Notice
 from skillpact.skill.contract import Contract
-from skillpact.skill.scopes import PATH_EFFECTS, Effect, Reach
+from skillpact.skill.scopes import Effect, Reach
 from skillpact.wording import listing
 
 _MAX_TARGETS = 30
@@ -55,6 +55,4 @@ def check_scope_widths(contract: Contract, table: Sequence[EffectUse]) -> Iterat
 
 def _is_wide(effect: Effect, entry: str) -> bool:
     reach = Reach(effect, (entry,))
-    return any(
-        map((PathScope.of(reach) if effect in PATH_EFFECTS else reach).allows, _UNRELATED[effect])
-    )
+    return any(covers(reach, target) for target in _UNRELATED[effect])
