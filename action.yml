@@ -61,6 +61,15 @@ inputs:
     description: With sigstore, also signs the archive as this workflow. Needs id-token write.
   archive-digest:
     description: The digest of the archive in path, which another job tested. No skill code runs.
+  traces:
+    description: Recorded traces of an agent (files, folders or globs), graded after the check.
+  spec:
+    description: The spec that the traces are graded against, or the instruction file beside it.
+  threshold:
+    description: The share of required steps, from 0 to 1, that a trace needs. Left out, the spec's.
+  traces-only:
+    description: Grades the traces, and checks no skill.
+    default: "false"
   fix-apparmor:
     description: >-
       Whether an AppArmor profile for bubblewrap may be loaded where it is needed. It lasts until
@@ -133,7 +142,7 @@ runs:
       shell: bash
       env:
         PYTHON: ${{ steps.found.outputs.python || steps.fallback.outputs.python-path }}
-        SANDBOX: ${{ inputs.run-tests != 'false' && inputs.merge == '' && inputs.archive-digest == '' && '--sandbox' || '' }}
+        SANDBOX: ${{ inputs.run-tests != 'false' && inputs.merge == '' && inputs.archive-digest == '' && inputs.traces-only != 'true' && '--sandbox' || '' }}
         FIX_APPARMOR: ${{ inputs.fix-apparmor }}
       run: |
         case "$FIX_APPARMOR/${RUNNER_ENVIRONMENT:-}" in true/* | auto/github-hosted) fix=--fix-apparmor ;; *) fix= ;; esac
@@ -167,6 +176,10 @@ runs:
         SKILLPACT_INPUT_ARCHIVE: ${{ inputs.archive }}
         SKILLPACT_INPUT_SIGN: ${{ inputs.sign }}
         SKILLPACT_INPUT_ARCHIVE_DIGEST: ${{ inputs.archive-digest }}
+        SKILLPACT_INPUT_TRACES: ${{ inputs.traces }}
+        SKILLPACT_INPUT_SPEC: ${{ inputs.spec }}
+        SKILLPACT_INPUT_THRESHOLD: ${{ inputs.threshold }}
+        SKILLPACT_INPUT_TRACES_ONLY: ${{ inputs.traces-only }}
         SKILLPACT_INPUT_FIX_APPARMOR: ${{ inputs.fix-apparmor }}
         SKILLPACT_INPUT_TOKEN: ${{ inputs.token }}
       run: exec "$SKILLPACT_PYTHON" -I -m skillpact.action

@@ -19,6 +19,7 @@ from pathlib import Path
 
 CHECKOUT = Path(__file__).resolve().parent.parent
 SOURCE = CHECKOUT / "verifier" / "skillpact"
+EXTRAS = ("mcp", "sigstore")
 
 PACKAGE_MANAGERS = {
     "apt-get": ["install", "--yes", "--quiet", "--no-install-recommends"],
@@ -98,6 +99,10 @@ def pip_command() -> list[str]:
     return [sys.executable, "-I", "-m", "pip"]
 
 
+def lock_file(name: str) -> Path:
+    return CHECKOUT / "requirements" / f"{name}.txt"
+
+
 def install_locked(environment: Environment, lock: Path) -> None:
     options = ("--require-hashes", "--only-binary=:all:", "--no-deps", "--no-compile", "--quiet")
     elsewhere = ("PIP_USER", "PIP_TARGET", "PIP_PREFIX", "PIP_ROOT", "PYTHONPATH", "PYTHONHOME")
@@ -109,8 +114,8 @@ def install_locked(environment: Environment, lock: Path) -> None:
 
 
 def install_libraries(environment: Environment, name: str) -> None:
-    lock = CHECKOUT / "requirements" / f"{name}.txt"
-    wanted = fingerprint(lock, lock.with_name("sigstore.txt"))
+    lock = lock_file(name)
+    wanted = fingerprint(lock, *map(lock_file, EXTRAS))
     if environment.has("libraries", wanted) and environment.python.exists():
         return
     prefix = environment.prefix
@@ -146,9 +151,9 @@ def install_verifier(environment: Environment, *, is_editable: bool) -> None:
         "-I",
         str(CHECKOUT / "scripts" / "install.py"),
         str(environment.prefix),
-        "--sigstore",
+        "--extra",
     ]
-    (environment.prefix / "install-sigstore.json").write_text(json.dumps(later))
+    (environment.prefix / "install-extra.json").write_text(json.dumps(later))
     environment.record("verifier", wanted)
 
 
@@ -195,15 +200,15 @@ def main() -> int:
     parser.add_argument("--dev", action="store_true", help="with the test tools, and editable")
     parser.add_argument("--sandbox", action="store_true", help="install bubblewrap and strace too")
     parser.add_argument("--fix-apparmor", action="store_true", help="let bubblewrap past AppArmor")
-    parser.add_argument("--sigstore", action="store_true", help="add the Sigstore library")
+    parser.add_argument("--extra", choices=EXTRAS, help="add a library that is seldom needed")
     arguments = parser.parse_args()
     environment = Environment(arguments.prefix.resolve())
     os.chdir(CHECKOUT.anchor)  # nothing in the caller's folder is to be found by accident
     try:
         install_libraries(environment, "dev" if arguments.dev else "runtime")
         install_verifier(environment, is_editable=arguments.dev)
-        if arguments.sigstore:
-            install_locked(environment, CHECKOUT / "requirements" / "sigstore.txt")
+        if arguments.extra:
+            install_locked(environment, lock_file(arguments.extra))
         if arguments.sandbox and sys.platform == "linux":
             prepare_sandbox(environment, may_fix_apparmor=arguments.fix_apparmor)
         if arguments.dev and not shutil.which("node"):

@@ -28,6 +28,15 @@ def main() -> int:
 def _run(console: Console) -> int:
     inputs = Inputs.from_environment()
     inputs.choice("fix-apparmor", ("auto", "true", "false"))  # the install step has used it
+    if not inputs.text("traces") and not inputs.flag("traces-only"):
+        return _check(inputs, console)
+    from skillpact.action.traces import grade_traces
+
+    status = 0 if inputs.flag("traces-only") else _check(inputs, console)
+    return max(status, grade_traces(inputs, console))
+
+
+def _check(inputs: Inputs, console: Console) -> int:
     if reports := inputs.paths("merge"):
         from skillpact.report.merge import merge_reports
 

@@ -24,6 +24,14 @@ COMMANDS = {
         "test": "run the contract's cases in the sandbox, under the audit",
         "conformance": "say which level a skill reaches",
     },
+    "Writing a contract": {
+        "init": "draft a contract from a skill's code, or from watching it run",
+        "migrate": "move a contract to a later version of the format",
+        "mcp-annotations": "derive each MCP tool's hints from the contract",
+        "mcp-check": "compare what an MCP server serves with the contract",
+        "explain": "say what a finding's code means, and how to mend it",
+        "schema": "print one of our JSON Schemas, for an editor",
+    },
     "Signing": {
         "keygen": "make an ed25519 key",
         "hash": "list the skill's files and their hashes in its contract",
@@ -31,6 +39,24 @@ COMMANDS = {
         "sign-sigstore": "sign a contract with no key, as a workflow or a person",
         "release": "archive a skill, test the archive, and sign it",
         "verify": "check a contract's signatures, whoever made them",
+    },
+    "Policy and other formats": {
+        "policy-check": "decide skills against a policy: allow, ask or deny",
+        "compose": "find skills that are dangerous together",
+        "policy-compile": "turn the decisions into a harness's settings",
+        "export": "turn the decisions into HushSpec, Rego, APS or ACS",
+        "convert": "convert a contract to or from MDA, AutoVault or os-capability",
+        "owasp": "hold a skill's evidence against the OWASP Agentic Skills Top 10",
+    },
+    "Running skills": {
+        "list": "list the tools of the skills below a folder",
+        "prepare": "fetch the packages that tools need, so that they run offline",
+        "run": "call one tool, confined to what it declares",
+        "mcp": "serve the tools over MCP, each confined to what it declares",
+        "prompt": "word security guidance for a system prompt",
+    },
+    "Agents' behaviour": {
+        "comply": "grade whether an agent followed a skill: timeline, draft, grade, run",
     },
 }
 _SUMMARIES = {name: summary for group in COMMANDS.values() for name, summary in group.items()}
@@ -55,7 +81,9 @@ def main(argv: Sequence[str] | None = None) -> int:
         f"skillpact {name}", description=f"{summary[0].upper()}{summary[1:]}."
     )
     command.add_arguments(parser)
-    arguments = parser.parse_intermixed_args(words[1:])
+    # Paths may follow flags, which argparse cannot offer beside subcommands.
+    has_subcommands = getattr(command, "HAS_SUBCOMMANDS", False)
+    arguments = (parser.parse_args if has_subcommands else parser.parse_intermixed_args)(words[1:])
     console = Console(arguments.format)
     return guarded(lambda: command.run(arguments, console), console)
 
@@ -86,7 +114,7 @@ def _raise_interrupt(*_: object) -> NoReturn:
 
 def _explain_commands(words: list[str]) -> NoReturn:
     groups = (
-        f"{title}:\n" + "".join(f"  {name:<16}{summary}\n" for name, summary in commands.items())
+        f"{title}:\n" + "".join(f"  {name:<17}{summary}\n" for name, summary in commands.items())
         for title, commands in COMMANDS.items()
     )
     parser = argparse.ArgumentParser(

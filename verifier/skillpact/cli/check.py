@@ -52,12 +52,25 @@ def add_arguments(parser: ArgumentParser) -> None:
         help="fail a skill that may do more than at the base",
     )
     add("--shard", metavar="I/N", help="only the I-th of N parts of the skills")
+    add("--fix", action="store_true", help="show and apply the safe repairs first")
+    add(
+        "--widen",
+        action="store_true",
+        help="with --fix: declare what the tests were seen to do",
+    )
     add_report_format(parser)
     add_run_options(parser)
 
 
 def run(arguments: Namespace, console: Console) -> int:
-    return run_request(request_of(arguments), console)
+    request = request_of(arguments)
+    if arguments.fix:
+        from skillpact.cli.fix import fix_and_check
+
+        return fix_and_check(request, console, may_widen=arguments.widen)
+    if arguments.widen:
+        raise UsageError("`--widen` answers a question of `--fix`. Give both.")
+    return run_request(request, console)
 
 
 def run_request(request: Request, console: Console) -> int:

@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from skillpact import atomic
+from skillpact import atomic, extras
 from skillpact.errors import MachineError, Refusal, UsageError
 from skillpact.hashing import digest
 from skillpact.skill.contract import Contract, Signature
@@ -16,7 +16,7 @@ from skillpact.skill.loader import Skill
 from skillpact.trust import ed25519
 from skillpact.trust.coverage import MAX_FILES, Coverage, is_bytecode, removal_advice
 from skillpact.trust.payload import Unsignable, signed_bytes
-from skillpact.trust.roots import LIBRARY_ADVICE, Roots, has_library
+from skillpact.trust.roots import Roots
 from skillpact.trust.signatures import trust_string, verify_signatures
 from skillpact.wording import show
 
@@ -78,8 +78,10 @@ def sign_keyless(
     skill: Skill, contract: Contract, roots: Roots, role: str, token: str | None
 ) -> tuple[str, Mapping[str, Any]]:
     """Returns the trust string and the entry."""
-    if not has_library():
-        raise MachineError(f"The Sigstore library is missing. To sign with it, {LIBRARY_ADVICE}.")
+    if not extras.has_extra("sigstore"):
+        raise MachineError(
+            f"The Sigstore library is missing. To sign with it, {extras.advice('sigstore')}."
+        )
     from skillpact.trust import keyless
 
     entry = keyless.sign(_payload(contract, role), roots, token)

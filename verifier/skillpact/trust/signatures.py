@@ -5,9 +5,10 @@ from collections.abc import Iterable
 from functools import cache
 from typing import NamedTuple
 
+from skillpact import extras
 from skillpact.errors import UsageError
 from skillpact.skill.contract import Contract, Signature
-from skillpact.trust.roots import LIBRARY_ADVICE, Roots, has_library
+from skillpact.trust.roots import Roots
 
 _TRUST_STRING = r"ed25519:.+|sigstore(-staging)?:[^|]+\|.+"
 
@@ -53,8 +54,8 @@ def verify_signatures(contract: Contract, roots: Roots) -> tuple[Verification, .
 
 
 def _check_keyless(signature: Signature, payload: bytes, roots: Roots) -> tuple[bool | None, str]:
-    if not has_library():
-        return None, f"the Sigstore library is missing, so {LIBRARY_ADVICE}"
+    if not extras.has_extra("sigstore"):
+        return None, f"the Sigstore library is missing, so {extras.advice('sigstore')}"
     from skillpact.trust import keyless
 
     return keyless.check(signature.fields, payload, roots)
