@@ -62,10 +62,23 @@ class Capability(NamedTuple):
     requires_features: tuple[str, ...]
     optional_features: tuple[str, ...]
     runtime: Runtime
+    summary: str
+    mcp_annotations: Mapping[str, Any]
 
     @property
     def possible_effects(self) -> set[Effect]:
         return {*self.effects, *(conditional.effect for conditional in self.conditional_effects)}
+
+    @property
+    def mcp_hints(self) -> dict[str, bool]:
+        """What the declaration implies, unless `mcp_annotations` says otherwise."""
+        derived = {
+            "readOnlyHint": self.possible_effects.isdisjoint(("write", "send", "spend")),
+            "destructiveHint": self.is_destructive,
+            "idempotentHint": bool(self.is_idempotent),
+            "openWorldHint": not self.possible_effects.isdisjoint(("network", "send", "spend")),
+        }
+        return {hint: self.mcp_annotations.get(hint, value) for hint, value in derived.items()}
 
 
 class Program(NamedTuple):

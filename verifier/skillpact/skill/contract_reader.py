@@ -152,6 +152,8 @@ def _capability(node: _Node, root_runtime: model.Runtime) -> model.Capability:
             (f or {}).get("feature") for f in node.get("optional_features", ())
         ),
         runtime=_runtime(node, root_runtime),
+        summary=node.get("summary", ""),
+        mcp_annotations={k: v for k, v in node.get("mcp_annotations", {}).items() if v is not None},
     )
 
 

@@ -1,6 +1,5 @@
 """Writes hashes and signatures into a contract."""
 
-import json
 import os
 import re
 from collections.abc import Mapping
@@ -11,6 +10,7 @@ from skillpact import atomic, extras
 from skillpact.errors import MachineError, Refusal, UsageError
 from skillpact.hashing import digest
 from skillpact.skill.contract import Contract, Signature
+from skillpact.skill.contract_writer import contract_bytes
 from skillpact.skill.files import Kind, is_in_git_folder, path_fault
 from skillpact.skill.loader import Skill
 from skillpact.trust import ed25519
@@ -147,7 +147,5 @@ def _refuse_private_keys(skill: Skill, listed: set[str]) -> None:
 
 
 def _rewrite(skill: Skill, contract: Contract, integrity: Mapping[str, Any]) -> None:
-    text = json.dumps(
-        {**contract.document.data, "integrity": integrity}, indent=2, ensure_ascii=False
-    )
-    atomic.replace(Path(skill.contract_path), f"{text}\n".encode())
+    data = {**contract.document.data, "integrity": integrity}
+    atomic.replace(Path(skill.contract_path), contract_bytes(data))
