@@ -1,0 +1,51 @@
+"""A policy as frozen values."""
+
+from collections.abc import Mapping
+from typing import Literal, NamedTuple, get_args
+
+from skillpact.skill.scopes import Effect
+from skillpact.skill.source import Problem
+from skillpact.skill.strict_json import JsonDocument, Pointer
+
+Decision = Literal["allow", "ask", "deny"]
+DECISIONS: tuple[Decision, ...] = get_args(Decision)
+STRICTNESS = {decision: rank for rank, decision in enumerate(DECISIONS)}
+
+
+class Rule(NamedTuple):
+    """The default of an effect is its last rule, and has no scope."""
+
+    at: Pointer
+    name: str  # its id, or else where it stands
+    effect: Effect
+    scope: tuple[str, ...] | None  # None: everything
+    decision: Decision
+
+
+class Sandbox(NamedTuple):
+    filesystem: Literal["read-only", "workdir", "repo", "any"] | None
+    network: Literal["off", "allowlist", "on"] | None
+    egress_allowlist: tuple[str, ...] | None
+
+
+class Policy(NamedTuple):
+    document: JsonDocument
+    rules: Mapping[Effect, tuple[Rule, ...]]
+    allowed_skills: frozenset[str]  # those for which the policy waives its asks
+    denied_skills: tuple[str, ...]
+    min_contract_version: str
+    requires_signature: bool
+    trusted_keys: frozenset[str]
+    asks_on_destructive: bool
+    never_auto_allow_any: frozenset[Effect]
+    compositions: Mapping[str, Decision]
+    sandbox: Sandbox
+    warnings: tuple[Problem, ...] = ()
+
+    @property
+    def file(self) -> str:
+        return self.document.source.name
+
+
+def strictest(*decisions: Decision) -> Decision:
+    return max(decisions, key=STRICTNESS.__getitem__, default="allow")
