@@ -1,0 +1,16 @@
+"""The one shell parser: every simple command of a Bash script, wherever in it that stands.
+
+It tells what is written. What a command makes of its arguments (`eval`, `sh -c`, `xargs`, an
+arithmetic test) is for the caller to judge.
+"""
+
+from skillpact.shell.script import Assignment, Command, Redirection, Script, Status, Word
+
+__all__ = ["Assignment", "Command", "Redirection", "Script", "Status", "Word", "parse"]
+
+
+def parse(text: str) -> Script:
+    """Never raises. A caller that grants anything must refuse a script with a `problem`."""
+    from skillpact.shell.reader import read
+
+    return read(text.encode(errors="replace"))
