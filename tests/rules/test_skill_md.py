@@ -29,7 +29,9 @@ def described(value):
         described('"Ticket #12"'),
         described("é" * 1024),
         skill_md(more="model: fast\nuser-invocable: false\nhooks: {Stop: [{type: x}]}\n"),
-        skill_md(more='metadata: {"openclaw": {"requires": {"bins": ["jq"]}}, "team": "docs"}\n'),
+        skill_md(
+            more='metadata: {"openclaw": {"requires": {"bins": ["python3"]}}, "team": "docs"}\n'
+        ),
         skill_md(more="allowed-tools: Read Bash(cut -d, -f1:*)\n"),
         skill_md(body="line\n" * 500),
     ],

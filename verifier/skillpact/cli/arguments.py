@@ -60,7 +60,7 @@ def readable_contract(skill: Skill) -> Contract:
     if not skill.folder.is_dir():
         raise Refusal(f"{skill.path} is not a folder. Name the folder of a skill.")
     if skill.contract is None:
-        raise Refusal(f"The contract {skill.contract_path} does not exist. Write one first.")
+        raise Refusal(f"The contract {skill.contract_path} does not exist. Run `skillpact init`.")
     if not isinstance(skill.contract, Contract):
         raise Refusal(skill.contract.problem.located)
     return skill.contract

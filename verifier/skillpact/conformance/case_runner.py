@@ -57,6 +57,7 @@ class CaseRun:
         self._footprint, self._cancel = footprint, cancel
         self._audit = CaseAudit(stage, case, workspace.listing, pristine)
         self._sweep = Sweep(workspace)
+        self._witness = stage.summon(case, workspace.listing) if stage.summon else None
         self._secrets = Secrets(self._passed_variables().values())
         self._touched: set[str] = set()
         self._trace_fault: str | None = None
@@ -86,6 +87,8 @@ class CaseRun:
         )
         outcome = outcome._replace(trace_fault=self._trace_fault)
         findings = self._audit.conclude(outcome, workspace.listing)
+        if self._witness:
+            self._witness.conclude(outcome, findings, workspace.listing)
         judgement = Judgement(stage, case, outcome, findings)
         failures += rerun_failures + judgement.failures
         if case.uses_network:
@@ -136,6 +139,8 @@ class CaseRun:
     def _observe(self, event: events.Event) -> None:
         self._audit.observe(event)
         self._sweep.observe(event)
+        if self._witness:
+            self._witness.observe(event)
         if self._footprint:
             self._footprint.observe(event)
         if isinstance(event, events.Changed):

@@ -1,7 +1,7 @@
 """The files, programs and variables that one skill's commands get."""
 
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 
 from skillpact import host
@@ -10,11 +10,13 @@ from skillpact.conformance.audit.decoys import plant_decoys
 from skillpact.conformance.audit.places import DECOYS, PathScope
 from skillpact.conformance.bench import Bench
 from skillpact.conformance.inline_shell import command_words
+from skillpact.conformance.witness import Summons
 from skillpact.conformance.workspace import Workspace
 from skillpact.sandbox.command import Command, Outcome
 from skillpact.sandbox.toolchain import build_toolchain, interpreter_of
 from skillpact.sandbox.view import HOME, SKILLS, TMPDIR, WORKDIR, Mount, resolve
 from skillpact.skill.contract import Argv, Contract
+from skillpact.skill.contract_writer import valid_name
 from skillpact.skill.files import Kind
 from skillpact.skill.globs import glob
 from skillpact.skill.loader import Skill
@@ -40,16 +42,26 @@ _MAX_PROGRAMS = 500
 class Stage:
     """`skill` must be a snapshot: its folder is what the commands see."""
 
-    def __init__(self, bench: Bench, skill: Skill, contract: Contract) -> None:
-        self.bench, self.skill, self.contract = bench, skill, contract
-        self.skill_dir = f"{SKILLS}/{skill.name}"
+    def __init__(
+        self,
+        bench: Bench,
+        skill: Skill,
+        contract: Contract,
+        *,
+        commands: Iterable[Argv] = (),
+        summon: Summons | None = None,
+    ) -> None:
+        """`commands` will be run beside the contract's own."""
+        self.bench, self.skill, self.contract, self.summon = bench, skill, contract, summon
+        self._name = valid_name(skill.name) or "skill"  # a draft's name may be any text
+        self.skill_dir = f"{SKILLS}/{self._name}"
         self.dependencies = {
             each.name: dependencies.locate(each, skill, bench.options)
             for each in contract.requirements.skills
         }
         declares_own_writes = PathScope.of(contract.reach("write")).reaches_into("$SKILL_DIR")
         self.is_skill_writable = declares_own_writes or not bench.options.is_confined
-        programs = list(dict.fromkeys(self._needed_programs()))[:_MAX_PROGRAMS]
+        programs = list(dict.fromkeys(self._needed_programs(commands)))[:_MAX_PROGRAMS]
         toolchain = build_toolchain(
             bench.system, programs, bench.private, bench.options.extra_folders
         )
@@ -79,11 +91,13 @@ class Stage:
             (work / os.path.relpath(folder, WORKDIR)).mkdir(parents=True)
         folders = {WORKDIR: work}
         if self.is_skill_writable and (is_for_cases or not self.bench.options.is_confined):
-            copy = self.skill.snapshot(self.bench.new_path("skill") / self.skill.name)
-            folders[self.skill_dir] = copy.files.root
+            folders[self.skill_dir] = self.copy_of_skill()
         workspace = Workspace(folders)
         workspace.rescan()
         return workspace
+
+    def copy_of_skill(self) -> Path:
+        return self.skill.snapshot(self.bench.new_path("skill") / self._name).files.root
 
     def plant_decoys(self, workspace: Workspace) -> None:
         plant_decoys(self.contract, self._decoys, workspace)
@@ -114,9 +128,9 @@ class Stage:
                 return True
         return False
 
-    def _needed_programs(self) -> Iterator[str]:
+    def _needed_programs(self, others: Iterable[Argv]) -> Iterator[str]:
         contract, requirements = self.contract, self.contract.requirements
-        commands = [*contract.setup, *(case.run for case in contract.cases)]
+        commands = [*others, *contract.setup, *(case.run for case in contract.cases)]
         for program in requirements.programs:
             yield from (program.name, *program.alternatives)
             commands += [program.check, *program.features_check.values()]

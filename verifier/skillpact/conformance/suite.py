@@ -13,6 +13,7 @@ from skillpact.conformance.results import CaseResult, Notice, TestRun
 from skillpact.conformance.schedule import MetDecoys, Overloaded, Schedule
 from skillpact.conformance.slots import Slots
 from skillpact.conformance.stage import Stage
+from skillpact.conformance.witness import Summons
 from skillpact.conformance.workspace import Listing, TooLarge, Workspace, changes_between
 from skillpact.sandbox.view import is_within
 from skillpact.skill.contract import Case, Contract
@@ -24,7 +25,11 @@ _SETUP_SECONDS = 300
 
 
 def run_suite(
-    bench: Bench, skill: Skill, contract: Contract, on_case: Callable[[], None] = lambda: None
+    bench: Bench,
+    skill: Skill,
+    contract: Contract,
+    on_case: Callable[[], None] = lambda: None,
+    summon: Summons | None = None,
 ) -> TestRun:
     """`skill` must be a snapshot whose contract is valid, stale hashes aside."""
     machine, options = bench.machine, bench.options
@@ -33,7 +38,7 @@ def run_suite(
         is_traced=machine.can_trace,
         obstacle=machine.obstacle,
     )
-    stage = Stage(bench, skill, contract)
+    stage = Stage(bench, skill, contract, summon=summon)
     requirements, notices = check_requirements(stage)
     run = run._replace(requirements=tuple(requirements), notices=tuple(notices))
     if run.unmet:

@@ -1,7 +1,5 @@
 """Checks of each capability."""
 
-import os
-import posixpath
 from collections.abc import Iterator
 
 from skillpact.rules.catalogue import Flaw
@@ -86,7 +84,7 @@ def check_entries(skill: Skill, contract: Contract) -> Iterator[Flaw]:
     for capability in contract.capabilities:
         for index, word in enumerate(capability.cli):
             path = word.removeprefix("$SKILL_DIR/")
-            if path != word and not _is_in_skill(skill, path):
+            if path != word and not skill.files.resolve(f"./{path}"):
                 fix = suggest(path, skill.files.entries, "Add the file, or correct the path.")
                 at = (*capability.at, "entry", "cli", index)
                 problem = contract.problem(at, f"{show(path)} is not in the skill.", fix)
@@ -114,11 +112,3 @@ def _programs_are_sound(contract: Contract, key: str) -> bool:
     return all(
         contract.is_sound("requirements", kind, "*", key) for kind in ("binaries", "runtimes")
     )
-
-
-def _is_in_skill(skill: Skill, path: str) -> bool:
-    if "\0" in path or posixpath.normpath(path).split("/")[0] == "..":
-        return False
-    root = os.path.realpath(skill.files.root)
-    target = os.path.realpath(f"{root}/{path}")
-    return f"{target}{os.sep}".startswith(f"{root}{os.sep}") and os.path.exists(target)

@@ -48,7 +48,7 @@ RULES = {
         "The body of `SKILL.md` is over 500 lines.", "Move detail into linked files."
     ),
     "CONTRACT_MISSING": Rule(
-        "The skill has no contract.", "Write one, or use `allow-uncontracted`."
+        "The skill has no contract.", "Run `skillpact init`, or use `allow-uncontracted`."
     ),
     "CONTRACT_JSON": Rule(
         "The contract is not strict JSON.", "Remove comments, trailing commas and repeated keys."
@@ -184,6 +184,18 @@ RULES = {
         "A frontmatter value has a form that some harnesses misread.", "Write it as one string."
     ),
     "X_FM_REPEATED_KEY": _warning("A frontmatter key appears twice.", "Keep one."),
+    "X_FM_RUNNING": _warning(
+        "A frontmatter key about running the skill has a wrong value, so `run` refuses its tools.",
+        "Use the form that the message offers.",
+    ),
+    "X_MANIFEST": Rule(
+        "`skill-runtime.json` is one that a runtime would not load.",
+        "Correct the value that the message names.",
+    ),
+    "X_DISAGREEMENT": _warning(
+        "`SKILL.md`, the contract and `skill-runtime.json` say different things.",
+        "Declare the same in each.",
+    ),
     "X_LINK_BROKEN": _warning(
         "`SKILL.md` links to a file that is missing or in another case.",
         "Add the file, or correct the link.",

@@ -43,7 +43,7 @@ def check_contract_is_readable(skill: Skill) -> Iterator[Flaw]:
         yield from _check_bom(skill.contract.document.source)
     else:
         near = misnamed_contract(skill)
-        fix = "Write one, or admit skills without a contract with `allow-uncontracted`."
+        fix = "Draft one with `skillpact init`, or admit the skill with `allow-uncontracted`."
         if skill.contract_inside != contract_model.FILE_NAME:
             fix = "Correct its path."
         yield Flaw(

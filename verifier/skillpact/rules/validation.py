@@ -11,6 +11,7 @@ from skillpact.skill.skill_md import SkillMd
 from skillpact.trust.roots import Roots
 from skillpact.trust.signatures import Verification, verify_signatures
 
+_KEYS_OF_EVERY_HARNESS = {"name", "description", "license", "compatibility", "allowed-tools"}
 _SKILL_MD_CHECKS = (*frontmatter.CHECKS, links.check_links)
 _CONTRACT_CHECKS = (
     *documents.CONTRACT_CHECKS,
@@ -48,6 +49,14 @@ def _flaws(skill: Skill, signatures: tuple[Verification, ...]) -> Iterator[Flaw]
     if isinstance(skill.skill_md, SkillMd):
         for check_skill_md in _SKILL_MD_CHECKS:
             yield from check_skill_md(skill, skill.skill_md)
+        if skill.skill_md.fields.keys() - _KEYS_OF_EVERY_HARNESS:
+            from skillpact.rules.harness import check_harness_fields
+
+            yield from check_harness_fields(skill, skill.skill_md)
+    if skill.manifest:
+        from skillpact.rules.manifest import check_manifest
+
+        yield from check_manifest(skill, skill.manifest)
     yield from documents.check_contract_is_readable(skill)
     if isinstance(skill.contract, Contract):
         for check_contract in _CONTRACT_CHECKS:

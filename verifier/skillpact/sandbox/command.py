@@ -6,7 +6,7 @@ from typing import NamedTuple, Protocol
 
 from skillpact.sandbox.events import Observer
 from skillpact.sandbox.output import Output
-from skillpact.sandbox.view import View
+from skillpact.sandbox.view import WORKDIR, View
 
 PROXY_PORT = 18080
 UNDECLARED_HOST = "it is not declared"  # one of the reasons for which the proxy refuses
@@ -37,6 +37,10 @@ class Command(NamedTuple):
     tracing: Tracing | None = None
     egress: Egress | None = None
     cancel: threading.Event | None = None
+    cwd: str = WORKDIR
+    stdin: int | None = None  # a descriptor to read from
+    on_stdout: Callable[[bytes], None] | None = None  # told each piece as it comes
+    max_stdout_bytes: int | None = None
 
 
 class Outcome(NamedTuple):

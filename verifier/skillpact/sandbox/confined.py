@@ -17,7 +17,7 @@ from skillpact.sandbox.limits import Watch, descendants
 from skillpact.sandbox.supervisor import Process, Supervisor, kill_group
 from skillpact.sandbox.system import HOSTNAME, USER_ID
 from skillpact.sandbox.trace import TraceReader
-from skillpact.sandbox.view import SCRATCH_FOLDERS, WORKDIR
+from skillpact.sandbox.view import SCRATCH_FOLDERS
 
 if TYPE_CHECKING:
     from skillpact.sandbox.proxy import Proxy
@@ -209,7 +209,7 @@ def _mount_options(command: Command, scratch_bytes: int) -> list[str]:
         options += ["--symlink", target, path]
     for folder in ("/proc", "/dev", "/"):
         options += ["--remount-ro", folder]
-    return [*options, "--chdir", WORKDIR]
+    return [*options, "--chdir", command.cwd]
 
 
 def _traced_calls(tracing: Tracing) -> str:

@@ -1,7 +1,7 @@
 """What a command printed: in memory while it is small, and on disk beyond that."""
 
 import io
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from tempfile import SpooledTemporaryFile
@@ -13,12 +13,19 @@ _CHUNK = 2**18
 class Output:
     """Reads as UTF-8 text with LF line endings, whatever bytes were written."""
 
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path, listener: Callable[[bytes], None] | None = None) -> None:
         self.size = 0
+        self._listener = listener
         self._file = SpooledTemporaryFile(_IN_MEMORY, dir=str(folder))  # noqa: SIM115 (see `close`)
 
     def write(self, chunk: bytes) -> None:
         self.size += self._file.write(chunk)
+        if self._listener:
+            self._listener(chunk)
+
+    def raw(self) -> bytes:
+        self._file.seek(0)
+        return self._file.read()
 
     def close(self) -> None:
         self._file.close()

@@ -58,7 +58,7 @@ class Supervisor:
                 argv,
                 env=environment,
                 cwd=cwd,
-                stdin=subprocess.DEVNULL,
+                stdin=subprocess.DEVNULL if command.stdin is None else command.stdin,
                 stdout=subprocess.PIPE,
                 stderr=subprocess.PIPE,
                 pass_fds=descriptors,
@@ -69,7 +69,7 @@ class Supervisor:
             process = self._starter.submit(start).result()
         except OSError as error:
             return self.not_started(f"cannot start {command.argv[0]}: {error.strerror}")
-        stdout, stderr = Output(self.janitor.folder), Output(self.janitor.folder)
+        stdout, stderr = Output(self.janitor.folder, command.on_stdout), Output(self.janitor.folder)
         with process:
             self.janitor.note(process.pid, is_live=True)
             try:
@@ -121,14 +121,20 @@ class Supervisor:
                 return None
             self._raise_if_cancelled(command)
             on_tick(process)
-            if sum(output.size for output in outputs) > self.limits.output_bytes:
-                return f"stopped: it printed over {self.limits.output_bytes >> 20} MiB"
+            if excess := self._excess(command, *outputs):
+                return f"stopped: it printed over {excess}"
             if time.monotonic() > deadline:
                 return f"timeout: it did not end within {command.timeout:g} s"
             if time.monotonic() > next_watch:
                 if breach := find_breach(process.pid):
                     return f"stopped: {breach}"
                 next_watch = time.monotonic() + _WATCH_SECONDS
+
+    def _excess(self, command: Command, stdout: Output, stderr: Output) -> str | None:
+        if command.max_stdout_bytes is not None and stdout.size > command.max_stdout_bytes:
+            return f"{command.max_stdout_bytes:,} bytes"
+        is_over = stdout.size + stderr.size > self.limits.output_bytes
+        return f"{self.limits.output_bytes >> 20} MiB" if is_over else None
 
     def _raise_if_cancelled(self, command: Command) -> None:
         if self.interrupted.is_set() or (command.cancel and command.cancel.is_set()):

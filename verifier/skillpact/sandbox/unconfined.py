@@ -2,7 +2,6 @@
 
 from skillpact.sandbox.command import Command, Outcome
 from skillpact.sandbox.supervisor import Supervisor
-from skillpact.sandbox.view import WORKDIR
 
 
 class Unconfined:
@@ -21,6 +20,6 @@ class Unconfined:
         argv = [on_host(word) for word in command.argv]
         environment = {name: on_host(value) for name, value in command.environment.items()}
         try:
-            return self._supervisor.run(command, argv, environment, cwd=on_host(WORKDIR))
+            return self._supervisor.run(command, argv, environment, cwd=on_host(command.cwd))
         except ValueError as error:  # a NUL character, or "=" in a variable's name
             return self._supervisor.not_started(f"cannot start: {error}")

@@ -17,6 +17,11 @@ Argv = tuple[str, ...]
 Schema = dict[str, Any]
 
 
+def properties_of(schema: Schema | None) -> Schema:
+    properties = (schema or {}).get("properties")
+    return properties if isinstance(properties, dict) else {}
+
+
 class Permission(NamedTuple):
     at: Pointer
     level: Literal["none", "scoped", "any"] | None  # None where the contract breaks the schema
@@ -79,6 +84,15 @@ class Capability(NamedTuple):
             "openWorldHint": not self.possible_effects.isdisjoint(("network", "send", "spend")),
         }
         return {hint: self.mcp_annotations.get(hint, value) for hint, value in derived.items()}
+
+    def inputs_missing_from(self, served: Schema) -> list[str]:
+        """The declared inputs that a tool's schema lacks, those for the command line aside."""
+        return [
+            name
+            for name, member in properties_of(self.inputs).items()
+            if name not in properties_of(served)
+            and not (isinstance(member, dict) and member.get("x-cli-only"))
+        ]
 
 
 class Program(NamedTuple):

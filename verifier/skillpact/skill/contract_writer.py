@@ -1,13 +1,14 @@
 """The parts from which commands build a contract, and the one form in which they save it."""
 
+import itertools
 import json
 import re
 import unicodedata
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from skillpact.skill.contract import VERSIONS
-from skillpact.skill.scopes import EFFECTS
+from skillpact.skill.scopes import EFFECTS, Effect, uncovered
 
 _MAX_NAME = 64
 
@@ -39,3 +40,68 @@ def valid_name(text: str) -> str:
     """The nearest name that a skill may have. Empty if the text has no letter or digit for one."""
     plain = unicodedata.normalize("NFKD", text).encode("ascii", "ignore").decode().lower()
     return "-".join(re.findall("[a-z0-9]+", plain))[:_MAX_NAME].rstrip("-")
+
+
+def declare(
+    data: dict[str, Any],
+    capability: dict[str, Any] | None,
+    effect: Effect,
+    entries: Sequence[str] | None,
+    why: str = "",
+) -> None:
+    """Lets the skill, and this capability of it, do more. No other capability gains by that.
+
+    None stands for no limit. `why` is for a permission that has no reason yet.
+    """
+    if entries is not None and not entries:
+        return
+    old = data["permissions"][effect]
+    before = {"none": [], "scoped": old.get("scope"), "any": None}[old["level"]]
+    after = _joined(effect, before, entries)
+    if after != before:
+        kept = {key: value for key, value in old.items() if key not in ("level", "scope")}
+        reason = {"why": why} if why and not old.get("why") else {}
+        data["permissions"][effect] = permission(after) | kept | reason
+        for other in data["capabilities"] if before else ():
+            if _has(other, effect):
+                other.setdefault("effect_scopes", {}).setdefault(effect, before)
+    if capability is not None:
+        narrowed = capability.setdefault("effect_scopes", {})
+        own = _joined(
+            effect, narrowed.get(effect, before) if _has(capability, effect) else [], entries
+        )
+        if not _has(capability, effect):
+            capability["effects"].append(effect)
+        narrowed[effect] = own
+        if own is None or (after is not None and not uncovered(effect, own, after)):
+            del narrowed[effect]
+        if not narrowed:
+            del capability["effect_scopes"]
+
+
+def add_requirement(data: dict[str, Any], kind: str, requirement: Mapping[str, Any]) -> None:
+    """One of that name that is there already stays as it is."""
+    requirements = data.setdefault("requirements", {})
+    alike = ("binaries", "runtimes") if kind in ("binaries", "runtimes") else (kind,)
+    names = {each["name"].lower() for key in alike for each in requirements.get(key, ())}
+    if requirement["name"].lower() not in names:
+        requirements.setdefault(kind, []).append(dict(requirement))
+
+
+def unused_id(wanted: str, items: Iterable[Mapping[str, Any]]) -> str:
+    taken = {item["id"] for item in items}
+    numbered = (f"{wanted}-{number}" for number in itertools.count(2))
+    return next(each for each in itertools.chain([wanted], numbered) if each not in taken)
+
+
+def _has(capability: Mapping[str, Any], effect: Effect) -> bool:
+    conditional = (each["effect"] for each in capability.get("conditional_effects", ()))
+    return effect in (*capability["effects"], *conditional)
+
+
+def _joined(
+    effect: Effect, scope: list[str] | None, entries: Sequence[str] | None
+) -> list[str] | None:
+    if scope is None or entries is None:
+        return None
+    return [*scope, *uncovered(effect, scope, dict.fromkeys(entries))]

@@ -1,6 +1,7 @@
 """The files of a skill, listed without following links, and the snapshot that tests run."""
 
 import os
+import posixpath
 import re
 import shutil
 import stat
@@ -93,6 +94,14 @@ class SkillFiles:
 
     def locate(self, path: str) -> str:
         return os.path.join(self.origin if is_in_git_folder(path) else self.root, path)
+
+    def resolve(self, path: str) -> Path | None:
+        """Where a relative path leads, if that is to something within the skill."""
+        if "\0" in path or posixpath.normpath(path).split("/")[0] == "..":
+            return None
+        root = os.path.realpath(self.root)
+        target = Path(os.path.realpath(os.path.join(root, path)))
+        return target if target.is_relative_to(root) and os.path.exists(target) else None
 
     def snapshot(self, destination: Path, already_read: Mapping[str, bytes]) -> "SkillFiles":
         """Copies all but `.git`, which can hold credentials. Links stay links."""

@@ -2,7 +2,7 @@
 
 import os
 from pathlib import Path
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from skillpact.skill import contract as contract_model
 from skillpact.skill import skill_md
@@ -13,6 +13,11 @@ from skillpact.skill.skill_md import SkillMd
 from skillpact.skill.source import Place, Source, Unreadable
 from skillpact.skill.strict_json import JsonDocument
 
+if TYPE_CHECKING:
+    from skillpact.skill.manifest import Manifest
+
+MANIFEST_NAME = "skill-runtime.json"
+
 
 class Skill(NamedTuple):
     path: str  # as the user named it
@@ -22,6 +27,7 @@ class Skill(NamedTuple):
     contract_path: str  # as the user named it
     contract_inside: str | None  # its path within the skill, unless it is kept elsewhere
     is_archived: bool
+    manifest: "Manifest | Unreadable | None" = None
 
     @property
     def folder(self) -> Path:
@@ -42,6 +48,8 @@ class Skill(NamedTuple):
             parsed[skill_md.FILE_NAME] = self.skill_md.source.raw
         if isinstance(self.contract, Contract) and (inside := self.contract_inside):
             parsed[inside] = self.contract.document.source.raw
+        if self.manifest and not isinstance(self.manifest, Unreadable):
+            parsed[MANIFEST_NAME] = self.manifest.document.source.raw
         return self._replace(files=self.files.snapshot(destination, parsed))
 
 
@@ -68,6 +76,7 @@ def load_skill(
         contract_path=contract_path,
         contract_inside=contract_file.relative_to(folder).as_posix() if is_inside else None,
         is_archived=bool(in_archive),
+        manifest=_load_manifest(folder, shown_as),
     )
 
 
@@ -95,6 +104,18 @@ def _load_contract(file: Path, name: str) -> Contract | Unreadable | None:
         return read_contract(JsonDocument(Source.read(file, name)))
     except FileNotFoundError:
         return None
+    except (Unreadable, OSError) as error:
+        return _as_value(error, name)
+
+
+def _load_manifest(folder: Path, shown_as: str) -> "Manifest | Unreadable | None":
+    if not os.path.exists(f"{folder}/{MANIFEST_NAME}"):
+        return None
+    from skillpact.skill.manifest import read_manifest
+
+    name = shown_path(shown_as, MANIFEST_NAME)
+    try:
+        return read_manifest(JsonDocument(Source.read(folder / MANIFEST_NAME, name)))
     except (Unreadable, OSError) as error:
         return _as_value(error, name)
 

@@ -187,7 +187,7 @@ def _syntax_error(source: Source, error: json.JSONDecodeError) -> Unreadable:
     reason = re.sub(r"( starting)? at$", "", error.msg)
     fix = "Correct the syntax here."
     if not text.strip():
-        reason, fix = "the file is empty", "Write a contract, or delete the file."
+        reason, fix = "the file is empty", "Fill it in, or delete it."
     elif "trailing comma" in reason or (here in ("]", "}") and before.endswith(",")):
         offset = offset if here == "," else len(before) - 1
         reason, fix = "nothing follows this comma", "Remove it."
