@@ -1,0 +1,1 @@
+"""Other people's formats: conversion to and from them, and the OWASP checklist."""

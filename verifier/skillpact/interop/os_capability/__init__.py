@@ -1,0 +1,1 @@
+"""os-capability: the document in which a skill tells an agent OS which ids its tools provide."""
