@@ -30,6 +30,7 @@ def lines(script):
         ("a <<'E' | b\n$(c) `d`\nE", ["a", "b"]),
         ("python3 - <<E\nx\nE", ["python3 -"]),
         ("a -<<E\nx\nE", ["a -"]),
+        ("a -$", ["a -$"]),
         ("a - 2>f 0<g", ["a -"]),
         ("a -m \"$(cat <<'E'\nb (c\nE\n)\"", ["cat", "a -m $(cat <<'E'\nb (c\nE\n)"]),
         ("a > out b c", ["a b c"]),
@@ -120,16 +121,17 @@ def test_a_long_list_is_not_deep():
         ("! a", "a", "", ""),
         ("a &", "a", "", ""),
         ("(a && b) > f", "a", "ab", ""),
-        ("b $(a)", "b", "b", "b"),
+        ("b $(a)", "ab", "b", "b"),
         ("set -euo pipefail; a | b; c && d; e", "abce", "abe", ""),
         ("a || exit 1; b", "ab", "b", ""),
-        ("a || exit 0; b", "ab", "", ""),
+        ("a || exit 0; b", "a", "", ""),
+        ("cd x && a; b", "ab", "b", ""),
         ("if a; then b; fi", "", "", ""),
     ],
 )
 def test_what_the_exit_status_tells(script, always, success, failure):
     named = [command for command in parse(script).commands if len("".join(command.argv[:1])) == 1]
-    told = ["".join(c.argv[0] for c in named if c.status[index]) for index in range(3)]
+    told = ["".join(c.argv[0] for c in named if c.status[index]) for index in (0, 2, 3)]
     assert told == [always, success, failure]
 
 
@@ -186,6 +188,8 @@ def test_bash_agrees_on_what_the_status_proves(tmp_path_factory, options, shape)
     status, ran = run_bash(script, tmp_path_factory.mktemp("bash"))
     for command in parse(script).commands[bool(options) :]:
         succeeds = command.argv[0].startswith("t")
+        if command.status.runs_on_success and status == 0:
+            assert command.argv in ran
         if command.status.shares_success and status == 0:
             assert command.argv in ran and succeeds
         if command.status.shares_failure and status != 0:

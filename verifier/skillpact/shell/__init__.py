@@ -4,9 +4,10 @@ It tells what is written. What a command makes of its arguments (`eval`, `sh -c`
 arithmetic test) is for the caller to judge.
 """
 
+from skillpact.shell.quoting import unquote
 from skillpact.shell.script import Assignment, Command, Redirection, Script, Status, Word
 
-__all__ = ["Assignment", "Command", "Redirection", "Script", "Status", "Word", "parse"]
+__all__ = ["Assignment", "Command", "Redirection", "Script", "Status", "Word", "literal", "parse"]
 
 
 def parse(text: str) -> Script:
@@ -14,3 +15,9 @@ def parse(text: str) -> Script:
     from skillpact.shell.reader import read
 
     return read(text.encode(errors="replace"))
+
+
+def literal(text: str) -> str | None:
+    """What `text` stands for, if it is a single literal word."""
+    word, is_one_word = unquote(text)
+    return word.text if is_one_word and word.is_literal else None

@@ -7,7 +7,7 @@ from skillpact.shell.script import Word
 HOLE = "\0"  # stands for an expansion that the grammar has found
 
 _PIECE = re.compile(
-    r"""\\(.)|'([^']*)'|\$'((?:\\.|[^'\\])*)'|\$?"((?:\\.|[^"\\])*)"|(\$\$|.)""", re.S
+    r"""\\(.)|'([^']*)'|\$'((?:\\.|[^'\\])*)'|\$?"((?:\\.|[^"\\]+)*+)"|(\$\$|[\w./-]+|.)""", re.S
 )
 _PARAMETER = re.compile(r"\0|\$[\w@#$!?*\[{-]")
 _PATTERN = re.compile(r"[*?(]|\[[^\[]*\]|\{[^{]*(?:,|\.\.)|(?:^|[=:])~")
@@ -37,7 +37,7 @@ def unquote(masked: str) -> tuple[Word, bool]:
         else:
             text.append(escaped or single or plain or "")
             expanding.append(plain or "'")
-        if plain in ("'", '"', "\\", " ", "\t", "\n", ";", "&", "<", ">"):
+        if plain in ("'", '"', "\\", " ", "\t", "\n", ";", "&", "|", "<", ">"):
             expanding.append("`")
     active = "".join(expanding)
     is_literal &= not (_PARAMETER.search(active) or _PATTERN.search("".join(bare)))

@@ -17,6 +17,7 @@ _NO_COMMAND = re.compile(
 )
 _PLAIN = re.compile(r"[\w./:=@%+,-]+")
 _DELIMITER = re.compile(r"""\\?([\w.-]+)|'([^'\\\n]+)'|"([^"\\\n]+)\"""")
+_UNKNOWN = Status()
 _MISREAD = "it uses syntax that the parser is known to misread"
 
 
@@ -24,7 +25,7 @@ def read(source: bytes) -> Script:
     reader = _Reader(source)
     try:
         root = tree.grow(source)
-        reader.read_sequence([root], Status(True, True, True), 0)
+        reader.read_sequence([root], Status(True, True, True, True), 0)
         reader.doubt(tree.skips_text(root, source, 0, len(source)))
         if root.has_error:
             reader.problem = "it has a syntax error"
@@ -58,7 +59,7 @@ class _Reader:
             parts = [node] if node.type == "variable_assignment" else node.children
             self._add([*parts, *unit.redirects], status, depth)
         else:
-            self._add(unit.redirects, Status(status.always_runs), depth)
+            self._add(unit.redirects, Status(*status[:2]), depth)
             self._read_compound(node, status, depth)
 
     def _read_compound(self, node: Node, status: Status, depth: int) -> None:
@@ -72,13 +73,13 @@ class _Reader:
         for name in node.children_by_field_name("variable"):
             values = " ".join(map(self._text, node.children_by_field_name("value")))
             loop = Assignment(self._text(name), Word(values, False))
-            self.commands.append(Command((), (loop,), (), None, line, Status()))
+            self.commands.append(Command((), (loop,), (), None, line, _UNKNOWN))
         self._descend(node, depth)
         if is_arithmetic:
             words = (Word("(("), Word(self._text(node)[2:-2], False))
             self.commands.append(Command(words, (), (), None, line, status))
 
-    def _descend(self, node: Node, depth: int) -> None:
+    def _descend(self, node: Node, depth: int, status: Status = _UNKNOWN) -> None:
         """Finds the commands inside anything else, and doubts a substitution that is left over."""
         depth, children = _deeper(depth), node.children
         if node.type in _SUBSTITUTIONS:
@@ -86,9 +87,9 @@ class _Reader:
             self.doubt(text[:1] == "`" and re.search(r"`|\\[$\\]", text[1:-1]))
             self.doubt(tree.skips_text(node, self._source, node.start_byte, node.end_byte))
             if children[1:] and children[1].type in REDIRECTS:  # $(<file)
-                self._add(children[1:-1], Status(), depth)
+                self._add(children[1:-1], status, depth)
             else:
-                self.read_sequence(children, Status(), depth)
+                self.read_sequence(children, status, depth)
             return
         if not _is_inert(node):
             named = (child for child in children if child.is_named)
@@ -97,9 +98,9 @@ class _Reader:
             self.doubt(node.type == "word" and re.search(r"[<>]\(", left_over))
         for child in children:
             if child.type in STATEMENTS:
-                self.read_sequence([child], Status(), depth)
+                self.read_sequence([child], _UNKNOWN, depth)
             elif child.type in REDIRECTS:
-                self._add([child], Status(), depth)
+                self._add([child], _UNKNOWN, depth)
             elif child.is_named:
                 self._descend(child, depth)
 
@@ -117,19 +118,19 @@ class _Reader:
             elif run[0].type == "heredoc_start":
                 here_text, operator = self._here_document(run[0], operator == "<<-", depth), ""
             elif operator:
-                word = self._word(run, depth)
+                word = self._word(run, status, depth)
                 if operator == "<<<":
                     here_text = word.text
                 elif not (operator[-1] == "&" and re.fullmatch(r"[0-9]*-?", word.text)):
                     redirections.append(Redirection(">" in operator, word))
                 operator = ""
             elif run[0].type == "variable_assignment" and not words:
-                value = self._word(run, depth)
+                value = self._word(run, status, depth)
                 name, _, text = value.text.partition("=")
                 self.doubt(not re.match("[A-Za-z_]", name))
                 assignments.append(Assignment(name.rstrip("+"), value._replace(text=text)))
             else:
-                words.append(self._word(run, depth))
+                words.append(self._word(run, status, depth))
                 self.doubt(len(words) == 1 and _NO_COMMAND.fullmatch(words[0].text))
         line = parts[0].start_point[0] + 1
         command = Command(
@@ -143,7 +144,8 @@ class _Reader:
         run: list[Node] = []
         for token in tokens:
             if run:
-                start = token.start_byte if token.is_named else token.end_byte - len(token.type)
+                is_here = token.type in ("<<", "<<-")  # its text may start with the lost dash
+                start = token.end_byte - len(token.type) if is_here else token.start_byte
                 gap = self._source[run[-1].end_byte : start].replace(b"\\\n", b"")
                 self.doubt(b"\n" in gap and tokens[0].type != "[[")
                 if gap or _is_redirector(token) or _is_redirector(run[-1]):
@@ -155,14 +157,14 @@ class _Reader:
         if run:
             yield run
 
-    def _word(self, run: list[Node], depth: int) -> Word:
+    def _word(self, run: list[Node], status: Status, depth: int) -> Word:
         start, end = run[0].start_byte, run[-1].end_byte
         text = self._source[start:end].decode(errors="replace")
-        if _PLAIN.fullmatch(text) or (len(run) == 1 and not run[0].is_named):
+        if _PLAIN.fullmatch(text) or (len(run) == 1 and text == run[0].type):
             return Word(text)
         expansions = list(_expansions(run))
         for expansion in expansions:
-            self._descend(expansion, depth)
+            self._descend(expansion, depth, Status(*status[:2]))
         word, is_understood = unquote(self._masked(start, end, expansions))
         self.doubt(not is_understood)
         written = map(self._text, expansions)

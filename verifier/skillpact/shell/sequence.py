@@ -47,18 +47,22 @@ class Flow:
             pipelines = _split(chain, "&&", "||")
             is_alone = is_waited_for and len(chains) == len(pipelines) == 1
             ends_on_failure = is_top and "errexit" in self._options and len(pipelines) == 1
-            counts = outer.shares_success and is_waited_for and (is_last or ends_on_failure)
+            counts = is_waited_for and (is_last or ends_on_failure)
             alternatives = (i for i, each in enumerate(pipelines) if each[0].operator == "||")
             last_alternative = max(alternatives, default=-1)
+            is_reached = True
             for index, pipeline in enumerate(pipelines):
                 is_plain = not pipeline[0].is_negated
-                must_succeed = counts and is_plain and index > last_alternative
+                is_reached &= index == 0 or _follows_cd(pipelines[index - 1], pipeline)
+                is_needed = counts and index > last_alternative and outer.shares_success
                 for unit in pipeline:
-                    decides = unit is pipeline[-1]
-                    is_heeded = (decides or "pipefail" in self._options) and not self._may_have_left
+                    decides, has_left = unit is pipeline[-1], self._may_have_left
+                    is_heeded = is_plain and (decides or "pipefail" in self._options)
+                    always_runs = outer.always_runs and is_reached and not has_left
                     status = Status(
-                        always_runs=outer.always_runs and index == 0,
-                        shares_success=must_succeed and is_heeded,
+                        always_runs,
+                        runs_on_success=always_runs or (is_needed and not has_left),
+                        shares_success=is_needed and is_heeded and not has_left,
                         shares_failure=outer.shares_failure and is_plain and is_alone and decides,
                     )
                     yield unit, status
@@ -74,9 +78,16 @@ class Flow:
                 elif command.status.always_runs:
                     self._options |= named
         elif name in ("exit", "return"):
-            self._may_have_left |= not re.fullmatch("[1-9][0-9]?", "".join(command.argv[1:]))
-        elif name in ("exec", "trap") and command.words[1:]:
-            self._may_have_left = True
+            is_failure = re.fullmatch("[1-9][0-9]?", "".join(command.argv[1:]))
+            self._may_have_left |= command.status.always_runs or not is_failure
+        elif name == "exec" or (name == "trap" and "exit" in "".join(command.argv[1:2])):
+            self._may_have_left |= len(command.words) > 1
+
+
+def _follows_cd(before: list[Unit], pipeline: list[Unit]) -> bool:
+    node = before[0].node
+    is_cd = node is not None and node.type == "command" and node.children[0].text == b"cd"
+    return is_cd and len(before) == 1 and pipeline[0].operator == "&&"
 
 
 def follows_delimiter(part: Node) -> bool:

@@ -18,6 +18,7 @@ _TYPE_NAMES = {
     "array": "an array",
     "boolean": "true or false",
     "integer": "a whole number",
+    "null": "null",
     "number": "a number",
     "object": "an object",
     "string": "a string",
@@ -98,7 +99,9 @@ def _value_fault(keyword: str, value: Any, schema: dict[str, Any]) -> tuple[str,
     rule = schema[keyword]
     match keyword:
         case "type":
-            return f"must be {_TYPE_NAMES[rule]}, not {show(value, 60)}", _retype(value, schema)
+            types = [rule] if isinstance(rule, str) else rule
+            wanted = listing(map(_TYPE_NAMES.__getitem__, types), "or")
+            return f"must be {wanted}, not {show(value, 60)}", _retype(value, types[0], schema)
         case "enum":
             fault = f"is {show(value, 60)}, not {choices(rule)}"
             return fault, suggest(value, rule, "Use one of those.")
@@ -111,12 +114,16 @@ def _value_fault(keyword: str, value: Any, schema: dict[str, Any]) -> tuple[str,
             return f"repeats {listing(repeated) or 'an item'}", "List each item once."
         case "exclusiveMinimum":
             return f"is {show(value)}", f"Use a number above {rule}."
+        case "minimum" | "maximum":
+            bound = "least" if keyword == "minimum" else "most"
+            return f"is {show(value)}", f"Use a number of at {bound} {rule}."
+        case "maxItems":
+            return f"has {count(len(value), 'item')}", f"Keep to {rule:,}."
         case _:  # our schemas' other keywords all ask for at least one of something
             return "is empty", "Give it at least one item." if value != "" else "Fill it in."
 
 
-def _retype(value: object, schema: dict[str, Any]) -> str:
-    wanted = schema["type"]
+def _retype(value: object, wanted: str, schema: dict[str, Any]) -> str:
     if wanted == "array" and isinstance(value, str):
         is_command = schema.get("items") == {"type": "string"} and "minItems" in schema
         return f"Write {show(value.split() if is_command else [value])}."
