@@ -21,6 +21,8 @@ inputs:
   fail-on-widen:
     description: Fails a pull request after which a skill may do more than before.
     default: "false"
+  policy:
+    description: A policy file. Fails what it denies. A pull request is held to the base's copy.
   allow-uncontracted:
     description: Admits skills that have no contract. Their SKILL.md is still checked.
     default: "false"
@@ -173,6 +175,7 @@ runs:
         SKILLPACT_INPUT_MERGE: ${{ inputs.merge }}
         SKILLPACT_INPUT_TRUST_CONFIG: ${{ inputs.trust-config }}
         SKILLPACT_INPUT_FAIL_ON_WIDEN: ${{ inputs.fail-on-widen }}
+        SKILLPACT_INPUT_POLICY: ${{ inputs.policy }}
         SKILLPACT_INPUT_ARCHIVE: ${{ inputs.archive }}
         SKILLPACT_INPUT_SIGN: ${{ inputs.sign }}
         SKILLPACT_INPUT_ARCHIVE_DIGEST: ${{ inputs.archive-digest }}

@@ -67,6 +67,12 @@ class Event(NamedTuple):
         revision = self._get("pull_request", "base", "sha")
         return str(revision) if revision else None
 
+    def approved_revision(self) -> str | None:
+        """What the maintainers have merged, whatever the job has checked out."""
+        revision = self.base_revision() if self.is_proposal else None
+        runs_on_the_base = self.mixes_secrets_with_strangers
+        return revision or (os.environ.get("GITHUB_SHA") if runs_on_the_base else None)
+
     def _get(self, *keys: str) -> object:
         value: Any = self.payload
         for key in keys:

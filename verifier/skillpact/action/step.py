@@ -16,7 +16,15 @@ from skillpact.errors import Refusal, UsageError
 from skillpact.gate.request import Comparison, Request
 from skillpact.report.github import unused_path
 
-_SAME_AS_FLAGS = ("contract", "min-level", "trusted-key", "trust-config", "pass-env", "shard")
+_SAME_AS_FLAGS = (
+    "contract",
+    "min-level",
+    "trusted-key",
+    "trust-config",
+    "pass-env",
+    "shard",
+    "policy",
+)
 _SWITCHES = ("allow-uncontracted", "allow-local", "check-idempotent")
 
 
@@ -63,7 +71,8 @@ def request_for(inputs: Inputs, event: Event) -> Request:
     parser = ArgumentParser()
     check.add_arguments(parser)
     request = check.request_of(parser.parse_args(_arguments(inputs)))
-    return _with_base(_with_trust_of(event, request, inputs), inputs, event)
+    request = _with_trust_of(event, request, inputs)
+    return _with_base(_with_approved_policy(request, inputs, event), inputs, event)
 
 
 def _arguments(inputs: Inputs) -> list[str]:
@@ -95,6 +104,15 @@ def _with_trust_of(event: Event, request: Request, inputs: Inputs) -> Request:
         options = options._replace(pass_env=())
         notes += (f"`pass-env` is ignored under {event.name}, where strangers could read secrets.",)
     return request._replace(tests=options, notes=notes)
+
+
+def _with_approved_policy(request: Request, inputs: Inputs, event: Event) -> Request:
+    if not request.policy or not (event.is_proposal or event.mixes_secrets_with_strangers):
+        return request
+    if not (revision := event.approved_revision()):
+        raise Refusal(f"This {event.name} has no base, and the policy is read from there.")
+    base = Comparison(revision, token=inputs.text("token"))
+    return request._replace(policy=request.policy._replace(base=base))
 
 
 def _with_base(request: Request, inputs: Inputs, event: Event) -> Request:

@@ -9,7 +9,7 @@ from skillpact.cli.reporting import add_report_format, deliver
 from skillpact.cli.run_options import add_run_options, run_options
 from skillpact.errors import UsageError
 from skillpact.gate.check import check
-from skillpact.gate.request import Bar, Comparison, Request
+from skillpact.gate.request import Bar, Comparison, PolicySource, Request
 from skillpact.gate.results import MAX_SHARDS, Level, Shard
 from skillpact.trust.signatures import trusted_signers
 from skillpact.wording import show
@@ -51,6 +51,7 @@ def add_arguments(parser: ArgumentParser) -> None:
         action="store_true",
         help="fail a skill that may do more than at the base",
     )
+    add_policy(parser)
     add("--shard", metavar="I/N", help="only the I-th of N parts of the skills")
     add("--fix", action="store_true", help="show and apply the safe repairs first")
     add(
@@ -60,6 +61,12 @@ def add_arguments(parser: ArgumentParser) -> None:
     )
     add_report_format(parser)
     add_run_options(parser)
+
+
+def add_policy(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "--policy", metavar="FILE", help="fail what this policy denies, and trust its keys"
+    )
 
 
 def run(arguments: Namespace, console: Console) -> int:
@@ -86,6 +93,7 @@ def request_of(arguments: Namespace) -> Request:
     revision = arguments.changed_since or arguments.base
     if arguments.fail_on_widen and not revision:
         raise UsageError("`--fail-on-widen` needs a revision to compare with. Give `--base REF`.")
+    base = Comparison(revision, from_fork_point=True) if revision else None
     return Request(
         paths=tuple(arguments.paths) or (".",),
         exclude=tuple(arguments.exclude),
@@ -98,9 +106,10 @@ def request_of(arguments: Namespace) -> Request:
             roots=roots_of(arguments),
         ),
         tests=None if arguments.no_tests else run_options(arguments),
-        base=Comparison(revision, from_fork_point=True) if revision else None,
+        base=base,
         changed_only=bool(arguments.changed_since),
         shard=_shard(arguments.shard) if arguments.shard else None,
+        policy=PolicySource(arguments.policy, base) if arguments.policy is not None else None,
     )
 
 

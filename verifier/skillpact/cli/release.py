@@ -4,11 +4,12 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
 from skillpact.cli.arguments import add_contract, add_trust_config, roots_of
+from skillpact.cli.check import add_policy
 from skillpact.cli.console import Console
 from skillpact.cli.reporting import add_report_format, deliver
 from skillpact.cli.run_options import add_run_options, run_options
 from skillpact.gate.release import Plan, release
-from skillpact.gate.request import Bar, Request
+from skillpact.gate.request import Bar, PolicySource, Request
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -29,6 +30,7 @@ def add_arguments(parser: ArgumentParser) -> None:
         help="of an archive that was tested; run no test",
     )
     add_contract(parser)
+    add_policy(parser)
     add_trust_config(parser)
     add_report_format(parser)
     add_run_options(parser)
@@ -37,7 +39,11 @@ def add_arguments(parser: ArgumentParser) -> None:
 def run(arguments: Namespace, console: Console) -> int:
     bar = Bar(roots=roots_of(arguments))
     request = Request(
-        (arguments.path,), contract=arguments.contract, bar=bar, tests=run_options(arguments)
+        (arguments.path,),
+        contract=arguments.contract,
+        bar=bar,
+        tests=run_options(arguments),
+        policy=PolicySource(arguments.policy) if arguments.policy is not None else None,
     )
     plan = Plan(arguments.output, bool(arguments.sign), arguments.archive_digest)
     return run_plan(request, plan, console)

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Mapping
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from skillpact.gate import selection
@@ -20,16 +21,27 @@ from skillpact.wording import count, listing, show
 if TYPE_CHECKING:
     from skillpact.gate.base import Base
     from skillpact.gate.history import Earlier
+    from skillpact.gate.policing import Policing
 
 
 def check(request: Request, progress: Progress = lambda _: None) -> Report:
-    with open_sources(request) as sources:
-        return _Check(request, sources, progress).run()
+    def run(request: Request, policing: "Policing | None") -> Report:
+        with open_sources(request) as sources:
+            return _Check(request, sources, policing, progress).run()
+
+    if not request.policy:
+        return run(request, None)
+    from skillpact.gate.policing import under_policy
+
+    return under_policy(request, request.policy, run)
 
 
 class _Check:
-    def __init__(self, request: Request, sources: Sources, progress: Progress) -> None:
+    def __init__(
+        self, request: Request, sources: Sources, policing: "Policing | None", progress: Progress
+    ) -> None:
         self._request, self._sources, self._progress = request, sources, progress
+        self._policing = policing
         self._selected = set(sources.folders)
         self._notes, self._errors = list(request.notes), list(sources.errors)
         self._history: Mapping[str, Earlier] | None = None
@@ -48,9 +60,12 @@ class _Check:
             self._consult(request.base)
         if shard:
             mode = request.tests and (request.tests.audit, request.tests.is_confined)
-            terms = str((bar._replace(trusted=frozenset()), sorted(bar.trusted), mode))
+            policy = self._policing and self._policing.file.digest
+            terms = str((bar._replace(trusted=frozenset()), sorted(bar.trusted), mode, policy))
             shard = shard._replace(selection=selection.selection_digest(self._selected, terms))
             self._selected = {each for each in self._selected if selection.is_in_shard(each, shard)}
+        if self._policing:
+            self._policing.look_at_the_set(map(self._sources.load, self._sources.folders), bar)
         return Report(
             skills=self._examine(),
             min_level=bar.min_level,
@@ -84,7 +99,10 @@ class _Check:
 
     def _select_changed(self, base: "Base", revision: str) -> None:
         folders = self._sources.folders
-        if governing := selection.governing_change(base.changes, base.top, folders):
+        governing = selection.governing_change(base.changes, base.top, folders)
+        if (policy := self._request.policy) and Path(policy.path).resolve() in base.changes:
+            governing = policy.path
+        if governing:
             self._notes.append(f"Every skill is checked, because {governing} changed.")
             return
         touched = selection.touched_skills(base.changes, map(self._sources.load, folders))
@@ -122,6 +140,8 @@ class _Check:
         if skill.path in self._sources.explicit_contracts:
             bar = bar._replace(allows_uncontracted=False)
         result = decide(*evidence, bar)
+        if self._policing:
+            result = self._policing.judge(result, evidence)
         if not self._history or skill.path not in self._history:
             return result
         from skillpact.gate.history import with_history

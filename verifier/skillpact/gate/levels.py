@@ -1,6 +1,5 @@
 """The level that a skill reaches, and what keeps it from the next."""
 
-import shlex
 from typing import NamedTuple
 
 from skillpact.conformance.results import TestRun
@@ -82,13 +81,15 @@ def _short_of_l3(
     tests: TestRun,
     trusted: frozenset[str],
 ) -> tuple[str, str] | None:
-    folder = shlex.quote(skill.path)
-    sign = f"`skillpact hash {folder} && skillpact sign {folder} KEYFILE`"
     vouched = [each for each in validation.signatures if each.signer in trusted]
     if not validation.signatures:
-        return "it is not signed", f"Run {sign}, and trust the key that this prints."
+        return (
+            "it is not signed",
+            f"Run {_signing(skill, contract)}, and trust the key that this prints.",
+        )
     if not contract.is_at_least("0.8"):
-        return "its contract's version is below 0.8", f'Set the version to "0.8", and run {sign}.'
+        cure = f'Set the version to "0.8", and run {_signing(skill, contract)}.'
+        return "its contract's version is below 0.8", cure
     if tests.altered_files:
         cure = "Keep what the skill writes out of its signed files, with integrity.exclude."
         return f"its tests changed the signed {listing(tests.altered_files)}", cure
@@ -101,3 +102,12 @@ def _short_of_l3(
     signers = listing((f"`{each.signer}`" for each in validation.signatures), limit=3)
     cure = f"It is signed by {signers}. Name an author whom you know with `trusted-key`."
     return "none of its signers is trusted", cure
+
+
+def _signing(skill: Skill, contract: Contract) -> str:
+    from skillpact.rules.integrity import reseal_command
+
+    command = reseal_command(skill, contract)
+    if not (contract.integrity and contract.integrity.signatures):  # then it only hashes
+        command += f" && {command.replace('hash', 'sign', 1)} KEYFILE"
+    return f"`{command}`"

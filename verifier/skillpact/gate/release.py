@@ -9,6 +9,7 @@ from typing import NamedTuple
 from skillpact.errors import Refusal, UsageError
 from skillpact.gate import packing
 from skillpact.gate.examination import Evidence, Progress, validate_and_test, validate_only
+from skillpact.gate.policing import Policing, under_policy
 from skillpact.gate.request import Bar, Request
 from skillpact.gate.results import Level, Release, Report, SkillResult
 from skillpact.gate.verdict import decide
@@ -31,8 +32,12 @@ def release(request: Request, plan: Plan, progress: Progress = lambda _: None) -
     _check_request(request, plan)
     if plan.signs:
         require_identity()
-    with TemporaryDirectory(prefix="skillpact-") as scratch:
-        return _Release(request, plan, Path(scratch), progress).run()
+
+    def run(request: Request, policing: Policing | None) -> Report:
+        with TemporaryDirectory(prefix="skillpact-") as scratch:
+            return _Release(request, plan, Path(scratch), policing, progress).run()
+
+    return under_policy(request, request.policy, run) if request.policy else run(request, None)
 
 
 def _check_request(request: Request, plan: Plan) -> None:
@@ -59,8 +64,16 @@ def _check_request(request: Request, plan: Plan) -> None:
 
 
 class _Release:
-    def __init__(self, request: Request, plan: Plan, scratch: Path, progress: Progress) -> None:
+    def __init__(
+        self,
+        request: Request,
+        plan: Plan,
+        scratch: Path,
+        policing: Policing | None,
+        progress: Progress,
+    ) -> None:
         self._request, self._plan, self._scratch, self._progress = request, plan, scratch, progress
+        self._policing = policing
         self._source, self._roots = request.paths[0], request.bar.roots
 
     def run(self) -> Report:
@@ -107,7 +120,11 @@ class _Release:
         return validate_and_test([skill], options, self._roots, self._progress)[0]
 
     def _decide(self, evidence: Evidence, bar: Bar) -> SkillResult:
-        return decide(*evidence, bar, is_tested_elsewhere=bool(self._plan.tested_digest))
+        result = decide(*evidence, bar, is_tested_elsewhere=bool(self._plan.tested_digest))
+        if not self._policing:
+            return result
+        self._policing.look_at_the_set([evidence.skill], bar)
+        return self._policing.judge(result, evidence, is_signed_later=bar.min_level is Level.L2)
 
     def _require_signable(self, tested: Evidence) -> None:
         """Told now, since a signature stays in a public log, and the signing job runs no test."""
@@ -141,6 +158,8 @@ class _Release:
 
     def _report(self, result: SkillResult, bar: Bar, published: Release | None = None) -> Report:
         notes = [*self._request.notes]
+        if self._policing and self._policing.policy.requires_signature and not self._plan.signs:
+            notes.append("The policy needs a trusted signature, which this archive has yet to get.")
         if not published:
             notes.append("Nothing was released.")
         elif "@refs/tags/" in published.trusted_key or "@refs/pull/" in published.trusted_key:

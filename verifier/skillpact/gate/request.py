@@ -25,6 +25,11 @@ class Comparison(NamedTuple):
     token: str = ""  # for fetching it from GitHub
 
 
+class PolicySource(NamedTuple):
+    path: str
+    base: Comparison | None = None  # a policy inside the repository is read from here
+
+
 class Request(NamedTuple):
     paths: tuple[str, ...] = (".",)
     exclude: tuple[str, ...] = ()
@@ -35,3 +40,4 @@ class Request(NamedTuple):
     changed_only: bool = False
     shard: Shard | None = None
     notes: tuple[str, ...] = ()
+    policy: PolicySource | None = None

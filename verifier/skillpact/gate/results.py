@@ -8,7 +8,7 @@ from skillpact.conformance.results import TestRun
 from skillpact.diff.change import Change
 from skillpact.rules.catalogue import Finding
 from skillpact.skill.scopes import Effect
-from skillpact.skill.source import Place
+from skillpact.skill.source import Place, Problem
 
 MAX_SHARDS = 256  # the largest matrix that GitHub runs
 
@@ -48,6 +48,39 @@ class Release(NamedTuple):
     trusted_key: str  # empty while it is unsigned
 
 
+class Ruling(NamedTuple):
+    """One decision of a policy. Only an ask or a deny has places."""
+
+    decision: str
+    reason: str
+    rule: str | None
+    effect: str | None
+    entry: str | None
+    when: str | None
+    place: Place | None
+    rule_place: Place | None
+
+
+class CapabilityRuling(NamedTuple):
+    capability: str
+    decision: str
+    decision_worst_case: str
+
+
+class Decisions(NamedTuple):
+    cause: Ruling
+    worst_cause: Ruling
+    capabilities: tuple[CapabilityRuling, ...]
+    rulings: tuple[Ruling, ...]
+
+
+class PolicyFile(NamedTuple):
+    file: str
+    digest: str = ""  # empty when it could not be used
+    errors: tuple[Problem, ...] = ()
+    warnings: tuple[Problem, ...] = ()
+
+
 class SkillResult(NamedTuple):
     path: str
     name: str
@@ -64,6 +97,7 @@ class SkillResult(NamedTuple):
     is_machine_at_fault: bool = False
     changes: tuple[Change, ...] = ()
     is_widening_fatal: bool = False
+    decisions: Decisions | None = None  # of the policy
 
     @property
     def widens(self) -> bool:
@@ -92,6 +126,7 @@ class Report(NamedTuple):
     shard: Shard | None = None
     is_compared: bool = False  # with the base of a change
     release: Release | None = None
+    policy: PolicyFile | None = None
 
     @property
     def widens(self) -> bool | None:
@@ -113,4 +148,6 @@ class Report(NamedTuple):
     def exit_status(self) -> int:
         if self.is_ok:
             return 0
+        if self.policy and not self.policy.digest:
+            return 2
         return 3 if not self.errors and all(s.is_machine_at_fault for s in self.failed) else 1

@@ -1,19 +1,21 @@
 """The one decision: what a policy says of each entry, each capability and a whole skill."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
+from functools import lru_cache
 from typing import NamedTuple
 
-from skillpact.policy.matching import deciding_rule, everything, is_everything
-from skillpact.policy.model import STRICTNESS, Decision, Policy
+from skillpact.policy.entries import Declared, action, permitted, used
+from skillpact.policy.matching import deciding_rule, is_everything
+from skillpact.policy.model import STRICTNESS, Decision, Policy, Rule
 from skillpact.rules.validation import Validation
 from skillpact.skill.contract import VERSIONS, Capability, Contract
 from skillpact.skill.loader import Skill
-from skillpact.skill.scopes import EFFECTS, PATH_EFFECTS, VERBS, Effect, has_traversal
+from skillpact.skill.scopes import PATH_EFFECTS, Effect, has_traversal
+from skillpact.skill.source import Place
 from skillpact.skill.strict_json import Pointer
 from skillpact.wording import show
 
 _DOES = {"allow": "allows", "ask": "asks about", "deny": "denies"}
-_ANY = {"network": "any host", "exec": "any program", "send": "anyone"}
 
 
 class Verdict(NamedTuple):
@@ -28,6 +30,7 @@ class Verdict(NamedTuple):
     entry: str = ""  # the level `any` is the entry that matches everything
     pattern: str | None = None  # the rule's, that met the entry
     when: str | None = None  # of a conditional effect
+    place: Place | None = None  # of the error, in a skill that is not valid
 
 
 class CapabilityDecision(NamedTuple):
@@ -75,19 +78,21 @@ def decide_skill(skill: Skill, validation: Validation, policy: Policy) -> SkillD
         return decide(contract, policy, is_trusted=trusted)
     error = validation.errors[0]
     why = f"It is not valid ({error.code}): {error.problem.message}"
-    return _barred(skill.name, contract, Verdict("deny", why), is_trusted=False)
+    invalid = Verdict("deny", why, place=error.problem.place)
+    return _barred(skill.name, contract, invalid, is_trusted=False)
 
 
 def decide(contract: Contract, policy: Policy, *, is_trusted: bool = False) -> SkillDecision:
     """Any contract, also one that exists only in memory."""
     name = contract.name or ""
     if contract.violations:
-        invalid = Verdict("deny", f"It is not valid: {contract.violations[0].problem.message}")
+        message, _, place = contract.violations[0].problem
+        invalid = Verdict("deny", f"It is not valid: {message}", place=place)
         return _barred(name, contract, invalid, is_trusted=False)
     if bar := barrier(policy, name, contract.version, is_trusted=is_trusted):
         return _barred(name, contract, bar, is_trusted=is_trusted)
     capabilities = tuple(_capability(contract, each, policy) for each in contract.capabilities)
-    permissions = tuple(_judge(contract, policy, *each) for each in _permitted(contract))
+    permissions = tuple(_judge(contract, policy, each) for each in permitted(contract))
     cause = strictest_of(each.cause for each in capabilities)
     worst = strictest_of([*(each.worst_cause for each in capabilities), *permissions])
     if cause.decision == "ask" and name in policy.allowed_skills:
@@ -129,44 +134,8 @@ def strictest_of(verdicts: Iterable[Verdict]) -> Verdict:
     return max(verdicts, key=lambda verdict: STRICTNESS[verdict.decision], default=_HARMLESS)
 
 
-def action(effect: Effect, entry: str) -> str:
-    """Such as `run "git"`."""
-    is_any = entry == everything(effect)
-    return f"{VERBS[effect]} {_ANY.get(effect, 'anything') if is_any else show(entry)}"
-
-
-_Declared = tuple[Effect, str, Pointer, str | None]  # an entry, its place, and its condition
-
-
-def _permitted(contract: Contract) -> Iterator[_Declared]:
-    for effect in EFFECTS:
-        if contract.permissions[effect].level in ("scoped", "any"):
-            yield from _entries(contract, effect, (), (), None)
-
-
-def _used(contract: Contract, capability: Capability) -> Iterator[_Declared]:
-    for effect in capability.effects:
-        at = (*capability.at, "effect_scopes", effect)
-        yield from _entries(contract, effect, capability.effect_scopes.get(effect, ()), at, None)
-    for each in capability.conditional_effects:
-        when = contract.document.value(each.at).get("when", "")
-        yield from _entries(contract, each.effect, each.scope, (*each.at, "scope"), when)
-
-
-def _entries(
-    contract: Contract, effect: Effect, own: tuple[str, ...], at: Pointer, when: str | None
-) -> list[_Declared]:
-    """A scope of its own, or else the skill's. An effect with neither counts as unlimited."""
-    permission = contract.permissions[effect]
-    if not own and permission.level == "scoped":
-        own, at = permission.scope, (*permission.at, "scope")
-    if not own:
-        return [(effect, everything(effect), (*permission.at, "level"), when)]
-    return [(effect, entry, (*at, index), when) for index, entry in enumerate(own)]
-
-
 def _capability(contract: Contract, capability: Capability, policy: Policy) -> CapabilityDecision:
-    verdicts = tuple(_judge(contract, policy, *each) for each in _used(contract, capability))
+    verdicts = tuple(_judge(contract, policy, each) for each in used(contract, capability))
     cause = strictest_of(verdict for verdict in verdicts if verdict.when is None)
     if cause.decision == "allow" and capability.is_destructive and policy.asks_on_destructive:
         key, why = "ask_on_destructive", f"{show(capability.id)} is destructive."
@@ -174,48 +143,51 @@ def _capability(contract: Contract, capability: Capability, policy: Policy) -> C
     return CapabilityDecision(capability, verdicts, cause, strictest_of([cause, *verdicts]))
 
 
-def _judge(
-    contract: Contract, policy: Policy, effect: Effect, entry: str, at: Pointer, when: str | None
-) -> Verdict:
-    def verdict(decision: Decision, reason: str, name: str | None, at_: Pointer | None) -> Verdict:
-        why = f"It may {action(effect, entry)}{reason}."
-        return Verdict(decision, why, name, at_, at, effect, entry, None, when)
-
+def _judge(contract: Contract, policy: Policy, declared: Declared) -> Verdict:
+    effect, entry, at, when = declared
     permission = contract.permissions[effect]
-    if permission.level == "none":
-        return verdict("deny", ", but does not declare that", None, None)
-    if effect in PATH_EFFECTS and has_traversal(entry):
-        return verdict("deny", ", which is no plain path", None, None)
     rule, pattern = deciding_rule(policy.rules[effect], entry)
-    if rule.decision == "allow":
-        if effect in policy.never_auto_allow_any and is_everything(effect, entry):
-            key = "never_auto_allow_any"
-            return verdict("ask", ", which the policy never allows unasked", key, (key,))
-        if permission.confirm == "each":
-            return verdict("ask", ", and its contract asks for a yes each time", "confirm", None)
-    who = "the policy" if rule.at[0] == "defaults" else f"the rule {show(rule.name)}"
-    reason = f", which {who} {_DOES[rule.decision]}{' by default' * (rule.at[0] == 'defaults')}"
-    if pattern not in (None, entry) and rule.decision != "allow":
-        reason = f", and {who} {_DOES[rule.decision]} {show(pattern)}"
-    rule_at = rule.at
-    if rule.scope and pattern is not None:
-        rule_at = (*rule.at, "scope", rule.scope.index(pattern))
-    return verdict(rule.decision, reason, rule.name, rule_at)._replace(pattern=pattern)
+    is_unlimited = effect in policy.never_auto_allow_any and is_everything(effect, entry)
+    if permission.level == "none":
+        verdict = Verdict("deny", "but does not declare that")
+    elif effect in PATH_EFFECTS and has_traversal(entry):
+        verdict = Verdict("deny", "which is no plain path")
+    elif rule.decision == "allow" and is_unlimited:
+        key = "never_auto_allow_any"
+        verdict = Verdict("ask", "which the policy never allows unasked", key, (key,))
+    elif rule.decision == "allow" and permission.confirm == "each":
+        verdict = Verdict("ask", "and its contract asks for a yes each time", "confirm")
+    else:
+        verdict = _by_rule(rule, pattern, entry)
+    why = f"It may {action(effect, entry)}, {verdict.why}."
+    return verdict._replace(why=why, at=at, effect=effect, entry=entry, when=when)
+
+
+@lru_cache(maxsize=4096)
+def _by_rule(rule: Rule, pattern: str | None, entry: str) -> Verdict:
+    does = _DOES[rule.decision]
+    if rule.is_default:
+        return Verdict(rule.decision, f"which the policy {does} by default", rule.name, rule.at)
+    who = rule.name if rule.name.startswith("rules[") else f"the rule {show(rule.name)}"
+    is_plain = pattern in (None, entry) or rule.decision == "allow"
+    why = f"which {who} {does}" if is_plain else f"and {who} {does} {show(pattern)}"
+    at = (*rule.at, "scope", rule.scope.index(pattern)) if rule.scope and pattern else rule.at
+    return Verdict(rule.decision, why, rule.name, at, pattern=pattern)
 
 
 def _barred(
     name: str, contract: Contract | None, bar: Verdict, *, is_trusted: bool
 ) -> SkillDecision:
-    def denied(entries: Iterable[_Declared]) -> tuple[Verdict, ...]:
+    def denied(entries: Iterable[Declared]) -> tuple[Verdict, ...]:
         return tuple(bar._replace(effect=e, entry=entry, when=w) for e, entry, _, w in entries)
 
     if contract is None:
         return SkillDecision(name, None, is_trusted, bar, bar, is_barred=True)
     capabilities = tuple(
-        CapabilityDecision(each, denied(_used(contract, each)), bar, bar)
+        CapabilityDecision(each, denied(used(contract, each)), bar, bar)
         for each in contract.capabilities
     )
-    permissions = denied(_permitted(contract))
+    permissions = denied(permitted(contract))
     return SkillDecision(name, contract, is_trusted, bar, bar, capabilities, permissions, True)
 
 

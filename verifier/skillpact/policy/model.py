@@ -6,6 +6,7 @@ from typing import Literal, NamedTuple, get_args
 from skillpact.skill.scopes import Effect
 from skillpact.skill.source import Problem
 from skillpact.skill.strict_json import JsonDocument, Pointer
+from skillpact.trust.roots import Roots
 
 Decision = Literal["allow", "ask", "deny"]
 DECISIONS: tuple[Decision, ...] = get_args(Decision)
@@ -20,6 +21,10 @@ class Rule(NamedTuple):
     effect: Effect
     scope: tuple[str, ...] | None  # None: everything
     decision: Decision
+
+    @property
+    def is_default(self) -> bool:
+        return self.at[0] == "defaults"
 
 
 class Sandbox(NamedTuple):
@@ -45,6 +50,11 @@ class Policy(NamedTuple):
     @property
     def file(self) -> str:
         return self.document.source.name
+
+    def roots(self, roots: Roots) -> Roots:
+        """A policy is the caller's word, so a key in it may bring in the staging instance."""
+        is_named = any(key.startswith("sigstore-staging:") for key in self.trusted_keys)
+        return roots._replace(uses_staging=roots.uses_staging or is_named)
 
 
 def strictest(*decisions: Decision) -> Decision:

@@ -42,6 +42,10 @@ class Annotation(NamedTuple):
 def annotations(report: Report) -> list[Annotation]:
     """Worst first, and no more than GitHub shows."""
     everything = [Annotation("error", "", error) for error in report.errors]
+    everything += [
+        Annotation(each.severity, each.label, each.problem.text, each.problem.place)
+        for each in outline.of_policy(report)
+    ]
     each_skill = [list(_of_skill(skill)) for skill in sorted(report.skills, key=lambda s: s.is_ok)]
     # Every skill gets its first say before any gets its second.
     ranked = sorted(

@@ -16,6 +16,8 @@ Json = dict[str, Any]
 
 
 def check_json(report: "Report") -> Json:
+    from skillpact.report.decisions import policy_file_json
+
     return {
         "report_version": REPORT_VERSION,
         "ok": report.is_ok,
@@ -26,6 +28,7 @@ def check_json(report: "Report") -> Json:
         "shard": report.shard._asdict() if report.shard else None,
         "widened": report.widens,
         "release": report.release._asdict() if report.release else None,
+        "policy": policy_file_json(report.policy) if report.policy else None,
         "skills": [_skill(skill) for skill in report.skills],
     }
 
@@ -46,12 +49,12 @@ def finding_json(finding: Finding) -> Json:
         "code": finding.code,
         "message": finding.problem.text,
         "where": finding.where,
-        **_place(finding.problem.place),
+        **place_json(finding.problem.place),
     }
 
 
 def change_json(change: "Change") -> Json:
-    return {**_without(change._asdict(), "place"), **_place(change.place)}
+    return {**_without(change._asdict(), "place"), **place_json(change.place)}
 
 
 def tests_json(tests: "TestRun") -> Json:
@@ -79,7 +82,7 @@ def tests_json(tests: "TestRun") -> Json:
         "audit_fault": tests.audit_fault,
         "effects": {row.effect: _without(row._asdict(), "effect") for row in tests.effects},
         **(
-            {"error": tests.error.text, "error_at": _place(tests.error.place)}
+            {"error": tests.error.text, "error_at": place_json(tests.error.place)}
             if tests.error
             else {}
         ),
@@ -125,6 +128,8 @@ def conformance_json(skill: "SkillResult") -> Json:
 
 
 def _skill(skill: "SkillResult") -> Json:
+    from skillpact.report.decisions import decisions_json
+
     return {
         "path": skill.path,
         "name": skill.name,
@@ -136,6 +141,7 @@ def _skill(skill: "SkillResult") -> Json:
         "permissions": {g.effect: {"level": g.level, "scope": g.scope} for g in skill.grants},
         "attestations": [attestation._asdict() for attestation in skill.attestations],
         "declares": skill.declares,
+        "policy": decisions_json(skill.decisions) if skill.decisions else None,
         "fail_on_widen": skill.is_widening_fatal,
         "changes": [change_json(change) for change in skill.changes],
         "findings": [finding_json(finding) for finding in skill.findings],
@@ -151,7 +157,7 @@ def _requirement(requirement: "Requirement") -> Json:
         "ok": requirement.is_met,
         **requirement.details,
         **unmet,
-        **_place(requirement.place),
+        **place_json(requirement.place),
     }
 
 
@@ -162,22 +168,27 @@ def _case(case: "CaseResult", is_confined: bool) -> Json:
         "ok": not case.failures,
         **({"skipped": True, "skip_reason": case.skip_reason} if case.skip_reason else {}),
         "failures": [failure.text for failure in case.failures],
-        "failures_at": [_place(failure.place) for failure in case.failures],
+        "failures_at": [place_json(failure.place) for failure in case.failures],
         "exec_undeclared": sorted(v.target for v in case.violations if v.effect == "exec"),
         "violations": [
-            {**_without(v._asdict(), "problem"), **_place(v.problem.place)} for v in case.violations
+            {**_without(v._asdict(), "problem"), **place_json(v.problem.place)}
+            for v in case.violations
         ],
         "seconds": round(case.seconds, 2),
         "network_sandboxed": is_confined and not case.skip_reason and not case.uses_network,
         "stdout_tail": case.stdout_tail,
         "stderr_tail": case.stderr_tail,
         **case.details,
-        **_place(case.place),
+        **place_json(case.place),
     }
 
 
-def _place(place: Place) -> Json:
+def place_json(place: Place) -> Json:
     return {"file": place.file, "line": place.line, "column": place.column}
+
+
+def read_place(data: Json) -> Place:
+    return Place(data["file"], int(data["line"]), int(data["column"]))
 
 
 def _without(members: Json, key: str) -> Json:

@@ -13,7 +13,9 @@ def junit(report: Report) -> str:
     for skill in report.skills:
         _add_skill(SubElement(root, "testsuite", name=one_line(skill.path)), skill)
     if report.errors:
-        _add_case(SubElement(root, "testsuite", name="SkillPact"), "the run", report.errors)
+        mistakes = [each.located for each in report.policy.errors] if report.policy else []
+        suite = SubElement(root, "testsuite", name="SkillPact")
+        _add_case(suite, "the run", [*report.errors, *mistakes])
     for element in (root, *root):
         for attribute, tag in (
             ("tests", "testcase"),

@@ -19,7 +19,8 @@ from skillpact.gate.results import (
     Shard,
     SkillResult,
 )
-from skillpact.report.json_report import Json
+from skillpact.report.decisions import read_decisions, read_policy_file
+from skillpact.report.json_report import Json, read_place
 from skillpact.rules.catalogue import Finding
 from skillpact.skill.source import Place, Problem, Source, Unreadable
 from skillpact.skill.strict_json import render
@@ -43,6 +44,7 @@ def merge_reports(paths: Sequence[str]) -> Report:
         errors=tuple(dict.fromkeys(errors)),
         notes=tuple(dict.fromkeys(note for report in reports for note in report.notes)),
         is_compared=bool(reports) and all(report.is_compared for report in reports),
+        policy=reports[0].policy if reports else None,
     )
 
 
@@ -56,6 +58,7 @@ def read_report(file: Path) -> Report:
         notes=tuple(data["notes"]),
         shard=shard and Shard(int(shard["number"]), int(shard["total"]), shard["selection"]),
         is_compared=data["widened"] is not None,
+        policy=read_policy_file(data["policy"]) if data.get("policy") else None,
     )
     if data["ok"] != report.is_ok:
         raise Refusal(f"The verdict of {file} is not that of its skills. Run its shard again.")
@@ -128,9 +131,10 @@ def _skill(data: Json) -> SkillResult:
             Attestation(each["key"], each["role"], each["trusted"]) for each in data["attestations"]
         ),
         declares=data["declares"],
+        decisions=read_decisions(data["policy"]) if data.get("policy") else None,
         is_widening_fatal=data.get("fail_on_widen") is True,
         changes=tuple(
-            Change(c["direction"], c["kind"], c["message"], _place(c)) for c in data["changes"]
+            Change(c["direction"], c["kind"], c["message"], read_place(c)) for c in data["changes"]
         ),
     )
 
@@ -154,7 +158,7 @@ def _requirement(data: Json) -> Requirement:
     details = {key: value for key, value in data.items() if key not in _REQUIREMENT_KEYS}
     reason = "" if data["ok"] else data.get("reason") or "unmet"
     return Requirement(
-        data["name"], data["kind"], _place(data), reason, data.get("fix", ""), details
+        data["name"], data["kind"], read_place(data), reason, data.get("fix", ""), details
     )
 
 
@@ -162,7 +166,7 @@ def _case(data: Json) -> CaseResult:
     return CaseResult(
         id=data["id"],
         capability=data["capability"],
-        place=_place(data),
+        place=read_place(data),
         failures=tuple(map(_problem, data["failures"], data["failures_at"])),
         skip_reason=data.get("skip_reason"),
         seconds=data["seconds"],
@@ -178,8 +182,4 @@ def _case(data: Json) -> CaseResult:
 
 
 def _problem(message: str, at: Json) -> Problem:
-    return Problem(message, "", _place(at))
-
-
-def _place(data: Json) -> Place:
-    return Place(data["file"], int(data["line"]), int(data["column"]))
+    return Problem(message, "", read_place(at))

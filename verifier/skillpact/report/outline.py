@@ -6,7 +6,8 @@ from pathlib import Path
 from typing import Literal, NamedTuple
 
 from skillpact.conformance.results import CaseResult, TestRun
-from skillpact.gate.results import Release, Report, SkillResult
+from skillpact.gate.results import PolicyFile, Release, Report, SkillResult
+from skillpact.report.decisions import denials
 from skillpact.rules.catalogue import Finding
 from skillpact.skill.source import Problem
 from skillpact.wording import count
@@ -37,7 +38,22 @@ class EffectRow(NamedTuple):
 def diagnostics(skill: SkillResult) -> list[Diagnostic]:
     """Worst first."""
     errors, warnings = (map(of_finding, each) for each in (skill.errors, skill.warnings))
-    return [*errors, *(of_tests(skill.tests) if skill.tests else ()), *warnings]
+    denied = denials(skill.decisions) if skill.decisions else ()
+    return [
+        *errors,
+        *(Diagnostic("error", "POLICY_DENIED", "policy", problem) for problem in denied),
+        *(of_tests(skill.tests) if skill.tests else ()),
+        *warnings,
+    ]
+
+
+def of_policy(report: Report) -> list[Diagnostic]:
+    """The mistakes in the policy itself."""
+    _, _, errors, warnings = report.policy or PolicyFile("")
+    return [
+        *(Diagnostic("error", "POLICY_MISTAKE", "policy", problem) for problem in errors),
+        *(Diagnostic("warning", "POLICY_MISTAKE", "policy", problem) for problem in warnings),
+    ]
 
 
 def with_verdict(skill: SkillResult) -> list[Diagnostic]:

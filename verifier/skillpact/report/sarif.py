@@ -15,10 +15,19 @@ from skillpact.rules.catalogue import OUTCOMES, RULES, Rule
 from skillpact.wording import clip
 
 _MAX_RESULTS = 5000  # GitHub shows no more, and refuses five times as many
+_POLICY_OUTCOMES = {
+    "POLICY_DENIED": Rule(
+        "The policy denies the skill.", "Narrow the skill, or change the policy."
+    ),
+    "POLICY_MISTAKE": Rule(
+        "The policy does not say what was meant.", "Correct it as the message says."
+    ),
+}
 
 
 def sarif(report: Report, root: Path) -> Json:
     diagnostics = [each for skill in report.skills for each in outline.with_verdict(skill)]
+    diagnostics += outline.of_policy(report)
     diagnostics = sorted(diagnostics, key=lambda each: each.severity)[:_MAX_RESULTS]
     # Code scanning wants a rule even in a run that found nothing.
     rules = list(dict.fromkeys([*(each.rule for each in diagnostics), "BELOW_THE_BAR"]))
@@ -54,9 +63,8 @@ def sarif(report: Report, root: Path) -> Json:
 
 
 def _rule(rule: str) -> Json:
-    known = (
-        RULES.get(rule) or OUTCOMES.get(rule) or Rule(rule, "It is of a later version than this.")
-    )
+    unknown = Rule(rule, "It is of a later version than this.")
+    known = (RULES | OUTCOMES | _POLICY_OUTCOMES).get(rule, unknown)
     meaning, advice = known.meaning, f"{known.meaning} {known.cure}"
     return {
         "id": rule,

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterable, Iterator
 
-from skillpact.gate.results import Report, SkillResult
-from skillpact.report import outline
+from skillpact.gate.results import Decisions, Report, SkillResult
+from skillpact.report import decisions, outline
 from skillpact.report.markdown import block, code, prose, table
 from skillpact.report.outline import Diagnostic
 from skillpact.skill.source import Place
@@ -16,6 +16,7 @@ _MAX_DIAGNOSTICS = 100  # for each skill
 _MAX_CHANGES = 100
 _MAX_LIST = 8
 _DIRECTIONS = {"widened": "🔺 **wider**", "narrowed": "🔽 narrower", "changed": "changed"}
+_DECISIONS = {"allow": "allow", "ask": "⚠️ **ask**", "deny": "❌ **deny**"}
 _CUT = "_The summary ends here, at GitHub's size limit. The log and the JSON report hold the rest._"
 
 
@@ -39,8 +40,10 @@ def _parts(report: Report) -> Iterator[str]:
         facts = outline.release_facts(report.release)
         yield table(("Release", ""), [(name, code(value, 500)) for name, value in facts])
     if len(skills) > 1:
-        yield from _overview(skills)
+        yield from _overview(skills, has_policy=bool(report.policy))
     yield from (f"**Failed:** {prose(error)}" for error in report.errors)
+    for mistake in outline.of_policy(report)[:_MAX_DIAGNOSTICS]:
+        yield from _diagnostic(mistake)
     yield from (f"**Note:** {prose(note)}" for note in report.notes)
     for skill in skills:
         if len(skills) == 1:
@@ -74,7 +77,7 @@ def _permission_diff(report: Report) -> Iterator[str]:
     yield "### Result"
 
 
-def _overview(skills: list[SkillResult]) -> Iterator[str]:
+def _overview(skills: list[SkillResult], *, has_policy: bool) -> Iterator[str]:
     rows = [
         (
             f"{_mark(skill.is_ok)} {code(skill.path, 100)}",
@@ -82,11 +85,12 @@ def _overview(skills: list[SkillResult]) -> Iterator[str]:
             outline.test_counts(skill.tests) if skill.tests else "",
             ", ".join(grant.effect for grant in skill.grants if grant.level != "none")
             or ("nothing" if skill.grants else "not declared"),
+            *[decisions.headline(skill.decisions) if skill.decisions else ""] * has_policy,
             _warning_count(skill) if skill.is_ok else prose(skill.reason, 100),
         )
         for skill in skills[:_MAX_OVERVIEW_ROWS]
     ]
-    yield table(("Skill", "Level", "Tests", "May touch", "Remarks"), rows)
+    yield table(("Skill", "Level", "Tests", "May touch", *["Policy"] * has_policy, "Remarks"), rows)
     if len(skills) > len(rows):
         yield f"_And {count(len(skills) - len(rows), 'more skill')}, in the JSON report._"
 
@@ -97,6 +101,8 @@ def _details(skill: SkillResult) -> Iterator[str]:
     )
     yield f"**{prose(skill.reason)}**{tests}"
     yield from _effects(skill)
+    if skill.decisions:
+        yield from _decisions(skill.decisions)
     everything = outline.diagnostics(skill)
     shown = everything[:_MAX_DIAGNOSTICS]
     for diagnostic in shown:
@@ -128,6 +134,23 @@ def _effects(skill: SkillResult) -> Iterator[str]:
         yield table(columns, rows)
     elif skill.grants:
         yield "It declares no effect at all."
+
+
+def _decisions(decided: Decisions) -> Iterator[str]:
+    yield f"The policy's decision: **{decisions.headline(decided)}**."
+    rulings = decisions.strictest_first(decided)
+    rows = [
+        (
+            _DECISIONS[ruling.decision],
+            prose(decisions.sentence(ruling), 400),
+            code(ruling.rule, 80) if ruling.rule else "",
+        )
+        for ruling in rulings[:_MAX_CHANGES]
+    ]
+    if rows:
+        yield table(("Decision", "Why", "Rule"), rows)
+    if len(rulings) > len(rows):
+        yield f"_And {len(rulings) - len(rows):,} more, in the JSON report._"
 
 
 def _diagnostic(diagnostic: Diagnostic) -> Iterator[str]:

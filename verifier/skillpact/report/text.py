@@ -5,7 +5,7 @@ from itertools import zip_longest
 
 from skillpact.diff.change import Change
 from skillpact.gate.results import Report, SkillResult
-from skillpact.report import outline
+from skillpact.report import decisions, outline
 from skillpact.report.terminal import Cell, Terminal, verdict_cell
 from skillpact.wording import clip
 
@@ -14,13 +14,17 @@ _CELL_WIDTH = 44
 
 
 def check_text(report: Report, terminal: Terminal) -> Iterator[str]:
+    for severity, _, label, problem, _ in outline.of_policy(report):
+        yield from terminal.problem(severity, label, problem)
+        yield ""
     is_single = len(report.skills) == 1
     for skill in sorted(report.skills, key=lambda skill: not skill.is_ok):
         if is_single or skill.grants or skill.changes or outline.diagnostics(skill):
             yield from _skill_text(skill, terminal)
     if len(report.skills) > 1:
-        heading = [(title, "faint") for title in ("", "Skill", "Level", "Tests")]
-        yield from terminal.table([heading, *map(_overview_row, report.skills)])
+        titles = ("", "Skill", "Level", "Tests", "Policy")[: 5 if report.policy else 4]
+        rows = (_overview_row(skill)[: len(titles)] for skill in report.skills)
+        yield from terminal.table([[(title, "faint") for title in titles], *rows])
         yield ""
     for name, value in outline.release_facts(report.release) if report.release else ():
         yield f"{terminal.paint(name, 'strong')}: {terminal.paint(value)}"
@@ -48,6 +52,9 @@ def _skill_text(skill: SkillResult, terminal: Terminal) -> Iterator[str]:
     yield f"{terminal.paint(skill.path, 'strong')}: {level}{tests}"
     yield from (f"  {line}" for line in changes_text(skill.changes, terminal))
     yield from effects_text(skill, terminal)
+    if skill.decisions:
+        yield f"  The policy's decision: {decisions.headline(skill.decisions)}."
+        yield from decisions.rulings_text(skill.decisions, terminal)
     for line in (*outline.remarks(skill), skill.reason, skill.next_step):
         if line:
             yield f"  {terminal.paint(line)}"
@@ -88,4 +95,11 @@ def _shortened(items: tuple[str, ...]) -> list[str]:
 
 def _overview_row(skill: SkillResult) -> list[Cell]:
     tests = outline.test_counts(skill.tests)
-    return [verdict_cell(skill.is_ok), (skill.path, ""), (skill.level.value, ""), (tests, "")]
+    worst = skill.decisions and decisions.decision_cell(skill.decisions.worst_cause.decision)
+    return [
+        verdict_cell(skill.is_ok),
+        (skill.path, ""),
+        (skill.level.value, ""),
+        (tests, ""),
+        worst or ("-", ""),
+    ]

@@ -47,7 +47,7 @@ class Glob:
             return self.matches(inner.pattern)
         if self._matches_everything or inner.pattern == self.pattern:
             return True
-        if inner._matches_everything or inner._is_absolute != self._is_absolute:
+        if inner._matches_everything or not self._may_start_like(inner):
             return False
         return not inner._may_match_a_name(self, lambda also_matched: not also_matched)
 
@@ -55,9 +55,19 @@ class Glob:
         """Whether some name matches both. True when that is too hard to decide."""
         if self._matches_everything or other._matches_everything:
             return True
-        if other._is_absolute != self._is_absolute:
+        if not self._may_start_like(other):
             return False
         return other._may_match_a_name(self, lambda also_matched: also_matched)
+
+    def _may_start_like(self, other: "Glob") -> bool:
+        """Tells most globs apart without an automaton."""
+        return self._is_absolute == other._is_absolute and (
+            self._start.startswith(other._start) or other._start.startswith(self._start)
+        )
+
+    @cached_property
+    def _start(self) -> str:
+        return re.split(r"/?[*?]", self.pattern, maxsplit=1)[0]
 
     @cached_property
     def _longest_literal(self) -> str:

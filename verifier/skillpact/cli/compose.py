@@ -1,0 +1,62 @@
+"""`skillpact compose`"""
+
+from argparse import ArgumentParser, Namespace
+from collections.abc import Iterator
+
+from skillpact.cli.arguments import add_format, add_list, readable_contract, roots_of
+from skillpact.cli.console import Console
+from skillpact.cli.policy_options import add_skills, named_skills
+from skillpact.errors import Refusal
+from skillpact.gate.examination import validate_only
+from skillpact.policy.composition import Member, find_paths
+from skillpact.policy.decision import is_trusted
+from skillpact.report.composition import path_json, path_text, union_json
+from skillpact.report.terminal import Terminal
+from skillpact.skill.loader import Skill
+from skillpact.trust.roots import Roots
+from skillpact.trust.signatures import trusted_signers
+from skillpact.wording import count, listing
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    add_skills(parser)
+    add_list(parser, "--trusted-key", "KEY", "authors whose signed skills count as trusted")
+    add_format(parser)
+
+
+def run(arguments: Namespace, console: Console) -> int:
+    keys, roots = trusted_signers(arguments.trusted_key), roots_of(arguments)
+    members = [_member(*each, keys, roots) for each in named_skills(arguments).items()]
+    paths, union = find_paths(members), union_json(members)
+
+    def text(terminal: Terminal) -> Iterator[str]:
+        for path in paths:
+            yield from path_text(path, path.hazard.severity, terminal)
+        yield from terminal.table(
+            [
+                [
+                    (effect, "strong"),
+                    ("anything" if each["level"] == "any" else listing(each["scope"], limit=4), ""),
+                    (f"by {listing(each['from'], limit=3)}", "faint"),
+                ]
+                for effect, each in union.items()
+            ]
+        )
+        found = count(len(paths), "dangerous path") if paths else "no dangerous path"
+        yield terminal.verdict(not paths, f"{found} in {count(len(members), 'skill')}")
+
+    data = {
+        "ok": not paths,
+        "skills": [member.name for member in members],
+        "union": union,
+        "paths": [path_json(path) for path in paths],
+    }
+    return console.result(data, text)
+
+
+def _member(name: str, skill: Skill, keys: frozenset[str], roots: Roots) -> Member:
+    """A contract that is not valid may declare less than the skill does."""
+    contract, validation = readable_contract(skill), validate_only(skill, roots).validation
+    if not validation.allows_tests:
+        raise Refusal(f"{name} is not valid. {validation.errors[0].problem.located}")
+    return Member(name, contract, is_trusted(contract, validation, keys))

@@ -1,0 +1,61 @@
+"""A policy as the base of a change has it, so that editing it approves nothing."""
+
+import os
+from collections.abc import Sequence
+from pathlib import Path
+
+from skillpact import host
+from skillpact.errors import Refusal
+from skillpact.gate.base import open_base
+from skillpact.gate.request import Comparison
+from skillpact.skill.git import GitError
+
+
+def approved_content(path: str, comparison: Comparison, skills: Sequence[str]) -> bytes | None:
+    """None for a file that the change cannot have touched."""
+    named = Path(os.path.abspath(path))
+    for top in _changed_folders(skills):
+        inside = _way_from(top, named)
+        if inside is not None and not _is_in_another_clone(top / inside, top):
+            return _read(path, top / inside, top, comparison)
+    return None
+
+
+def _changed_folders(skills: Sequence[str]) -> list[Path]:
+    """The checkouts that hold the skills, and the workspace, the innermost first."""
+    tops = {host.repository_root(Path(os.path.abspath(path))) for path in skills}
+    folders = {top.resolve() for top in (*tops, host.workspace() or Path.cwd()) if top}
+    return sorted(folders, key=lambda folder: -len(folder.parts))
+
+
+def _read(path: str, file: Path, top: Path, comparison: Comparison) -> bytes:
+    try:
+        # The base as it is now: an old branch must not bring an old policy along.
+        with open_base(str(top), comparison._replace(from_fork_point=False)) as base:
+            content = base.read([file]).get(file)
+    except GitError as error:
+        raise Refusal(
+            f"The policy {path} is read from the base {comparison.revision}, "
+            f"which cannot be had ({error})."
+        ) from None
+    if content is None:
+        raise Refusal(
+            f"The policy {path} is not in the base {comparison.revision}, and a change cannot "
+            "bring its own. Merge the policy first, or keep it outside the repository."
+        )
+    return content
+
+
+def _way_from(top: Path, named: Path) -> Path | None:
+    """Links that lead to the repository are followed, and none within it."""
+    for folder in (*reversed(named.parents), named):
+        if (real := folder.resolve()).is_relative_to(top):
+            return real.relative_to(top) / named.relative_to(folder)
+    return None
+
+
+def _is_in_another_clone(file: Path, top: Path) -> bool:
+    """No commit can hold a `.git` folder, so the workflow made that clone."""
+    own_top = host.repository_root(file.parent) or top
+    is_below = own_top != top and own_top.is_relative_to(top)
+    return is_below and (own_top / ".git").is_dir() and file.resolve() == file
