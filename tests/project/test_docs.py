@@ -10,7 +10,7 @@ import yaml
 
 from skillpact.cli import COMMANDS
 from skillpact.conformance.audit import noise
-from skillpact.rules.catalogue import RULES
+from skillpact.rules.catalogue import CASE_FAILURES, OUTCOMES, RULES
 from support.machine import ROOT
 from support.skills import check, process, write
 
@@ -48,14 +48,12 @@ def table(heading, rows):
 
 
 def codes_table():
-    def severity(rule):
-        return {None: "warning", "0.1": "error"}.get(
-            rule.error_from, f"error from {rule.error_from}"
-        )
-
     return table(
         ["Code", "Severity", "Meaning", "Cure"],
-        [(f"`{c}`", severity(r), r.meaning, r.cure) for c, r in RULES.items()],
+        [
+            (f"`{c}`", r.severity, r.meaning, r.cure)
+            for c, r in (RULES | OUTCOMES | CASE_FAILURES).items()
+        ],
     )
 
 
@@ -128,7 +126,7 @@ def test_links_lead_somewhere(page):
 def test_every_code_in_the_catalogue_is_raised_somewhere():
     sources = [path for path in (ROOT / "verifier").rglob("*.py") if path.name != "catalogue.py"]
     text = "".join(path.read_text() for path in sources)
-    assert [code for code in RULES if f'"{code}"' not in text] == []
+    assert [code for code in RULES | OUTCOMES if f'"{code}"' not in text] == []
     assert set(re.findall(r'(?:Flaw|Notice)\(\s*"(\w+)"', text)) <= RULES.keys()
 
 

@@ -6,6 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from skillpact.sandbox import events
+from skillpact.sandbox.command import Tracing
 from skillpact.sandbox.trace import TraceReader
 from skillpact.sandbox.view import Mount, View
 
@@ -21,7 +22,7 @@ WORK = "AT_FDCWD</skillpact/work>"
 
 def read(lines, chunk_size=10**6):
     seen = []
-    reader = TraceReader(View([Mount("/nowhere", "/opt")]), {}, seen.append)
+    reader = TraceReader(View([Mount("/nowhere", "/opt")]), Tracing(seen.append, {}))
     data = (START + lines + END).encode("latin-1")
     for start in range(0, len(data), chunk_size):
         reader.feed(data[start : start + chunk_size])

@@ -8,6 +8,8 @@ from functools import cache
 from pathlib import Path
 from typing import Literal
 
+from skillpact.errors import MachineError
+
 Extra = Literal["mcp", "sigstore"]
 _installing = threading.Lock()
 
@@ -15,6 +17,11 @@ _installing = threading.Lock()
 def has_extra(name: Extra) -> bool:
     with _installing:
         return bool(importlib.util.find_spec(name)) or _install(name)
+
+
+def require(name: Extra) -> None:
+    if not has_extra(name):
+        raise MachineError(f"The library `{name}` is missing. To use this, {advice(name)}.")
 
 
 def advice(name: Extra) -> str:

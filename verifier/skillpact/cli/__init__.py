@@ -6,6 +6,7 @@ import signal
 import sys
 from collections.abc import Callable, Sequence
 from importlib import import_module
+from types import ModuleType
 from typing import NoReturn
 
 from skillpact import __version__
@@ -81,11 +82,22 @@ def main(argv: Sequence[str] | None = None) -> int:
         f"skillpact {name}", description=f"{summary[0].upper()}{summary[1:]}."
     )
     command.add_arguments(parser)
-    # Paths may follow flags, which argparse cannot offer beside subcommands.
-    has_subcommands = getattr(command, "HAS_SUBCOMMANDS", False)
-    arguments = (parser.parse_args if has_subcommands else parser.parse_intermixed_args)(words[1:])
+    arguments = _parse(parser, command, words[1:])
     console = Console(arguments.format)
     return guarded(lambda: command.run(arguments, console), console)
+
+
+def _parse(
+    parser: argparse.ArgumentParser, command: ModuleType, words: list[str]
+) -> argparse.Namespace:
+    """Paths may follow flags, which argparse offers neither beside subcommands nor beside `--`."""
+    if getattr(command, "HAS_SUBCOMMANDS", False) or getattr(command, "TAKES_THE_REST", False):
+        return parser.parse_args(words)
+    if not getattr(command, "TAKES_A_COMMAND", False) or "--" not in words:
+        return parser.parse_intermixed_args(words)
+    arguments = parser.parse_intermixed_args(words[: words.index("--")])
+    arguments.words += words[words.index("--") + 1 :]
+    return arguments
 
 
 def guarded(work: Callable[[], int], console: Console) -> int:

@@ -1,7 +1,7 @@
 """Arguments that several commands share, so that they are spelt alike."""
 
 import os
-from argparse import ArgumentParser, Namespace
+from argparse import ArgumentParser, Namespace, _ActionsContainer
 
 from skillpact.errors import Refusal, UsageError
 from skillpact.skill.contract import Contract
@@ -28,7 +28,7 @@ def add_skill(parser: ArgumentParser) -> None:
     add_format(parser)
 
 
-def add_list(parser: ArgumentParser, flag: str, metavar: str, meaning: str) -> None:
+def add_list(parser: _ActionsContainer, flag: str, metavar: str, meaning: str) -> None:
     parser.add_argument(flag, nargs="*", action="extend", default=[], metavar=metavar, help=meaning)
 
 
@@ -64,3 +64,12 @@ def readable_contract(skill: Skill) -> Contract:
     if not isinstance(skill.contract, Contract):
         raise Refusal(skill.contract.problem.located)
     return skill.contract
+
+
+def sound_contract(skill: Skill, part: str = "") -> Contract:
+    """One that fits the schema, or whose `part` does."""
+    contract = readable_contract(skill)
+    for violation in contract.violations:
+        if not part or violation.damaged[:1] == (part,):
+            raise Refusal(violation.problem.located)
+    return contract

@@ -42,6 +42,20 @@ class Console:
     def say(self, data: Mapping[str, Any], *sentences: str) -> int:
         return self.result(data, lambda terminal: map(terminal.paint, sentences))
 
+    def tell(self, lines: Iterable[str]) -> None:
+        """For a person. Where stdout is for a program, it goes to stderr."""
+        stream = sys.stdout if self.format == "text" else sys.stderr
+        stream.writelines(f"{line}\n" for line in lines)
+        stream.flush()
+
+    def confirm(self, question: str) -> bool:
+        """Without a terminal to ask at, the answer is no."""
+        if not sys.stdin or not sys.stdin.isatty():
+            return False
+        sys.stderr.write(f"{one_line(question)} [y/N] ")
+        sys.stderr.flush()
+        return sys.stdin.readline().strip().lower() in ("y", "yes")
+
     @contextmanager
     def progress(self) -> Iterator[Callable[[str], None]]:
         """A line on the terminal that counts cases as they end."""

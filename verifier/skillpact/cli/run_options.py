@@ -2,7 +2,7 @@
 
 import os
 import re
-from argparse import ArgumentParser, Namespace
+from argparse import ArgumentParser, Namespace, _ActionsContainer
 from itertools import filterfalse
 from typing import get_args
 
@@ -15,9 +15,13 @@ _MAX_JOBS = 256
 _THE_JOBS_OWN = ("ACTIONS_", "SKILLPACT_INPUT_")
 
 
-def add_run_options(parser: ArgumentParser) -> None:
-    add_list(parser, "--pass-env", "NAME", "variables that the cases which ask for them may have")
+def add_environment_options(parser: _ActionsContainer) -> None:
+    add_list(parser, "--pass-env", "NAME", "variables that the code which asks for them may have")
     add_list(parser, "--skills-path", "DIR", "more folders in which to look for required skills")
+
+
+def add_run_options(parser: ArgumentParser) -> None:
+    add_environment_options(parser)
     add = parser.add_argument
     add(
         "--audit",
@@ -38,12 +42,14 @@ def add_run_options(parser: ArgumentParser) -> None:
     )
     add(
         "--no-net-sandbox",
+        "--no-sandbox",
         action="store_true",
         help="run the skill's code unconfined; never gives L2",
     )
 
 
-def run_options(arguments: Namespace) -> TestOptions:
+def sandbox_options(arguments: Namespace) -> TestOptions:
+    """Of every command that runs a skill's code."""
     names = tuple(name for text in arguments.pass_env for name in text.replace(",", " ").split())
     if not all(re.fullmatch(r"[A-Za-z_]\w*", name, re.ASCII) for name in names):
         # The value is not repeated: it may be a secret given in place of its name.
@@ -52,20 +58,26 @@ def run_options(arguments: Namespace) -> TestOptions:
         raise UsageError(f"No test may have {reserved[0]}: with it, a skill could act as this job.")
     for folder in filterfalse(os.path.isdir, arguments.skills_path):
         raise UsageError(f"`skills-path` names {show(folder)}, which is not a folder.")
+    kept = os.environ.get("SKILLPACT_SANDBOX_KEEP", "").split(os.pathsep)
+    return TestOptions(
+        pass_env=names,
+        skills_path=tuple(arguments.skills_path),
+        extra_folders=tuple(filter(None, kept)),
+        timeout_scale=_timeout_scale(),
+    )
+
+
+def run_options(arguments: Namespace) -> TestOptions:
     jobs = _processors() if arguments.jobs is None else arguments.jobs
     if not 1 <= jobs <= _MAX_JOBS:
         raise UsageError(f"`jobs` is {jobs}. Use a number from 1 to {_MAX_JOBS}.")
     variable = os.environ.get
-    return TestOptions(
+    return sandbox_options(arguments)._replace(
         jobs=jobs,
-        pass_env=names,
-        skills_path=tuple(arguments.skills_path),
-        extra_folders=tuple(filter(None, variable("SKILLPACT_SANDBOX_KEEP", "").split(os.pathsep))),
         audit=arguments.audit or ("off" if variable("SKILLPACT_EXEC_AUDIT") == "0" else "fail"),
         check_idempotent=arguments.check_idempotent,
         allow_local=arguments.allow_local,
         network_skip_reason="network cases are switched off" if arguments.skip_network else None,
-        timeout_scale=_timeout_scale(),
         is_confined=not arguments.no_net_sandbox and variable("SKILLPACT_SANDBOX") != "none",
     )
 

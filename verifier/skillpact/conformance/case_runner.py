@@ -124,7 +124,7 @@ class CaseRun:
         tracing = None
         if stage.bench.machine.can_trace:
             includes_looks = self._footprint is not None and self._footprint.wants_looks
-            tracing = Tracing(self._observe, workspace.links, includes_looks)
+            tracing = Tracing(self._observe, workspace.links, includes_looks, bool(self._witness))
         egress = self._egress() if case.uses_network else None
         outcome = stage.launch(
             command._replace(tracing=tracing, egress=egress, cancel=self._cancel)

@@ -15,6 +15,12 @@ class Rule(NamedTuple):
     where_depth: int | None = None  # how many steps of the pointer the finding's `where` keeps
     is_about_sealing: bool = False  # hashing and signing again would cure it
 
+    @property
+    def severity(self) -> str:
+        if self.error_from is None:
+            return "warning"
+        return "error" if self.error_from == VERSIONS[0] else f"error from {self.error_from}"
+
 
 def _warning(meaning: str, cure: str, where_depth: int | None = None) -> Rule:
     return Rule(meaning, cure, None, where_depth)
@@ -253,6 +259,26 @@ OUTCOMES = {
     "BELOW_THE_BAR": Rule(
         "The skill does not reach the required level.",
         "Do what the message says that the next level needs.",
+    ),
+}
+
+# Each opens the text of a case's failure.
+CASE_FAILURES = {
+    "PROGRESS_EVENT": Rule(
+        "A progress event is malformed, has an unknown step, or goes backwards.",
+        "Print `step`, `percent` and `eta_s` as `x.runtime.progress` declares them.",
+    ),
+    "PROGRESS_MISSING": Rule(
+        "A case tagged `progress` printed no progress event.",
+        "Give its command the progress flag, or remove the tag.",
+    ),
+    "ERROR_UNCLASSIFIED": Rule(
+        "The JSON on stdout has an error code with no class.",
+        "Add the code to `x.runtime.errors.classes`.",
+    ),
+    "IDEMPOTENCY_DIFFERS": Rule(
+        "A second run of a `bit_exact` capability wrote other bytes.",
+        "Leave times and random values out, or declare `content_equivalent`.",
     ),
 }
 

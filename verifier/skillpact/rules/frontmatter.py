@@ -49,11 +49,16 @@ def check_description(skill: Skill, md: SkillMd) -> Iterator[Flaw]:
         message = f"The description has {len(field.value)} characters, over {MAX_DESCRIPTION}."
         fix = "Shorten it, and move the detail into the body."
         yield Flaw("FM_DESCRIPTION", Problem(message, fix, md.place("description")))
-    comment = re.compile(r"[ \t]+(#.*)")
-    if field and field.is_plain and (cut := comment.match(md.source.text, field.end)):
+    if cut := cut_comment(md):
         message = f"YAML reads ` #` as a comment, so the description loses {show(cut[1], 60)}."
         fix = "Put the whole description in double quotes."
         yield Flaw("X_FM_CUT", Problem(message, fix, md.source.place(*cut.span(1))))
+
+
+def cut_comment(md: SkillMd) -> re.Match[str] | None:
+    """The part of the description that YAML takes for a comment."""
+    field, comment = md.fields.get("description"), re.compile(r"[ \t]+(#.*)")
+    return comment.match(md.source.text, field.end) if field and field.is_plain else None
 
 
 def check_compatibility(skill: Skill, md: SkillMd) -> Iterator[Flaw]:

@@ -1,5 +1,6 @@
 """The meaning of each traced system call, as events. Names cover x86-64 and arm64."""
 
+import os
 import re
 from collections.abc import Mapping
 
@@ -7,6 +8,7 @@ from skillpact.sandbox import events
 from skillpact.sandbox.events import Observer, Program, Verb
 from skillpact.sandbox.socket_calls import SOCKET_CALLS, SocketCalls
 from skillpact.sandbox.strace_syntax import Call, operands
+from skillpact.sandbox.toolchain import interpreter_of
 from skillpact.sandbox.view import SKILLS, WORKDIR, Resolved, View, is_within, resolve
 
 FORK_CALLS = ("clone", "clone3", "fork", "vfork")
@@ -199,20 +201,14 @@ class Calls:
         parent = None if program is _BEFORE_START else program
         process.program = Program(file, name, tuple(strings[1:]), parent)
         process.handles = {}
-        self._emit(events.Started(process.program, self._shebang(file)))
+        self._emit(events.Started(process.program, self._interpreter(file)))
 
     def _is_installed(self, path: str) -> bool:
         return self._view.is_read_only(path) and not is_within(path, SKILLS)
 
-    def _shebang(self, file: str) -> str:
-        if not self._view.is_read_only(file):
-            return ""
-        try:
-            with open(self._view.host_path(file) or "", "rb", buffering=0) as script:
-                start = script.read(256)
-        except OSError:
-            return ""
-        return start.partition(b"\n")[0].decode(errors="replace") if start[:2] == b"#!" else ""
+    def _interpreter(self, file: str) -> str:
+        script = self._view.host_path(file) if self._view.is_read_only(file) else None
+        return os.path.basename(interpreter_of(script) or "") if script else ""
 
     def _change_folder(self, process: Process, call: Call) -> None:
         if call.name == "unshare":

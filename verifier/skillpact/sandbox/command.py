@@ -20,6 +20,7 @@ class Tracing(NamedTuple):
     observer: Observer
     links: Mapping[str, str]  # those in the writable mounts when the command starts
     includes_looks: bool = False  # `stat` and its like, which double the tracer's cost
+    includes_loading: bool = False  # programs' reads of their own installation
 
 
 class Egress(NamedTuple):

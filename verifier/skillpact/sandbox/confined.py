@@ -122,7 +122,7 @@ class _Launch:
         pipe = self._own(os.open(path, os.O_RDONLY | os.O_NONBLOCK))
         with suppress(PermissionError):  # a smaller pipe is only slower
             fcntl.fcntl(pipe, fcntl.F_SETPIPE_SZ, _PIPE_BYTES)
-        self._trace = pipe, TraceReader(self._command.view, tracing.links, tracing.observer)
+        self._trace = pipe, TraceReader(self._command.view, tracing)
         outer = [tools.unshare, *_OWN_PROCESS_LIST] if tools.unshare else []
         return [*outer, tools.strace, *_TRACER, "-o", path, _traced_calls(tracing)]
 

@@ -22,7 +22,7 @@ class Program:
 
 class Started(NamedTuple):
     program: Program
-    shebang: str  # the first line of a read-only script, or empty
+    interpreter: str  # that the first line of a read-only script names, or empty
 
 
 class NotFound(NamedTuple):

@@ -46,8 +46,9 @@ def interpreter_of(script: str) -> str | None:
             start = file.read(256)
     except OSError:
         return None
-    line = re.match(rb"#![ \t]*(?:\S*/env[ \t]+(?:-S[ \t]+)?)?([^\s\0]+)", start)
-    return os.fsdecode(line[1]) if line else None
+    line = re.match(rb"#!([^\n\0]*)", start)
+    words = os.fsdecode(line[1]).split() if line else []
+    return next((word for word in words if not re.fullmatch(r"(.*/)?env|-.*|\w+=.*", word)), None)
 
 
 class _Builder:

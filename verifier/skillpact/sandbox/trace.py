@@ -1,11 +1,10 @@
 """Reads strace's output as a stream: joins split calls, and follows the tree of processes."""
 
 import re
-from collections.abc import Mapping
 from functools import lru_cache
 
 from skillpact.sandbox.calls import EXEC_CALLS, FORK_CALLS, Calls, Process, Unresolvable
-from skillpact.sandbox.events import Observer
+from skillpact.sandbox.command import Tracing
 from skillpact.sandbox.strace_syntax import Call, parse_call
 from skillpact.sandbox.view import View
 
@@ -19,12 +18,11 @@ _CHILD = re.compile(r"(\d+) in strace's PID NS")
 class TraceReader:
     """After `finish`, `fault` says why the events are incomplete, or is None."""
 
-    def __init__(self, view: View, links: Mapping[str, str], observer: Observer) -> None:
+    def __init__(self, view: View, tracing: Tracing) -> None:
         self.fault: str | None = None
-        self._calls = Calls(view, links, observer)
-        self._lines = _lines_of_interest(
-            tuple(t for t, m in view.mounts.items() if not m.is_writable)
-        )
+        self._calls = Calls(view, tracing.links, tracing.observer)
+        installed = (target for target, mount in view.mounts.items() if not mount.is_writable)
+        self._lines = _lines_of_interest(() if tracing.includes_loading else tuple(installed))
         self._partial_line = ""
         self._launcher: str | None = None
         self._has_ended = False

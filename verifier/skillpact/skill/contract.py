@@ -234,6 +234,16 @@ class Contract(NamedTuple):
     def capability_of(self, case: Case) -> Capability | None:
         return next((each for each in self.capabilities if each.id == case.capability), None)
 
+    def mcp_hints(self) -> dict[str, dict[str, bool]]:
+        """By tool. One that several capabilities share gets the most wary of their hints."""
+        tools: dict[str, dict[str, bool]] = {}
+        for capability in self.capabilities:
+            hints = tools.setdefault(capability.mcp_tool or capability.id, capability.mcp_hints)
+            for hint, value in capability.mcp_hints.items():
+                wary = min if hint in ("readOnlyHint", "idempotentHint") else max
+                hints[hint] = wary(hints[hint], value)
+        return tools
+
     def reach(self, effect: Effect, capability: Capability | None = None) -> Reach:
         """What a capability, or else the whole skill, declares for one effect."""
         permission = self.permissions[effect]

@@ -67,11 +67,10 @@ def declare(
                 other.setdefault("effect_scopes", {}).setdefault(effect, before)
     if capability is not None:
         narrowed = capability.setdefault("effect_scopes", {})
-        own = _joined(
-            effect, narrowed.get(effect, before) if _has(capability, effect) else [], entries
-        )
-        if not _has(capability, effect):
-            capability["effects"].append(effect)
+        has_it = _has(capability, effect)
+        own = _joined(effect, narrowed.get(effect, before) if has_it else [], entries)
+        if not has_it:
+            capability["effects"] = sorted([*capability["effects"], effect], key=EFFECTS.index)
         narrowed[effect] = own
         if own is None or (after is not None and not uncovered(effect, own, after)):
             del narrowed[effect]

@@ -53,7 +53,10 @@ def read_harness_fields(md: SkillMd) -> HarnessFields:
     shield.choice("audit-level", _AUDIT_LEVELS)
     return HarnessFields(
         needs=Needs(
-            *map(required, ("bins", "anyBins", "env", "config")),
+            programs=required("bins"),
+            one_of_programs=required("anyBins"),
+            variables=required("env"),
+            settings=required("config"),
             systems=claw.strings("os") or (),
             are_waived=claw.flag("always"),
         ),

@@ -63,6 +63,17 @@ class ManifestTool(NamedTuple):
     def cli(self) -> Argv:
         return (*ENGINES[self.engine].command, self.script, *self.args)
 
+    @property
+    def declared_shape(self) -> dict[str, Any]:
+        """Its schemas and hints, as a capability states them."""
+        shape = {
+            "destructive": self.annotations.get("destructiveHint"),
+            "idempotent": self.annotations.get("idempotentHint"),
+            "inputs": self.input_schema,
+            "outputs": self.output_schema,
+        }
+        return {key: value for key, value in shape.items() if value}
+
     def capability_in(self, contract: Contract) -> Capability | None:
         """The one that names this tool, or else the only one that runs its entry point."""
         named = [each for each in contract.capabilities if each.mcp_tool == self.name]

@@ -184,7 +184,7 @@ def _number_breach(literal: str) -> tuple[str, str] | None:
 def _syntax_error(source: Source, error: json.JSONDecodeError) -> Unreadable:
     text, offset = source.text, error.pos
     before, here = text[:offset].rstrip(), text[offset : offset + 1]
-    reason = re.sub(r"( starting)? at$", "", error.msg)
+    reason = re.sub(r"( starting)? at$", "", error.msg[0].lower() + error.msg[1:])
     fix = "Correct the syntax here."
     if not text.strip():
         reason, fix = "the file is empty", "Fill it in, or delete it."
@@ -201,5 +201,5 @@ def _syntax_error(source: Source, error: json.JSONDecodeError) -> Unreadable:
         reason, fix = f"this is the invisible character U+{ord(here):04X}", "Use a plain space."
     elif reason.startswith("Expecting ','") and here:
         fix = "Add a comma after the value before this."
-    message = f"This is not valid JSON: {reason[0].lower()}{reason[1:]}."
+    message = f"This is not valid JSON: {reason}."
     return Unreadable(message, fix, source.place(offset))

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from skillpact import atomic, extras
-from skillpact.errors import MachineError, Refusal, UsageError
+from skillpact.errors import Refusal, UsageError
 from skillpact.hashing import digest
 from skillpact.skill.contract import Contract, Signature
 from skillpact.skill.contract_writer import contract_bytes
@@ -78,10 +78,7 @@ def sign_keyless(
     skill: Skill, contract: Contract, roots: Roots, role: str, token: str | None
 ) -> tuple[str, Mapping[str, Any]]:
     """Returns the trust string and the entry."""
-    if not extras.has_extra("sigstore"):
-        raise MachineError(
-            f"The Sigstore library is missing. To sign with it, {extras.advice('sigstore')}."
-        )
+    extras.require("sigstore")
     from skillpact.trust import keyless
 
     entry = keyless.sign(_payload(contract, role), roots, token)

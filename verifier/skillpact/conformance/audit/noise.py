@@ -3,6 +3,7 @@
 Each entry has its reason. The docs' table of exemptions is made from this file.
 """
 
+import re
 from collections.abc import Collection, Iterable
 from functools import cache
 from typing import NamedTuple
@@ -156,6 +157,10 @@ _RUNTIME_CACHES = (
 
 def runtime_cache_of(path: str) -> str | None:
     return next((f"{HOME}/{c}" for c in _RUNTIME_CACHES if is_within(path, f"{HOME}/{c}")), None)
+
+
+def main_file_of(side_file: str) -> str:
+    return re.sub(r"(-journal|-wal|-shm|\.lock)$", "", side_file)
 
 
 def searches_its_folder(program: Program) -> bool:

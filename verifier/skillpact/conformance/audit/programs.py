@@ -46,7 +46,7 @@ class ProgramAudit:
         return self._standings.get(program, Standing()) if program else Standing(is_launcher=True)
 
     def observe_start(self, event: Started) -> None:
-        self._standings[event.program] = self._judge(event.program, _interpreter(event.shebang))
+        self._standings[event.program] = self._judge(event.program, event.interpreter)
         if event.program.name:
             self._started.add(event.program.name)
 
@@ -110,12 +110,6 @@ def _tools(name: str, argv: tuple[str, ...]) -> frozenset[str]:
     )
     only_looks = name == "git" and next(words, None) in ("describe", "diff")
     return frozenset([name, "git-diff"] if only_looks else [name])
-
-
-def _interpreter(shebang: str) -> str:
-    words = [word for word in shebang[2:].split() if not word.startswith("-")]
-    names = [name for name in map(os.path.basename, words) if name != "env"]
-    return names[0] if names else ""
 
 
 def _is_whichever_python(program: Program, parent: Standing) -> bool:

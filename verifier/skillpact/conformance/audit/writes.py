@@ -165,7 +165,7 @@ class WriteAudit:
         name = path.rpartition("/")[2]
         if write.path in self._before or not noise.exempts(noise.SIDE_FILES, name):
             return False
-        main = re.sub(r"(-journal|-wal|-shm|\.lock)$", "", path)
+        main = noise.main_file_of(path)
         is_being_read = name.endswith(("-wal", "-shm")) and self._may_read.allows(main)
         was_opened = write.path[: len(main) - len(path)] in self._suspects
         return self._scope.allows(main) or (is_being_read and was_opened)

@@ -1,0 +1,1 @@
+"""Writes a contract from what a skill's example commands do in the sandbox."""

@@ -1,0 +1,139 @@
+"""From the paths that an example touched, to entries that hold for the user's own files too."""
+
+import posixpath
+import re
+from collections import Counter
+from collections.abc import Iterable, Sequence
+
+from skillpact.authoring.observe.examples import Example
+from skillpact.authoring.observe.take import Take
+from skillpact.conformance.audit import noise
+from skillpact.conformance.audit.ledger import Offence
+from skillpact.sandbox.view import WORKDIR, is_within, parents
+from skillpact.skill.scopes import Effect, contains
+
+_WORK = "$WORKDIR"
+
+
+def entries_seen(example: Example, takes: Sequence[Take]) -> dict[Effect, list[str]]:
+    """What every take had in common is taken as it is. The rest is made more general."""
+    first = takes[0]
+    programs = [first.launcher] if first.launcher and example.is_plain else []
+    programs += [offence.entry for take in takes for offence in take.offences["exec"]]
+    hosts = [offence.entry for take in takes for offence in take.offences["network"]]
+    return {
+        "read": _steady("read", [_Paths(example, take).reads() for take in takes]),
+        "write": _steady("write", [_Paths(example, take).writes() for take in takes]),
+        "network": list(dict.fromkeys(hosts)),
+        "exec": list(dict.fromkeys(programs)),
+    }
+
+
+class _Paths:
+    def __init__(self, example: Example, take: Take) -> None:
+        self._take = take
+        paths = (
+            posixpath.join(_WORK, each.path.removeprefix(f"{_WORK}/")) for each in example.named
+        )
+        self._named = {path for path in map(posixpath.normpath, paths) if is_within(path, _WORK)}
+        self._named |= {_WORK for each in example.named if each.path == _WORK}
+        self._words = [each.path for each in example.named if re.fullmatch(r"[\w-]{3,}", each.path)]
+        self._inputs = set(filter(self._reads_in, self._named))
+
+    def reads(self) -> list[str]:
+        return [self._read(offence.target) for offence in self._take.offences["read"]]
+
+    def writes(self) -> list[str]:
+        offences = self._take.offences["write"]
+        targets = {offence.target for offence in offences}
+        on_the_way = {folder for path in self._named & targets for folder in parents(path)}
+        return [
+            self._write(offence)
+            for offence in offences
+            if offence.target not in on_the_way - self._named
+            and not _is_side_file(offence.target, targets | self._inputs)
+        ]
+
+    def _read(self, path: str) -> str:
+        if not is_within(path, _WORK):
+            return path
+        if holder := self._holder(path):
+            return "$INPUT" if holder == path else "$INPUT/**"
+        # A name that was found in a listing is not one that the skill depends on.
+        listed = [f for f in parents(path) if WORKDIR + f.removeprefix(_WORK) in self._take.listed]
+        if path.endswith("/.git/objects") or listed:
+            return f"{listed[-1] if listed else path}/**"
+        return self._beside_an_input(path) or self._without_arguments(path)
+
+    def _write(self, offence: Offence) -> str:
+        path, entry = offence.target, offence.entry
+        if not is_within(path, _WORK):
+            return self._without_arguments(entry)
+        if holder := self._holder(path):
+            variable = "$INPUT" if holder in self._inputs else "$OUTPUT"
+            first, is_deeper, _ = entry[len(holder) + 1 :].partition("/")
+            if variable == "$INPUT" and is_deeper and not self._reads_in(f"{holder}/{first}"):
+                return self._without_arguments(f"$INPUT/{first}/**")
+            return variable if holder == path and not entry.endswith("/**") else f"{variable}/**"
+        below = "/**" if entry.endswith("/**") else ""
+        if beside := self._beside_an_input(entry):
+            return beside
+        stems = (name for name in self._named - self._inputs if name != _WORK)
+        if any(path.startswith(stem) and "/" not in path[len(stem) :] for stem in stems):
+            return f"$OUTPUT*{below}"
+        return self._without_arguments(entry)
+
+    def _reads_in(self, path: str) -> bool:
+        return any(is_within(offence.target, path) for offence in self._take.offences["read"])
+
+    def _holder(self, path: str) -> str | None:
+        return next((each for each in (path, *parents(path)) if each in self._named), None)
+
+    def _beside_an_input(self, path: str) -> str | None:
+        for source in sorted(self._inputs):
+            stem = posixpath.splitext(source)[0]
+            if source != _WORK and path.startswith(stem) and not path[len(stem) :][:1].isalnum():
+                return f"$INPUT_DIR/*{path[len(stem) :]}"
+        return None
+
+    def _without_arguments(self, entry: str) -> str:
+        top, slash, rest = entry.partition("/")
+        stems = (posixpath.splitext(posixpath.basename(path))[0] for path in self._inputs - {_WORK})
+        for word in (*self._words, *(stem for stem in stems if len(stem) > 2)):
+            rest = re.sub(rf"(?<![^\W_]){re.escape(word)}(?![^\W_])", "*", rest)
+        return top + slash + rest
+
+
+def _is_side_file(path: str, others: Iterable[str]) -> bool:
+    is_one = noise.exempts(noise.SIDE_FILES, posixpath.basename(path))
+    return is_one and noise.main_file_of(path) in others
+
+
+def _steady(effect: Effect, by_take: list[list[str]]) -> list[str]:
+    everywhere = set(by_take[0]).intersection(*by_take[1:])
+    entries = [
+        entry if entry in everywhere else _with_any_name(entry)
+        for each in by_take
+        for entry in each
+    ]
+    entries = list(dict.fromkeys(entry.replace("\\", "?") for entry in entries))
+    series = Counter(map(_with_any_number, entries))
+    entries = [_with_any_number(e) if series[_with_any_number(e)] > 1 else e for e in entries]
+    entries = list(dict.fromkeys(entries))
+    wild = [entry for entry in entries if "*" in entry]
+    return [
+        entry
+        for entry in entries
+        if not any(contains(effect, w, entry) and not contains(effect, entry, w) for w in wild)
+    ]
+
+
+def _with_any_number(entry: str) -> str:
+    return re.sub(r"[0-9]+", "*", entry)
+
+
+def _with_any_name(entry: str) -> str:
+    path = entry.removesuffix("/**")
+    folder, name = posixpath.split(path)
+    extension = re.search(r"(?<=.)\.[a-z]{1,5}$", name)
+    return f"{folder}/*{extension[0] if extension else ''}{entry[len(path) :]}" if folder else entry

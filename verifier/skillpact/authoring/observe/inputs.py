@@ -1,0 +1,98 @@
+"""The files that example commands work on. They are kept in the skill, so that CI has them too."""
+
+import os
+import posixpath
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+from skillpact.errors import Refusal, UsageError
+from skillpact.sandbox.view import is_within, parents
+from skillpact.skill import contract, skill_md
+from skillpact.skill.files import Kind, is_in_git_folder, path_fault, walk
+from skillpact.skill.loader import Skill
+from skillpact.wording import show
+
+FOLDER = "tests/inputs"
+MAX_BYTES = 64 * 2**20
+
+_DISGUISE = ".input"  # under its own name, each of these would make its folder a skill
+
+
+class Inputs:
+    def __init__(self, skill: Skill, given: Iterable[str]) -> None:
+        self.new_files: dict[str, bytes] = {}  # by their path in the skill
+        self._skill = skill
+        self._sources: dict[str, str] = {}  # in the skill, by their name in the work folder
+        self._names: dict[str, str] = {}  # by their real path
+        self._disguised: list[str] = []
+        self._room = MAX_BYTES
+        for path in given:
+            self._take(path)
+
+    def name_of(self, word: str) -> str | None:
+        """What a word is called in the work folder, if it leads to a given input."""
+        if posixpath.normpath(word).partition("/")[0] in self._names.values():
+            return word
+        path = os.path.realpath(word)
+        for real, name in self._names.items():
+            if is_within(path, real):
+                return name + path[len(real) :]
+        return None
+
+    def take_from_skill(self, path: str, name: str) -> None:
+        self._sources.setdefault(name, path)
+
+    def setup(self) -> Iterator[list[str]]:
+        for name, path in self._sources.items():
+            if self._sources.keys().isdisjoint(parents(name)):
+                if folder := posixpath.dirname(name):
+                    yield ["mkdir", "-p", f"$WORKDIR/{folder}"]
+                yield ["cp", "-RT", f"$SKILL_DIR/{path}", f"$WORKDIR/{name}"]
+        for name in self._disguised:
+            yield ["mv", f"$WORKDIR/{name}{_DISGUISE}", f"$WORKDIR/{name}"]
+
+    def _take(self, given: str) -> None:
+        source = Path(given) if os.path.exists(given) else self._skill.folder / given
+        if not source.exists():
+            raise UsageError(f"`--input` names {show(given)}, which does not exist.")
+        real, name = source.resolve(), os.path.basename(os.path.abspath(source))
+        if self._skill.folder.is_relative_to(real):
+            raise UsageError(f"The input {show(given)} holds the skill itself. Name a smaller one.")
+        if name in self._sources:
+            raise UsageError(f"Two inputs are called {show(name)}. Rename one.")
+        self._names[str(real)] = name
+        if real.is_relative_to(self._skill.folder):
+            self.take_from_skill(real.relative_to(self._skill.folder).as_posix(), name)
+            return
+        below = [(f"/{path}", kind) for path, kind in walk(real)] if real.is_dir() else []
+        for path, kind in below or [("", Kind.FILE if real.is_file() else Kind.SPECIAL)]:
+            if kind is not Kind.FOLDER:
+                self._keep(Path(f"{real}{path}"), name + path, kind)
+        is_disguised = name in self._disguised
+        self._disguised = [each for each in self._disguised if each != name]
+        self.take_from_skill(f"{FOLDER}/{name}{_DISGUISE * is_disguised}", name)
+
+    def _keep(self, file: Path, name: str, kind: Kind) -> None:
+        if kind is not Kind.FILE or is_in_git_folder(name) or path_fault(name):
+            raise Refusal(
+                f"The input {show(str(file))} cannot be kept in a skill: only plain files can, "
+                "outside `.git`. Make it with `--setup`, such as `git init` or `mkdir`."
+            )
+        self._room -= file.stat().st_size
+        if self._room < 0:
+            raise Refusal(f"The inputs are over {MAX_BYTES >> 20} MiB. Use smaller ones.")
+        path, content = f"{FOLDER}/{name}", file.read_bytes()
+        if file.name.lower() in (skill_md.FILE_NAME.lower(), contract.FILE_NAME):
+            self._disguised.append(name)
+            path += _DISGUISE
+        entries = self._skill.files.entries
+        if path not in entries and all(
+            entries.get(p, Kind.FOLDER) is Kind.FOLDER for p in parents(path)
+        ):
+            self.new_files[path] = content
+        elif (
+            entries.get(path) is not Kind.FILE
+            or (self._skill.folder / path).read_bytes() != content
+        ):
+            shown = show(self._skill.shown(path))
+            raise Refusal(f"Something else is in the way of {shown}. Rename the input.")

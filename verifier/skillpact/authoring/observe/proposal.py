@@ -1,0 +1,241 @@
+"""From example commands to a contract that covers what they did, tried before it is offered."""
+
+import os
+import posixpath
+import re
+from collections.abc import Iterator, Sequence
+from copy import deepcopy
+from typing import Any, NamedTuple
+
+from skillpact.authoring import outline
+from skillpact.authoring.observe.examples import Example, Translator
+from skillpact.authoring.observe.expectations import expectations
+from skillpact.authoring.observe.generalise import entries_seen
+from skillpact.authoring.observe.inputs import Inputs
+from skillpact.authoring.observe.rehearsal import rehearse, run_cases
+from skillpact.authoring.observe.take import Take
+from skillpact.authoring.observe.used_packages import used_packages
+from skillpact.authoring.survey.project import Project
+from skillpact.authoring.survey.scripts import Code, Script
+from skillpact.authoring.trial import as_contract, on_bench
+from skillpact.authoring.widening import declare_violations
+from skillpact.conformance.bench import Bench
+from skillpact.conformance.options import TestOptions
+from skillpact.conformance.secrets import Secrets
+from skillpact.errors import Refusal
+from skillpact.skill.contract import Contract
+from skillpact.skill.contract_reader import DEFAULT_TIMEOUT
+from skillpact.skill.contract_writer import add_requirement, declare
+from skillpact.skill.loader import Skill
+from skillpact.wording import count, listing
+
+_MAX_TRIES = 5
+_TIME_TO_SPARE = 4
+
+
+class Examples(NamedTuple):
+    """What the author asks to have observed."""
+
+    commands: Sequence[str]
+    setup: Sequence[str] = ()
+    inputs: Sequence[str] = ()
+    exit_codes: Sequence[int] = ()  # beside 0
+
+
+class Proposal(NamedTuple):
+    data: dict[str, Any]
+    new_files: dict[str, bytes]
+    cases: list[str]
+    credentials: list[str]
+    notes: list[str]
+
+
+def propose(
+    skill: Skill, existing: Contract | None, examples: Examples, options: TestOptions
+) -> Proposal:
+    return _Proposer(skill, existing, examples, options).run()
+
+
+class _Proposer:
+    def __init__(
+        self, skill: Skill, existing: Contract | None, wanted: Examples, options: TestOptions
+    ) -> None:
+        self._skill, self._wanted = skill, wanted
+        self._options = options._replace(jobs=1, network_skip_reason="it needs the network")
+        self._secrets = Secrets(os.environ.get(name, "") for name in options.pass_env)
+        self._code, self._project = Code(skill), Project(skill)
+        self._inputs = Inputs(skill, wanted.inputs)
+        self._data = (
+            deepcopy(existing.document.data)
+            if existing
+            else outline.new_contract(skill, self._project)
+        )
+        self._credentials: list[str] = []
+        self._notes: list[str] = []
+
+    def run(self) -> Proposal:
+        data, translator = self._data, Translator(self._skill, self._code, self._inputs)
+        steps = [translator.translate(command) for command in self._wanted.setup]
+        examples = [translator.translate(command) for command in self._wanted.commands]
+        data["kind"] = "tool"
+        self._add_setup(steps)
+        places = [self._add_case(example) for example in examples]
+        cases = data["tests"]["cases"]
+        with on_bench(self._skill, self._options, self._inputs.new_files) as (bench, copy):
+            takes = rehearse(bench, copy, data, self._likely_programs([*steps, *examples]))
+            for example, place in zip(examples, places, strict=True):
+                self._learn(example, cases[place], takes[place])
+            ids = [cases[place]["id"] for place in dict.fromkeys(places)]
+            self._confirm(bench, copy, ids)
+        self._note_gaps()
+        order = ("requirements", "tests", "integrity", "x")
+        data |= {
+            key: data.pop(key) for key in order if key in data and self._skill.contract is None
+        }
+        credentials = list(dict.fromkeys(self._credentials))
+        return Proposal(data, self._inputs.new_files, ids, credentials, self._notes)
+
+    def _add_setup(self, steps: list[Example]) -> None:
+        tests = self._data.setdefault("tests", {})
+        own = ([*_with_variables(step), *step.run] for step in steps)
+        earlier = tests.get("setup", [])
+        if new := [step for step in (*self._inputs.setup(), *own) if step not in earlier]:
+            tests["setup"] = earlier + new
+
+    def _add_case(self, example: Example) -> int:
+        """Returns its place among the cases."""
+        cases = self._data["tests"].setdefault("cases", [])
+        for place, case in enumerate(cases):
+            if (case["run"], case.get("env", {})) == (example.run, example.env):
+                return place
+        capability = self._capability_for(example)["id"]
+        case = {"id": capability.partition(".")[2] or capability, "capability": capability}
+        extras = {"env": dict(example.env), "skip_unless_env": list(self._options.pass_env)}
+        case |= {"run": example.run, **{k: v for k, v in extras.items() if v}, "expect": {}}
+        outline.add_case(self._data, case)
+        return len(cases) - 1
+
+    def _capability_for(self, example: Example) -> dict[str, Any]:
+        """The one whose entry the example starts with, whichever interpreter it names."""
+        words = [example.entry[-1], *example.operands]
+
+        def fit(capability: dict[str, Any]) -> int:
+            cli = capability.get("entry", {}).get("cli", [])
+            own = cli[cli.index(words[0]) :] if words[0] in cli else []
+            return len(own) if own == words[: len(own)] else 0
+
+        best: dict[str, Any] = max(self._data["capabilities"], key=fit, default={})
+        if fit(best):
+            return best
+        if script := self._script_of(example):
+            subcommand = "".join(w for w in example.operands[:1] if w in script.traits.subcommands)
+            capability = outline.add_script(self._data, script, subcommand)
+            capability["entry"]["cli"] = [*example.entry, *filter(None, [subcommand])]
+            return capability
+        name = posixpath.splitext(posixpath.basename(example.entry[-1]))[0]
+        id_parts = ("tool" if example.script else "cli", name)
+        summary = f"Runs {example.script or name}."
+        return outline.add_capability(self._data, id_parts, summary, {"cli": example.entry})
+
+    def _script_of(self, example: Example) -> Script | None:
+        return self._code.scripts.get(example.script or "")
+
+    def _scripts_of(self, example: Example) -> list[Script]:
+        mentioned = re.findall(r"\$SKILL_DIR/([\w./-]+)", " ".join(example.run))
+        paths = dict.fromkeys((example.script, *mentioned))
+        scripts = (self._code.scripts[path] for path in paths if path in self._code.scripts)
+        return [each for script in scripts for each in self._code.with_helpers(script)]
+
+    def _likely_programs(self, examples: list[Example]) -> Iterator[str]:
+        yield from self._data["permissions"]["exec"].get("scope", ())
+        for script in (script for example in examples for script in self._scripts_of(example)):
+            yield from (script.interpreter, *script.traits.uses.get("exec", ()))
+
+    def _learn(self, example: Example, case: dict[str, Any], takes: Sequence[Take]) -> None:
+        if not takes:
+            raise Refusal(f"`{example.typed}` is a case already, and one that is skipped here.")
+        data, seen = self._data, self._secrets.hide_in(entries_seen(example, takes))
+        failed = [take for take in takes if take.exit_code not in (0, *self._wanted.exit_codes)]
+        if failed and seen["network"] and not failed[0].failure:
+            case["network"] = True
+            case["expect"] = case.pop("expect") or {"exit_code": 0}
+            self._notes.append(
+                f"`{example.typed}` cannot finish without {listing(seen['network'])}. It is a "
+                "network case, not yet seen to pass: `skillpact check --fix` runs it for real, "
+                "and offers what else it does."
+            )
+        elif failed:
+            raise Refusal(self._secrets.hide_in(_why_it_failed(example, failed[0])))
+        else:
+            case["expect"] = case["expect"] or expectations(takes, self._secrets)
+        if (needed := round(takes[0].seconds * _TIME_TO_SPARE)) > DEFAULT_TIMEOUT:
+            case.setdefault("timeout_s", needed)
+        capability = next(
+            (c for c in data["capabilities"] if c["id"] == case.get("capability")), None
+        )
+        for effect, entries in seen.items():
+            declare(data, capability, effect, entries)
+        self._require(example, seen["exec"], takes[0])
+        reads = (o.target for o in takes[0].offences["read"] if "credential" in o.verb)
+        self._credentials += [*reads, *takes[0].login_settings]
+        if blocked := [
+            offence.target for offence in takes[0].offences["write"] if offence.was_blocked
+        ]:
+            self._notes.append(f"`{example.typed}` tried to write {listing(blocked)}, in vain.")
+
+    def _require(self, example: Example, programs: list[str], take: Take) -> None:
+        for name in programs:
+            outline.require_program(self._data, name)
+        scripts = self._scripts_of(example)
+        for package in used_packages(self._code, self._project, scripts, take.packages):
+            add_requirement(self._data, "packages", package)
+        for name in self._options.pass_env:
+            add_requirement(self._data, "env", {"name": name, "secret": True})
+
+    def _confirm(self, bench: Bench, copy: Skill, ids: list[str]) -> None:
+        """Runs the new cases as the gate will. What a take had no room for is declared now."""
+        for _ in range(_MAX_TRIES):
+            failed = [case for case in run_cases(bench, copy, self._data).failed if case.id in ids]
+            if not declare_violations(self._data, failed):
+                break
+        if failed:
+            raise Refusal(
+                f'The case "{failed[0].id}" does not do the same each time, so no contract was '
+                f"written: {failed[0].failures[0].message} {failed[0].stderr_tail[-300:]}".strip()
+            )
+
+    def _note_gaps(self) -> None:
+        contract = as_contract(self._data, self._skill.contract_path)
+        entries = {word for capability in contract.capabilities for word in capability.cli}
+        left = [
+            script.path
+            for script in self._code.programs()
+            if entries.isdisjoint((script.cli[-1], script.path[:-3].replace("/", ".")))
+        ]
+        if left:
+            self._notes.append(
+                f"No example runs {count(len(left), 'other script')} ({listing(left, limit=3)}), "
+                "so the contract does not cover what they do."
+            )
+        if all(case.uses_network for case in contract.cases):
+            self._notes.append(
+                "L2 needs a case that passes offline. Observe one, such as `--help`."
+            )
+
+
+def _with_variables(step: Example) -> list[str]:
+    return ["env", *(f"{name}={value}" for name, value in step.env.items())] if step.env else []
+
+
+def _why_it_failed(example: Example, take: Take) -> str:
+    if take.failure:
+        return f"`{example.typed}` did not finish in the sandbox: {take.failure}."
+    lines = (line.strip() for line in (take.stderr or take.stdout[-600:]).splitlines())
+    said = " / ".join([line for line in lines if any(map(str.isalpha, line))][-2:])
+    outside = example.left_outside
+    cure = (
+        f"The sandbox does not hold your files: give {listing(outside)} with `--input`."
+        if outside
+        else f"Mend that, or give `--allow-exit {take.exit_code}` if it is meant to."
+    )
+    return f"`{example.typed}` ended with the exit code {take.exit_code} ({said}). {cure}"

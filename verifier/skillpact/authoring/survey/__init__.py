@@ -1,0 +1,1 @@
+"""Reads a skill's code, without running it, for signs of what it does."""
