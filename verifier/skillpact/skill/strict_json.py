@@ -199,7 +199,7 @@ def _syntax_error(source: Source, error: json.JSONDecodeError) -> Unreadable:
         reason, fix = "this is a merge conflict", "Resolve it."
     elif here.isspace() and not here.isascii():
         reason, fix = f"this is the invisible character U+{ord(here):04X}", "Use a plain space."
-    elif reason.startswith("Expecting ','") and here:
+    elif reason.startswith("expecting ','") and here:
         fix = "Add a comma after the value before this."
     message = f"This is not valid JSON: {reason}."
     return Unreadable(message, fix, source.place(offset))
