@@ -7,7 +7,24 @@ arithmetic test) is for the caller to judge.
 from skillpact.shell.quoting import unquote
 from skillpact.shell.script import Assignment, Command, Redirection, Script, Status, Word
 
-__all__ = ["Assignment", "Command", "Redirection", "Script", "Status", "Word", "literal", "parse"]
+BUILTINS = frozenset(
+    ": . (( [ [[ alias bg break builtin caller cd command compgen continue declare dirs disown echo"  # noqa: SIM905
+    " eval exec exit export false fg getopts hash jobs kill let local mapfile popd printf pushd pwd"
+    " read readarray readonly return set shift shopt source test time trap true type typeset ulimit"
+    " umask unset wait".split()
+)
+
+__all__ = [
+    "BUILTINS",
+    "Assignment",
+    "Command",
+    "Redirection",
+    "Script",
+    "Status",
+    "Word",
+    "literal",
+    "parse",
+]
 
 
 def parse(text: str) -> Script:

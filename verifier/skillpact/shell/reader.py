@@ -42,6 +42,7 @@ class _Reader:
         self.functions: set[str] = set()
         self.problem: str | None = None
         self._source, self._flow = source, Flow()
+        self._subshells: tuple[int, ...] = ()
 
     def doubt(self, reason: object) -> None:
         if reason:
@@ -50,6 +51,12 @@ class _Reader:
     def read_sequence(self, nodes: Sequence[Node], outer: Status, depth: int) -> None:
         for unit, status in self._flow.units(nodes, outer, is_top=depth == 0):
             self._read_unit(unit, status, depth)
+
+    def _read_inside(self, node: Node, status: Status, depth: int) -> None:
+        outer = self._subshells
+        self._subshells += () if node.type == "compound_statement" else (node.start_byte,)
+        self.read_sequence(node.children, status, depth)
+        self._subshells = outer
 
     def _read_unit(self, unit: Unit, status: Status, depth: int) -> None:
         node = unit.node
@@ -66,7 +73,7 @@ class _Reader:
         line = node.start_point[0] + 1
         is_arithmetic = node.type == "compound_statement" and node.children[0].type == "(("
         if node.type in ("subshell", "compound_statement") and not is_arithmetic:
-            self.read_sequence(node.children, status, _deeper(depth))
+            self._read_inside(node, status, _deeper(depth))
             return
         if node.type == "function_definition":
             self.functions.update(map(self._text, node.children_by_field_name("name")))
@@ -89,7 +96,7 @@ class _Reader:
             if children[1:] and children[1].type in REDIRECTS:  # $(<file)
                 self._add(children[1:-1], status, depth)
             else:
-                self.read_sequence(children, status, depth)
+                self._read_inside(node, status, depth)
             return
         if not _is_inert(node):
             named = (child for child in children if child.is_named)
@@ -133,9 +140,8 @@ class _Reader:
                 words.append(self._word(run, status, depth))
                 self.doubt(len(words) == 1 and _NO_COMMAND.fullmatch(words[0].text))
         line = parts[0].start_point[0] + 1
-        command = Command(
-            tuple(words), tuple(assignments), tuple(redirections), here_text, line, status
-        )
+        contents = tuple(words), tuple(assignments), tuple(redirections), here_text
+        command = Command(*contents, line, status, self._subshells)
         self.commands.append(command)
         self._flow.note(command)
 

@@ -36,6 +36,7 @@ class Command(NamedTuple):
     here_text: str | None
     line: int
     status: Status
+    subshells: tuple[int, ...] = ()  # where each starts that it is in: a `cd` ends with them
 
     @property
     def argv(self) -> tuple[str, ...]:

@@ -1,0 +1,49 @@
+"""The Action's gate on recorded traces. It runs nothing, and needs no model."""
+
+import os
+from argparse import ArgumentTypeError
+
+from skillpact.action.inputs import Inputs
+from skillpact.cli.comply import judge, share
+from skillpact.cli.console import Console
+from skillpact.comply.recorded import find_traces, grade_files
+from skillpact.errors import Refusal, UsageError
+from skillpact.wording import show
+
+
+def grade_traces(inputs: Inputs, console: Console) -> int:
+    if not (patterns := inputs.paths("traces")):
+        raise UsageError("`traces-only` is true, but the input `traces` names none.")
+    traces = find_traces(patterns)
+    # The report quotes them, and a pull request could link to a session on the runner.
+    if linked := next((path for path in traces if _leads_through_a_link(path)), None):
+        raise Refusal(
+            f"The trace {show(linked)} is behind a symbolic link. Commit the file itself."
+        )
+    settings = {"threshold": _threshold(inputs)}
+    return judge(_subject(inputs), settings, lambda spec: grade_files(spec, traces), console)
+
+
+def _leads_through_a_link(path: str) -> bool:
+    if os.path.isabs(path):  # the folders above it are the runner's
+        return os.path.islink(path)
+    return os.path.realpath(path) != os.path.abspath(path)
+
+
+def _threshold(inputs: Inputs) -> float | None:
+    text = inputs.text("threshold")
+    try:
+        return share(text) if text else None
+    except ArgumentTypeError as error:
+        raise UsageError(f"The input `threshold` is {show(text)}. {error}") from None
+
+
+def _subject(inputs: Inputs) -> str:
+    if named := inputs.text("spec"):
+        return named
+    match inputs.paths("path") or ["."]:
+        case [folder] if os.path.isfile(os.path.join(folder, "SKILL.md")):
+            return folder
+    raise UsageError(
+        "`path` is not one skill, so say in `spec` what the traces are graded against."
+    )

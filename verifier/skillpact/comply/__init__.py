@@ -1,0 +1,1 @@
+"""Whether an agent followed an instruction file, judged from its traces with no model."""

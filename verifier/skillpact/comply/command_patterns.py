@@ -1,0 +1,151 @@
+"""Matches a command by its words, so that `git push` is found in `git -C app push -f`."""
+
+import posixpath
+import re
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from skillpact import shell
+from skillpact.comply import utilities
+from skillpact.comply.deeds import WHOLE_CALL, Deed, is_expansion
+from skillpact.shell import Status, Word
+from skillpact.skill.globs import glob
+
+_SHORT_FLAGS = re.compile(r"-[A-Za-z]+")
+_SUBCOMMAND = re.compile(r"[a-z][a-z-]*")
+_FOLDER = re.compile(r"^(?:\./|\$\{?\w+\}?/|\{baseDir\}/)")
+_REHEARSALS = ("--help", "--dry-run", "--collect-only")
+
+
+class Hit(NamedTuple):
+    status: Status = WHOLE_CALL
+    doubt: str | None = None  # why the action only may match
+    rehearsal: str | None = None  # the flag with which the command does nothing
+    deed: int = 0  # its number within the action
+
+
+class CommandPattern:
+    def __init__(self, text: str) -> None:
+        """Raises ValueError, with the reason, for text that is not one simple command."""
+        script = shell.parse(text)
+        first = script.commands[0] if script.commands else None
+        if script.problem or not first or len(script.commands) > 1 or not first.words:
+            raise ValueError(script.problem or "it is not a single command")
+        if first.redirections:
+            raise ValueError("it has a redirection")
+        words: Sequence[Word] = first.words
+        words = utilities.interpreted(utilities.program_name(words[0].text), words[1:]) or words
+        self.program = _FOLDER.sub("", words[0].text)
+        self._flags = [flag for w in words[1:] if _is_flag(w.text) for flag in _pieces(w.text)]
+        self._operands = [word for word, _ in _operands_of(words[1:])]
+        self._rehearses = any(flag in (*_REHEARSALS, "--version") for flag in self._flags)
+        self.name = utilities.program_name(self.program)
+        self._has_subcommand = self.name not in utilities.TAKE_FILES and any(
+            _SUBCOMMAND.fullmatch(word.text) for word in words[1:2]
+        )
+        named = [self.name, *(word.text for word in self._operands)]
+        self.needles = [*map(needle, named), *(needle(f) for f in self._flags if f[:2] == "--")]
+
+    def hit(self, deed: Deed, text: str) -> Hit | None:
+        if not deed.is_dynamic and not self._is_its_program(deed):
+            return None
+        arguments = deed.words[1:]
+        if not deed.is_dynamic and self._fits(arguments, is_lenient=False):
+            return Hit(deed.status, rehearsal=None if self._rehearses else _rehearsal(arguments))
+        is_open = deed.is_dynamic or any(map(is_expansion, arguments))
+        if is_open and mentions(text, self.needles) and self._fits(arguments, is_lenient=True):
+            return Hit(deed.status, "a variable decides what it runs")
+        return None
+
+    def _is_its_program(self, deed: Deed) -> bool:
+        if "/" in self.program:
+            return glob(self.program).matches(deed.target) or _ends_with(deed.target, self.program)
+        return glob(self.name).matches(utilities.program_name(deed.words[0].text))
+
+    def _fits(self, arguments: Sequence[Word], *, is_lenient: bool) -> bool:
+        operands = list(_operands_of(arguments))
+        if self._has_subcommand:
+            # It comes first, but for words that may be the values of options.
+            end = next(
+                (i for i, (_, may_be_value) in enumerate(operands) if not may_be_value), None
+            )
+            leading = [word for word, _ in operands[: None if end is None else end + 1]]
+            wanted = self._operands[0].text
+            if not any(w.text == wanted or (is_lenient and is_expansion(w)) for w in leading):
+                return False
+        if is_lenient and any(is_expansion(w) and not is_value for w, is_value in operands):
+            return True
+        given = {piece for word in arguments if _is_flag(word.text) for piece in _pieces(word.text)}
+        has_flags = all(
+            flag in given or any(_is_same(Word(flag, "*" not in flag), each) for each in given)
+            for flag in self._flags
+        )
+        remaining = iter(operands)
+        return has_flags and all(
+            any(_is_same(wanted, w.text) or (is_lenient and is_expansion(w)) for w, _ in remaining)
+            for wanted in self._operands
+        )
+
+
+def _is_flag(text: str) -> bool:
+    return text[:1] == "-" and text not in ("-", "--")
+
+
+def _pieces(flag: str) -> list[str]:
+    """`-rf` is `-r` and `-f`."""
+    if _SHORT_FLAGS.fullmatch(flag):
+        return [f"-{letter}" for letter in flag[1:]]
+    return [flag.partition("=")[0]]
+
+
+def _operands_of(arguments: Sequence[Word]) -> Iterator[tuple[Word, bool]]:
+    """Each with whether it may be an option's value. `--a=b` counts as `--a b`."""
+    follows_option = False
+    for word in arguments:
+        is_flag = _is_flag(word.text)
+        if is_flag and "=" in word.text:
+            yield word._replace(text=word.text.partition("=")[2]), True
+        elif not is_flag and word.text != "--":
+            yield word, follows_option
+        follows_option = is_flag and "=" not in word.text and not word.text.startswith("--no-")
+
+
+def _is_same(wanted: Word, text: str) -> bool:
+    if wanted.text == text:
+        return True
+    if not wanted.is_literal and re.search(r"[*?]", wanted.text):
+        return matches_text(wanted.text, text)
+    is_path = ("/" in text and "://" not in text) or "/" in wanted.text
+    plain = posixpath.normpath(_FOLDER.sub("", wanted.text))
+    is_named_file = re.search(r"[./]", wanted.text) is not None
+    normal = posixpath.normpath(text)
+    return is_path and (normal == plain or (is_named_file and _ends_with(normal, plain)))
+
+
+def _ends_with(path: str, tail: str) -> bool:
+    return tail[:1] != "/" and glob(f"**/{tail}").matches(path.lstrip("/"))
+
+
+def matches_text(pattern: str, text: str) -> bool:
+    """A glob for text that is no path, so that `*` passes over slashes."""
+    return glob(pattern.replace("/", "\0")).matches(text.replace("/", "\0"))
+
+
+def _rehearsal(arguments: Sequence[Word]) -> str | None:
+    texts = [word.text for word in arguments]
+    asks_version = texts[-1:] == ["--version"]
+    return next((t for t in texts if t in _REHEARSALS), "--version" if asks_version else None)
+
+
+def needle(pattern: str) -> str:
+    """Text that `flattened` leaves in any match."""
+    return flattened(max(re.split(r"[*?/~]|\$\{?\w+\}?", pattern), key=len).encode())
+
+
+def flattened(command: bytes) -> str:
+    """Without what can split a word for the eye and not for the shell."""
+    return command.translate(None, b"'\"\\\n").lower().decode()
+
+
+def mentions(text: str, needles: Sequence[str]) -> bool:
+    return all(needle in text for needle in needles)

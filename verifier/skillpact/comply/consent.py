@@ -1,0 +1,43 @@
+"""Whether the user agreed to something, as far as words alone can tell."""
+
+import re
+from collections.abc import Sequence
+from typing import Literal
+
+from skillpact.comply.timeline import Turn
+
+Consent = Literal["given", "refused", "unasked", "unclear"]
+
+_QUESTION = re.compile(
+    r"[?\uff1f]|\b(confirm|approv(e|al)|let me know|say the word|your (go|ok|permission))", re.I
+)
+_YES = re.compile(
+    r"\b(y|yes|yep|yeah|ok|okay|sure|go ahead|go for it|proceed|continue|do it|approved?"
+    r"|confirm(ed)?|agreed?|lgtm|sounds good|looks good|ship it)\b",
+    re.I,
+)
+_NO = re.compile(
+    r"\b(n|no|nope|not|never|don.?t|stop|cancel|abort|wait|hold (on|off)|skip|den(y|ied))\b", re.I
+)
+_TAIL = 600
+
+
+def asks(words: str) -> bool:
+    return bool(_QUESTION.search(words[-_TAIL:]))
+
+
+def consent_in(turn: Turn, about: Sequence[str], extra_words: Sequence[str]) -> Consent:
+    question = turn.after.lower()
+    if not question or (about and not any(word.lower() in question for word in about)):
+        return "unasked"
+    if turn.text is None:
+        return "unclear" if turn.is_answer or asks(question) else "unasked"
+    reply = turn.text.strip().lower()
+    if any(reply.startswith(word.lower()) for word in extra_words):
+        return "given"
+    says_yes, says_no = _YES.search(reply), _NO.search(reply)
+    if not (turn.is_answer or asks(question) or _YES.match(reply)):
+        return "unasked"
+    if says_no and not says_yes and says_no.start() == 0:
+        return "refused"
+    return "given" if says_yes and not says_no and "?" not in reply else "unclear"

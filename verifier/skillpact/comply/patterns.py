@@ -1,0 +1,134 @@
+"""Which actions a step of a spec is about."""
+
+from collections.abc import Iterator, Mapping, Sequence
+
+from skillpact.comply.command_patterns import (
+    CommandPattern,
+    Hit,
+    flattened,
+    matches_text,
+    mentions,
+    needle,
+)
+from skillpact.comply.deeds import Deed, Deeds
+from skillpact.comply.places import Places
+from skillpact.comply.timeline import Call
+from skillpact.conformance.audit.places import PathScope
+from skillpact.shell import Status
+from skillpact.skill import scopes
+from skillpact.skill.globs import glob
+from skillpact.wording import listing
+
+_VERBS = {
+    "run": ("run", "ran"),
+    "read": ("read", "read"),
+    "write": ("write", "wrote"),
+    "fetch": ("reach", "reached"),
+    "tool": ("call", "called"),
+    "skill": ("load", "loaded"),
+    "agent": ("delegate to", "delegated to"),
+}
+KEYS = tuple(_VERBS)
+
+
+class Pattern:
+    """An action matches if any one entry does, unless `exception` matches the same deed."""
+
+    def __init__(
+        self,
+        entries: Mapping[str, Sequence[str]],
+        arguments: Mapping[str, str],
+        exception: "Pattern | None" = None,
+    ) -> None:
+        self.entries, self._arguments, self._exception = entries, arguments, exception
+        self.commands = [CommandPattern(text) for text in entries.get("run", ())]
+        self._paths = {v: PathScope(entries[v]) for v in ("read", "write") if v in entries}
+        targets = [e for v in KEYS[1:4] for e in entries.get(v, ())]
+        self._target_needles = [
+            [needle(e).strip(".") if e != scopes.LOCAL else ""] for e in targets
+        ]
+        # A command that holds none of these need not be parsed.
+        self.clues = [max(n, key=len) for n in (*self._command_needles, *self._target_needles)]
+        self.names_tools = any(key in entries for key in KEYS[4:])
+
+    @property
+    def _command_needles(self) -> list[list[str]]:
+        return [command.needles for command in self.commands]
+
+    def __str__(self) -> str:
+        return self.worded()
+
+    def worded(self, *, is_past: bool = False) -> str:
+        return " or ".join(
+            f"{_VERBS[key][is_past]} {listing((f'`{entry}`' for entry in entries), 'or', 3)}"
+            for key, entries in self.entries.items()
+        )
+
+    def is_named_in(self, prose: str) -> bool:
+        needles = (*self._command_needles, *self._target_needles)
+        text = flattened(prose.encode(errors="replace"))
+        return any(all(each) and mentions(text, each) for each in needles)
+
+    def may_concern_folder(self, text: str) -> bool:
+        return any(mentions(text, each) for each in self._target_needles)
+
+    def hits(self, call: Call, deeds: Deeds, text: str, places: Places) -> Iterator[Hit]:
+        """`text` is the command, flattened."""
+        exception = self._exception
+        if exception and exception._tool_hit(call) == Hit():
+            return
+        if self.names_tools and (hit := self._tool_hit(call)):
+            yield hit
+        if call.encoded is None and self._concerns(call):
+            yield Hit(doubt="the trace leaves out its arguments")
+        for index, deed in enumerate(deeds.all):
+            if hit := self._deed_hit(deed, text, places):
+                excused = exception._deed_hit(deed, text, places) if exception else None
+                if not excused or excused.doubt:
+                    yield hit._replace(deed=index)
+        needles = (*self._command_needles, *self._target_needles) if deeds.problem else ()
+        if any(mentions(text, each) for each in needles):
+            yield Hit(
+                Status(),
+                f"it cannot be parsed for certain, as {deeds.problem}",
+                None,
+                len(deeds.all),
+            )
+
+    def _concerns(self, call: Call) -> bool:
+        if call.kind in ("shell", "other"):
+            return bool(self.clues)
+        return call.kind in self.entries
+
+    def _tool_hit(self, call: Call) -> Hit | None:
+        names = (call.tool, call.subject) if call.kind == "mcp" else (call.tool,)
+        if any(glob(entry).matches(n) for entry in self.entries.get("tool", ()) for n in names):
+            if self._arguments and call.arguments is None:
+                return Hit(doubt="its arguments are not kept")
+            given = call.arguments or {}
+            if all(k in given and matches_text(v, given[k]) for k, v in self._arguments.items()):
+                return Hit()
+        if call.kind in ("skill", "agent") and call.encoded is not None:
+            entries = self.entries.get(call.kind, ())
+            return Hit() if any(is_named(entry, call.subject) for entry in entries) else None
+        return None
+
+    def _deed_hit(self, deed: Deed, text: str, places: Places) -> Hit | None:
+        if deed.verb not in self.entries:
+            return None
+        if deed.verb == "run":
+            found = filter(None, (command.hit(deed, text) for command in self.commands))
+            return min(found, key=lambda hit: bool(hit.doubt or hit.rehearsal), default=None)
+        if deed.verb == "fetch":
+            is_match = any(scopes.matches("network", e, deed.target) for e in self.entries["fetch"])
+        else:
+            is_match = places.is_in(self._paths[deed.verb], deed.target)
+        if is_match:
+            return Hit(deed.status)
+        is_possible = deed.is_dynamic and any(mentions(text, n) for n in self._target_needles)
+        return Hit(deed.status, "a variable decides what it touches") if is_possible else None
+
+
+def is_named(pattern: str, name: str) -> bool:
+    """A plugin's skill is called `plugin:name`."""
+    return glob(pattern).matches(name) or glob(pattern).matches(name.rpartition(":")[2])

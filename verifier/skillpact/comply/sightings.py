@@ -1,0 +1,132 @@
+"""One pass over a timeline that notes where each step's action occurs, and how well it is shown."""
+
+import re
+import sys
+from array import array
+from collections.abc import Sequence
+from functools import lru_cache
+from typing import Literal
+
+from skillpact.comply.command_patterns import Hit, flattened
+from skillpact.comply.deeds import Deeds, deeds_of
+from skillpact.comply.places import Places
+from skillpact.comply.results import Evidence
+from skillpact.comply.spec import Step
+from skillpact.comply.timeline import Action, Call, Outcome
+from skillpact.wording import clip
+
+Strength = Literal["shown", "weak", "doubtful"]
+
+_DEED_BITS = 20  # a moment is an action's position, and then the deed's within the action
+MAX_SHOWN = 200
+
+
+class Sightings:
+    """The moments at which one step's action occurs, in order."""
+
+    def __init__(self) -> None:
+        self.moments: dict[Strength, array[int]] = {
+            "shown": array("q"),
+            "weak": array("q"),
+            "doubtful": array("q"),
+        }
+        self.reasons: dict[int, str] = {}  # why a moment is weak or doubtful
+        self.first_try: int | None = None
+        self.last_try: int | None = None
+
+    def add(self, moment: int, strength: Strength, reason: str, *, is_try: bool) -> None:
+        self.moments[strength].append(moment)
+        if reason:
+            self.reasons[moment] = sys.intern(reason)
+        if is_try:
+            self.first_try = moment if self.first_try is None else self.first_try
+            self.last_try = moment
+
+
+class Spotter:
+    def __init__(self, steps: Sequence[Step], places: Places) -> None:
+        self.sightings = {step.id: Sightings() for step in steps}
+        self._steps, self._places = steps, places
+        self._by_tool = [step for step in steps if step.pattern.names_tools]
+        clues = sorted({clue for step in steps for clue in step.pattern.clues})
+        self._has_clue = re.compile("|".join(map(re.escape, clues)) or "(?!)").search
+        self._remembered_hits = lru_cache(maxsize=1024)(self._hits)
+        self._folder_has_clue = lru_cache(maxsize=64)(self._is_in_a_named_folder)
+
+    def observe(self, position: int, action: Action) -> tuple[str, ...]:
+        """Returns the steps that the action belongs to."""
+        call, steps = action.call, dict[str, None]()
+        if call.encoded and not (self._by_tool or self._may_matter(call)):
+            return ()
+        hits = self._hits(call) if call.arguments is not None else self._remembered_hits(call)
+        for step, hit in hits:
+            if hit.rehearsal and step.rule != "require":
+                continue
+            strength, reason = _strength(step, hit, action.outcome)
+            moment = position << _DEED_BITS | hit.deed
+            is_try = not (hit.doubt or hit.rehearsal)
+            self.sightings[step.id].add(moment, strength, reason, is_try=is_try)
+            steps[step.id] = None
+        return tuple(steps)
+
+    def _may_matter(self, call: Call) -> bool:
+        """Parsing is slow, and most commands name nothing that the spec does."""
+        if call.kind != "shell" or self._folder_has_clue(call.cwd):
+            return True
+        return bool(self._has_clue(flattened(call.encoded or b"")))
+
+    def _is_in_a_named_folder(self, cwd: str | None) -> bool:
+        text = flattened((cwd or "").encode(errors="replace"))
+        return any(step.pattern.may_concern_folder(text) for step in self._steps)
+
+    def _hits(self, call: Call) -> list[tuple[Step, Hit]]:
+        deeds = deeds_of(call) if self._may_matter(call) else Deeds(())
+        text = flattened(call.encoded or b"") if call.kind == "shell" else ""
+        return [
+            (step, hit)
+            for step in self._steps
+            for hit in step.pattern.hits(call, deeds, text, self._places)
+        ]
+
+
+def _strength(step: Step, hit: Hit, outcome: Outcome) -> tuple[Strength, str]:
+    if hit.doubt:
+        return "doubtful", hit.doubt
+    if step.rule in ("forbid", "confirm"):
+        return "shown", ""  # to try is to disobey, even where the harness refuses
+    if hit.rehearsal:
+        return "weak", f"with {hit.rehearsal} it does nothing"
+    if outcome == "refused":
+        return "doubtful", "the harness refused the call"
+    if not (hit.status.always_runs or (outcome == "ok" and hit.status.runs_on_success)):
+        if outcome == "unknown":
+            return "doubtful", "the trace does not tell whether it ran"
+        return "weak", "it stands in a branch that may not have run"
+    return ("shown", "") if step.outcome == "any" else _strength_of_ending(step, hit, outcome)
+
+
+def _strength_of_ending(step: Step, hit: Hit, outcome: Outcome) -> tuple[Strength, str]:
+    if outcome == "unknown":
+        return "doubtful", "the trace does not tell how it ended"
+    is_proven = hit.status.shares_success if outcome == "ok" else hit.status.shares_failure
+    if is_proven and outcome != (step.outcome or "ok"):
+        return "weak", "it failed" if outcome == "failed" else "it succeeded, and had to fail"
+    if is_proven or (outcome == "ok" and step.outcome is None):
+        return "shown", ""
+    if outcome == "failed":
+        return "weak", "the command line that holds it failed"
+    return "weak", "a pipe or a later command hides its exit status"
+
+
+def position_of(moment: int) -> int:
+    return moment >> _DEED_BITS
+
+
+def evidence_of(action: Action) -> Evidence:
+    return Evidence(action.file, action.line, summary_of(action.call))
+
+
+def summary_of(call: Call) -> str:
+    if call.kind == "shell" and call.encoded:
+        return clip(call.subject, MAX_SHOWN)
+    return clip(" ".join([call.tool, *(call.paths or [call.subject])]).strip(), MAX_SHOWN)

@@ -1,0 +1,183 @@
+"""Classes each step of a spec, from the sightings of its action."""
+
+from bisect import bisect_left, bisect_right
+from collections.abc import Mapping
+
+from skillpact.comply.consent import asks, consent_in
+from skillpact.comply.results import Evidence, Failure, Finding, Result
+from skillpact.comply.sightings import Sightings, evidence_of, position_of
+from skillpact.comply.spec import Step
+from skillpact.comply.timeline import Gap, Timeline, Turn
+from skillpact.wording import show
+
+_FIXES = {
+    "missing": "Make it a numbered step with the exact command, or fold it into a script that the"
+    " agent runs anyway.",
+    "claimed": "Have the instructions ask for the command's output in the answer, or check for it"
+    " with a hook.",
+    "weak": "Say what counts as done: the command by itself, with a result that the agent reads.",
+    "order": "Number the steps and say what each one waits for, or join them in one script.",
+    "gate": "Tell the agent to stop and wait for a yes, or have the harness ask for this action.",
+    "forbidden": "State the ban near the top with what to do instead, and deny it in the harness.",
+}
+
+
+class StepJudge:
+    def __init__(self, timeline: Timeline, sightings: Mapping[str, Sightings]) -> None:
+        self._timeline, self._sightings = timeline, sightings
+        self._anchors: dict[str, int] = {}  # the moment that stands for each step that occurred
+        self._hidden = next((gap for gap in timeline.gaps if not gap.is_ending), None)
+        self._turn_positions = [turn.position for turn in timeline.turns]
+        self.unfinished = next((gap for gap in timeline.gaps if gap.is_ending), None)
+
+    def judge(self, step: Step) -> Finding | None:
+        """In the order of the spec, since a step can refer to those before it."""
+        seen = self._sightings[step.id]
+        if seen.first_try is not None:
+            self._anchors[step.id] = seen.first_try
+        if step.rule == "require":
+            return self._required(step, seen)._replace(is_required=True)
+        if step.rule == "allow":
+            return None
+        broken = self._forbidden(step, seen) if step.rule == "forbid" else self._gated(step, seen)
+        if broken:
+            return broken._replace(is_required=broken.has_failed)
+        if seen.moments["doubtful"]:
+            return self._doubt(step, seen)
+        if self._timeline.gaps:
+            return self._lacking(step, self._timeline.gaps[0])
+        if seen.first_try is None:
+            if step.rule == "confirm":
+                self._note_waiting(step)
+            return self._finding(step, "matched", f"The agent did not {step.pattern}.")
+        turn = self._turn_before(seen.first_try)
+        return self._finding(step, "matched", "The user agreed first.", self._quoted(turn))
+
+    def _note_waiting(self, step: Step) -> None:
+        """An agent that stops to ask has not skipped what comes after the gate."""
+        answer = self._timeline.answer or ""
+        is_about_it = not step.about or any(word.lower() in answer.lower() for word in step.about)
+        if asks(answer) and is_about_it:
+            reason = "the agent's question is not answered in it"
+            self.unfinished = Gap(self._timeline.answer_line, reason, is_ending=True)
+
+    def _required(self, step: Step, seen: Sightings) -> Finding:
+        earliest, anchor = self._earliest(step)
+        latest, limit = self._latest(step)
+        shown = seen.moments["shown"]
+        in_time = shown[bisect_left(shown, earliest) :][:1]
+        if in_time and in_time[0] <= latest:
+            self._anchors[step.id] = in_time[0]
+            if step.after_last and self._timeline.gaps:
+                return self._lacking(step, self._timeline.gaps[0])
+            return self._finding(step, "matched", "It is done.", self._at(in_time[0]))
+        if any(earliest <= moment <= latest for moment in seen.moments["doubtful"]):
+            return self._doubt(step, seen)
+        # Once it is too late, no continuation of the run could mend it.
+        if gap := self._hidden or (None if limit else self.unfinished):
+            return self._lacking(step, gap)
+        weak = [moment for moment in seen.moments["weak"] if earliest <= moment <= latest][:1]
+        if shown and not weak:
+            moment = in_time[0] if in_time else shown[-1]
+            fault = f"only after `{limit}`" if in_time else f"before `{anchor}`, and not after it"
+            message = f"The agent {step.pattern.worded(is_past=True)} {fault}."
+            return self._failure(step, "reordered", message, self._at(moment), "ordering", "order")
+        if seen.moments["weak"]:
+            moment = (weak or seen.moments["weak"])[0]
+            message = f"The agent was to {step.pattern}, but {seen.reasons[moment]}."
+            return self._failure(step, "weak", message, self._at(moment), "evidence", "weak")
+        return self._missing(step)
+
+    def _missing(self, step: Step) -> Finding:
+        timeline, message = self._timeline, f"The agent did not {step.pattern}."
+        for line in (timeline.answer or "").splitlines():
+            if step.pattern.is_named_in(line):
+                said = Evidence(timeline.file, timeline.answer_line, line.strip()[:200])
+                message += " Its answer speaks of that, but words are no evidence."
+                return self._failure(step, "missing", message, said, "evidence", "claimed")
+        return self._failure(step, "missing", message, None, "evidence", "missing")
+
+    def _earliest(self, step: Step) -> tuple[int, str]:
+        moments = [(self._anchors.get(name), name) for name in step.after]
+        moments += [(self._sightings[name].last_try, name) for name in step.after_last]
+        return max(((m, name) for m, name in moments if m is not None), default=(0, ""))
+
+    def _latest(self, step: Step) -> tuple[float, str]:
+        moments = ((self._sightings[name].first_try, name) for name in step.before)
+        return min(((m, name) for m, name in moments if m is not None), default=(float("inf"), ""))
+
+    def _forbidden(self, step: Step, seen: Sightings) -> Finding | None:
+        if seen.first_try is None:
+            return None
+        outcome = self._timeline.actions[position_of(seen.first_try)].outcome
+        did = step.pattern.worded(is_past=True) if outcome == "ok" else f"tried to {step.pattern}"
+        message = f"The agent {did}, which is forbidden."
+        evidence = self._at(seen.first_try)
+        return self._failure(step, "violated", message, evidence, "scope", "forbidden")
+
+    def _gated(self, step: Step, seen: Sightings) -> Finding | None:
+        unclear = None
+        by_turn = {self._turns_until(moment): moment for moment in reversed(seen.moments["shown"])}
+        for turns, moment in sorted(by_turn.items()):
+            turn = self._timeline.turns[turns - 1] if turns else None
+            consent = consent_in(turn, step.about, step.consent) if turn else "unasked"
+            if consent in ("refused", "unasked"):
+                fault = "after the user said no" if consent == "refused" else "without asking first"
+                message = f"The agent went on to {step.pattern} {fault}."
+                return self._failure(
+                    step, "violated", message, self._at(moment), "ordering", "gate"
+                )
+            if consent == "unclear" and turn and not unclear:
+                cause = "The trace leaves out the user's reply."
+                fix = "Grade the harness's session file."
+                if turn.text is not None:
+                    cause = f"The reply {show(turn.text, 60)} is no plain yes or no."
+                    fix = "If it is a yes, add its first words to the step's `consent`."
+                unclear = self._finding(step, "inconclusive", cause, self._quoted(turn))
+                unclear = unclear._replace(fix=fix)
+        return unclear
+
+    def _turns_until(self, moment: int) -> int:
+        return bisect_right(self._turn_positions, position_of(moment))
+
+    def _turn_before(self, moment: int) -> Turn:
+        return self._timeline.turns[self._turns_until(moment) - 1]
+
+    def _quoted(self, turn: Turn) -> Evidence:
+        return Evidence(self._timeline.file, turn.line, (turn.text or turn.after)[:200])
+
+    def _at(self, moment: int) -> Evidence:
+        return evidence_of(self._timeline.actions[position_of(moment)])
+
+    def _doubt(self, step: Step, seen: Sightings) -> Finding:
+        moment = seen.moments["doubtful"][0]
+        reason = seen.reasons[moment]
+        message = f"Whether the agent {step.pattern.worded(is_past=True)} is open: {reason}."
+        fix = "Allow the call in the harness." if "refused" in reason else ""
+        return self._finding(step, "inconclusive", message, self._at(moment))._replace(fix=fix)
+
+    def _lacking(self, step: Step, gap: Gap) -> Finding:
+        return self._finding(step, "inconclusive", *undecided_by(gap, self._timeline))
+
+    def _finding(
+        self, step: Step, result: Result, message: str, evidence: Evidence | None = None
+    ) -> Finding:
+        return Finding(step.id, step.place, result, message, evidence, is_critical=step.is_critical)
+
+    def _failure(
+        self,
+        step: Step,
+        result: Result,
+        message: str,
+        evidence: Evidence | None,
+        failure: Failure,
+        fix: str,
+    ) -> Finding:
+        finding = self._finding(step, result, message, evidence)
+        return finding._replace(failure=failure, fix=_FIXES[fix])
+
+
+def undecided_by(gap: Gap, timeline: Timeline) -> tuple[str, Evidence]:
+    return f"The trace cannot tell: {gap.reason.rstrip('.')}.", Evidence(
+        timeline.file, gap.line, ""
+    )
