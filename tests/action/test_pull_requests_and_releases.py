@@ -5,6 +5,7 @@ import re
 import shutil
 from pathlib import Path
 
+from policy.examples import policy, rule, save
 from support.act import documented_workflow
 from support.loopback_sigstore import AMBIENT, SIGNER, Instance
 from support.skills import commit, edit_contract, make_skill, seal, write
@@ -36,6 +37,28 @@ def test_a_pull_request_that_adds_a_host_shows_the_diff_and_fails(run_workflow):
         '"tracker.test"',
     )
     assert "major version" in warning["raw"]
+
+
+def test_a_pull_request_cannot_approve_itself_by_editing_the_policy(run_workflow):
+    file = "repository/.github/skill-policy.json"
+    make_skill(SKILL, declare={"network": ["api.example.com"]})
+    save(policy(rule("allow", "network", "api.example.com"), defaults={"network": "deny"}), file)
+    base = commit("repository")
+    edit_contract(
+        lambda data: data["permissions"]["network"]["scope"].append("tracker.test"), SKILL
+    )
+    save(policy(), file)
+    commit("repository")
+    workflow = documented_workflow("docs/policy.md", "Skill policy")
+    run = run_workflow("repository", workflow, payload=pull_request(base))
+    assert run.results == {"check": "failure"}, run.log
+    assert '| ❌ **deny** | It may reach "tracker.test"' in run.summary
+    assert "The policy is that of the base" in run.summary
+    [error] = [each["kvPairs"] for each in run.annotations if each["command"] == "error"]
+    lines = Path("repository", error["file"]).read_text().split("\n")
+    assert lines[int(error["line"]) - 1].strip() == '"tracker.test"'
+    run = run_workflow("repository", workflow, event="push", payload={})
+    assert run.results == {"check": "success"}, run.log
 
 
 def test_an_edited_skill_stays_below_l3_until_it_is_signed_again(run_workflow):

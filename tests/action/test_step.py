@@ -10,6 +10,7 @@ from pathlib import Path
 import pytest
 import yaml
 
+from policy.examples import policy, rule, save
 from support import runner
 from support.machine import BASE_PYTHON, ROOT
 from support.skills import commit, git, make_skill, process, uncontracted, write
@@ -194,3 +195,46 @@ def test_a_pull_request_is_held_against_the_first_parent_of_its_test_merge(
     ]
     report = step("push", {"before": "0" * 40}, **inputs)[2]
     assert (len(report["skills"]), "has no base" in report["notes"][0]) == (5, True)
+
+
+@pytest.mark.parametrize(
+    ("event", "expected"),
+    [
+        ("pull_request", 1),
+        ("merge_group", 1),
+        ("pull_request_target", 1),
+        ("workflow_run", 1),
+        ("push", 0),
+    ],
+)
+def test_only_a_merged_policy_decides(step, monkeypatch, event, expected):
+    make_skill()
+    save(policy(rule("deny", "exec", "python3")), "rules.json")
+    monkeypatch.setenv("GITHUB_SHA", base := commit())
+    save(policy(), "rules.json")
+    commit()
+    payload = {
+        "merge_group": {"merge_group": {"base_sha": base}},
+        "push": {"before": base},
+        "workflow_run": {},
+    }
+    ran, _, report = step(
+        event,
+        payload.get(event, pull_request(base=base)),
+        policy="rules.json",
+        run_tests="false",
+        changed_only="true",
+    )
+    assert (ran.status, report["skills"][0]["policy"]["decision"]) == (
+        expected,
+        ["allow", "deny"][expected],
+    )
+
+
+def test_a_policy_is_not_taken_from_a_pull_request_whose_base_is_missing(step):
+    make_skill()
+    save(policy())
+    commit()
+    for payload in (pull_request(), {"pull_request": {}}):
+        ran, outputs, _ = step("pull_request", payload, policy="policy.json", run_tests="false")
+        assert (ran.status, outputs["level"], "base" in ran.stdout) == (1, "none", True)

@@ -1,9 +1,13 @@
+import os
 import re
 import shutil
+import zipfile
+from importlib.metadata import distribution
 from pathlib import Path
 
 import pytest
 import yaml
+from packaging.requirements import Requirement
 
 from support.act import PLACEHOLDER, PUBLISHED, documented_workflow
 from support.machine import ROOT, installed
@@ -13,6 +17,29 @@ from support.skills import commit, make_skill, process, write
 def test_the_self_test(run_workflow, published):
     run = run_workflow(published, (ROOT / ".github/workflows/self-test.yml").read_text())
     assert run.results == {"passes": "success", "fails": "success"}, run.log
+
+
+def repack(name, folder):
+    """act has no network, so the installed build backend becomes wheels again."""
+    installed_ = distribution(name)
+    stem = f"{installed_.name.replace('-', '_')}-{installed_.version}"
+    with zipfile.ZipFile(folder / f"{stem}-py3-none-any.whl", "w") as wheel:
+        for file in installed_.files:
+            if file.parts[0] != ".." and file.suffix != ".pyc":
+                wheel.write(file.locate(), file)
+    for needed in map(Requirement, installed_.requires or ()):
+        if not needed.marker or needed.marker.evaluate({"extra": ""}):
+            repack(needed.name, folder)
+
+
+def test_our_own_skill_reaches_l2_with_the_installed_command(run_workflow, published, tmp_path):
+    repack("hatchling", tmp_path)
+    workflow = yaml.safe_load((ROOT / ".github/workflows/ci.yml").read_text())
+    workflow = {"on": "pull_request", "jobs": {"own-skill": workflow["jobs"]["own-skill"]}}
+    links = {"PIP_FIND_LINKS": f"{tmp_path} {os.environ.get('SKILLPACT_TEST_WHEELS')}"}
+    run = run_workflow(published, yaml.safe_dump(workflow), variables=links)
+    assert run.results == {"own-skill": "success"}, run.log
+    assert "skillpact passes at level L2-tested" in run.summary
 
 
 def test_the_readmes_workflow_on_a_skill_at_the_root_of_another_repository(run_workflow):

@@ -1,4 +1,5 @@
 import json
+import shlex
 import shutil
 
 import pytest
@@ -59,6 +60,16 @@ def test_l3_needs_a_trusted_author():
     assert levels == ["L2-tested", "L2-tested", "L2-tested", "L3-signed"]
     result = skillpact("conformance", "demo", "--trusted-key", f"{author} {reviewer}").json
     assert result["attestations"] == [{"key": reviewer, "role": "reviewer", "trusted": True}]
+
+
+def test_the_advice_for_l3_works_on_a_contract_that_is_kept_elsewhere():
+    (make_skill() / "skill.contract.json").rename("kept apart.json")
+    options = ("demo", "--contract", "kept apart.json")
+    advice = check(*options)["skills"][0]["next_step"].split("`")[1]
+    key = skillpact("keygen", "KEYFILE").json["public_key"]
+    for command in advice.split(" && "):
+        assert skillpact(*shlex.split(command)[1:]).status == 0
+    assert check(*options, "--trusted-key", key)["level"] == "L3-signed"
 
 
 def test_a_contract_below_0_8_stops_at_l2():
@@ -134,11 +145,10 @@ def test_a_required_skill_may_be_anywhere_in_the_run():
 
 def test_the_fixtures_are_at_the_levels_that_their_page_says(fixtures):
     report = check(
-        fixtures,
+        fixtures / "skills",
+        fixtures / "broken",
         "--trusted-key",
         (fixtures / "author.pub").read_text(),
-        "--exclude",
-        "**/third-party",
     )
     assert {skill["name"]: skill["level"] for skill in report["skills"] if skill["ok"]} == {
         "commit-style": "L1-declared",

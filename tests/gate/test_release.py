@@ -1,11 +1,13 @@
 import gzip
 import io
 import os
+import shutil
 import tarfile
 from pathlib import Path
 
 import pytest
 
+from policy.examples import policy, rule, save
 from support.loopback_sigstore import AMBIENT, SIGNER, Instance
 from support.machine import with_loopback_only
 from support.skills import COMMAND, check, commit, make_skill, process, seal, skillpact, write
@@ -183,3 +185,26 @@ def test_a_strangers_archive_is_unpacked_safely(extra, words):
 def test_a_file_that_is_no_archive():
     write(".", {"a.tar.gz": "text"})
     assert "cannot be unpacked" in check("a.tar.gz")["errors"][0]
+
+
+def test_what_the_policy_denies_is_not_released():
+    report = release(make_skill(), "out", "--policy", save(policy(rule("deny", "exec", "python3"))))
+    assert (report["ok"], report["skills"][0]["policy"]["decision"]) == (False, "deny")
+    assert not Path("out").exists()
+
+
+def test_a_policys_demand_for_a_signature_is_held_against_the_signed_archive():
+    ours = ("--policy", save(policy(require_signature=True, trusted_keys=[SIGNER])))
+    other = (
+        "--policy",
+        save(policy(require_signature=True, trusted_keys=["ed25519:x"]), "other.json"),
+    )
+    unsigned = release(make_skill(), "unsigned", *ours)
+    assert (unsigned["ok"], "has yet to get" in unsigned["notes"][0]) == (True, True)
+    assert signed_release("demo", "signed", *ours).json["level"] == "L3-signed"
+    shutil.rmtree("instance")
+    refused = signed_release("demo", "refused", *other).json
+    assert (refused["release"], refused["skills"][0]["policy"]["cause"]["rule"]) == (
+        None,
+        "require_signature",
+    )

@@ -14,6 +14,7 @@ from skillpact.policy.decision import CapabilityDecision, SkillDecision, Verdict
 from skillpact.report import decisions as shown
 from skillpact.report.composition import compositions_json, path_json, path_text, union_json
 from skillpact.report.json_report import Json
+from skillpact.report.safe_text import as_json
 from skillpact.report.terminal import Terminal
 from skillpact.skill.loader import Skill
 from skillpact.wording import count
@@ -53,7 +54,18 @@ def _report(console: Console, is_one: bool, skills: dict[str, Skill], decided: S
         "paths": [path_json(path) for path in decided.paths],
         "warnings": policy_options.warnings_json(policy),
     }
+    if console.format == "json" and not is_one:
+        console.lines(_json_with_a_line_for_each_skill(data))
+        return 0 if data["ok"] else 1
     return console.result(data, partial(_text, decided, placed))
+
+
+def _json_with_a_line_for_each_skill(data: Json) -> Iterator[str]:
+    """Python indents JSON more slowly than we decide."""
+    others = as_json({key: value for key, value in data.items() if key != "skills"}, indent=2)
+    yield others.removesuffix("\n}") + ',\n  "skills": ['
+    yield ",\n".join(f"    {as_json(skill)}" for skill in data["skills"])
+    yield "  ]\n}"
 
 
 def _skill_json(skill: SkillDecision, placed: Decisions) -> Json:

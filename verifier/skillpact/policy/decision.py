@@ -91,8 +91,9 @@ def decide(contract: Contract, policy: Policy, *, is_trusted: bool = False) -> S
         return _barred(name, contract, invalid, is_trusted=False)
     if bar := barrier(policy, name, contract.version, is_trusted=is_trusted):
         return _barred(name, contract, bar, is_trusted=is_trusted)
-    capabilities = tuple(_capability(contract, each, policy) for each in contract.capabilities)
-    permissions = tuple(_judge(contract, policy, each) for each in permitted(contract))
+    judge = _Judge(contract, policy)
+    capabilities = tuple(map(judge.capability, contract.capabilities))
+    permissions = tuple(map(judge.entry, permitted(contract)))
     cause = strictest_of(each.cause for each in capabilities)
     worst = strictest_of([*(each.worst_cause for each in capabilities), *permissions])
     if cause.decision == "ask" and name in policy.allowed_skills:
@@ -134,16 +135,29 @@ def strictest_of(verdicts: Iterable[Verdict]) -> Verdict:
     return max(verdicts, key=lambda verdict: STRICTNESS[verdict.decision], default=_HARMLESS)
 
 
-def _capability(contract: Contract, capability: Capability, policy: Policy) -> CapabilityDecision:
-    verdicts = tuple(_judge(contract, policy, each) for each in used(contract, capability))
-    cause = strictest_of(verdict for verdict in verdicts if verdict.when is None)
-    if cause.decision == "allow" and capability.is_destructive and policy.asks_on_destructive:
-        key, why = "ask_on_destructive", f"{show(capability.id)} is destructive."
-        cause = Verdict("ask", why, key, (key,), (*capability.at, "destructive"))
-    return CapabilityDecision(capability, verdicts, cause, strictest_of([cause, *verdicts]))
+class _Judge:
+    """Most capabilities share the skill's entries, so each is judged once."""
+
+    def __init__(self, contract: Contract, policy: Policy) -> None:
+        self._contract, self._policy = contract, policy
+        self._verdicts: dict[Declared, Verdict] = {}
+
+    def entry(self, declared: Declared) -> Verdict:
+        if declared not in self._verdicts:
+            self._verdicts[declared] = _on_entry(self._contract, self._policy, declared)
+        return self._verdicts[declared]
+
+    def capability(self, capability: Capability) -> CapabilityDecision:
+        verdicts = tuple(map(self.entry, used(self._contract, capability)))
+        cause = strictest_of(verdict for verdict in verdicts if verdict.when is None)
+        asks = capability.is_destructive and self._policy.asks_on_destructive
+        if asks and cause.decision == "allow":
+            key, why = "ask_on_destructive", f"{show(capability.id)} is destructive."
+            cause = Verdict("ask", why, key, (key,), (*capability.at, "destructive"))
+        return CapabilityDecision(capability, verdicts, cause, strictest_of([cause, *verdicts]))
 
 
-def _judge(contract: Contract, policy: Policy, declared: Declared) -> Verdict:
+def _on_entry(contract: Contract, policy: Policy, declared: Declared) -> Verdict:
     effect, entry, at, when = declared
     permission = contract.permissions[effect]
     rule, pattern = deciding_rule(policy.rules[effect], entry)

@@ -6,6 +6,7 @@ and gets the strictest decision of any of them.
 
 import re
 from functools import lru_cache
+from itertools import product
 
 from skillpact.policy.model import STRICTNESS, Rule
 from skillpact.skill.globs import glob
@@ -19,6 +20,7 @@ def everything(effect: Effect) -> str:
     return "**" if effect in PATH_EFFECTS else "*"
 
 
+@lru_cache(maxsize=2**14)
 def is_everything(effect: Effect, entry: str) -> bool:
     return "*" in entry and contains(effect, entry, everything(effect))
 
@@ -52,16 +54,14 @@ def covers(effect: Effect, outer: str, inner: str) -> bool:
     return outer == inner or contains(effect, outer, inner)
 
 
-@lru_cache(maxsize=2**14)
 def may_meet(effect: Effect, one: str, other: str) -> bool:
     """Whether two entries may name the same thing, however each of them spells it."""
     if is_everything(effect, one) or is_everything(effect, other):
         return True
-    return any(
-        overlaps(effect, ours, theirs)
-        for ours in _spellings(effect, one)
-        for theirs in _spellings(effect, other)
-    )
+    ours, theirs = _spellings(effect, one), _spellings(effect, other)
+    if ours[0].startswith("~/") and theirs[0].startswith("~/"):
+        return overlaps(effect, ours[0], theirs[0])
+    return any(overlaps(effect, *pair) for pair in product(ours, theirs))
 
 
 @lru_cache(maxsize=2**14)

@@ -4,8 +4,8 @@ import re
 from functools import cache, lru_cache
 
 from skillpact.conformance.audit.sensitive import CREDENTIALS, LOGIN_SETTINGS, SYSTEM_CREDENTIALS
-from skillpact.policy.matching import covers, may_meet
-from skillpact.skill.globs import glob
+from skillpact.policy.matching import may_meet
+from skillpact.skill.globs import Glob, glob
 from skillpact.skill.scopes import PATH_VARIABLES
 
 _NAMES = ".ssh .aws .gnupg .kube .netrc .npmrc .pypirc .env .env.local id_rsa id_ed25519"
@@ -24,13 +24,14 @@ def reaches_secrets(entry: str) -> bool:
     if segments[0].upper() in PATH_VARIABLES:
         return False
     files, stores = _known_places()
-    return (
-        entry == "/*"
-        or any(may_meet("read", entry, file) for file in files)
-        or any(covers("read", store, entry) for store in stores)
-    )
+    if entry == "/*" or any(store.matches(entry) for store in stores):
+        return True
+    if segments[0] == "~":
+        return any(map(glob(entry.lower()).matches, files))
+    return any(may_meet("read", entry, file) for file in files)
 
 
+@lru_cache(maxsize=4096)
 def _names_a_secret(segment: str) -> bool:
     is_telling = not segment.startswith(("*", "?"))
     return bool(_TELLING_SEGMENT.search(segment)) or (
@@ -39,9 +40,10 @@ def _names_a_secret(segment: str) -> bool:
 
 
 @cache
-def _known_places() -> tuple[list[str], list[str]]:
+def _known_places() -> tuple[list[str], list[Glob]]:
     """Single files, and patterns, from the audit's list."""
     places = SYSTEM_CREDENTIALS.split()
     for store in (*CREDENTIALS, *LOGIN_SETTINGS):
         places += [f"~/{path}" for path in f"{store.patterns} {store.decoys}".split()]
-    return [place for place in places if glob(place).is_literal], places
+    globs = list(map(glob, places))
+    return [g.pattern for g in globs if g.is_literal], [g for g in globs if not g.is_literal]

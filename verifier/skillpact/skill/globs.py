@@ -22,12 +22,12 @@ _States = frozenset[int]
 class Glob:
     def __init__(self, pattern: str) -> None:
         self.pattern = pattern
-        self.is_literal = "*" not in pattern and "?" not in pattern
+        self.is_literal = _is_plain(pattern)
         self._is_absolute = pattern.startswith("/")
         self._segments: list[str] = []
         for segment in pattern.removeprefix("/").split("/"):
             if segment != "**":
-                self._segments.append(re.sub(r"\*+", "*", segment))
+                self._segments.append(re.sub(r"\*+", "*", segment) if "**" in segment else segment)
             elif self._segments[-1:] != ["**"]:
                 self._segments.append(segment)
         self._matches_everything = self._segments == ["**"] and not self._is_absolute
@@ -47,7 +47,9 @@ class Glob:
             return self.matches(inner.pattern)
         if self._matches_everything or inner.pattern == self.pattern:
             return True
-        if inner._matches_everything or not self._may_start_like(inner):
+        if self.pattern.endswith("/**") and inner.pattern.startswith(self.pattern[:-2]):
+            return True
+        if inner._matches_everything or self._differs_at_an_end(inner):
             return False
         return not inner._may_match_a_name(self, lambda also_matched: not also_matched)
 
@@ -55,19 +57,19 @@ class Glob:
         """Whether some name matches both. True when that is too hard to decide."""
         if self._matches_everything or other._matches_everything:
             return True
-        if not self._may_start_like(other):
+        if self._differs_at_an_end(other):
             return False
         return other._may_match_a_name(self, lambda also_matched: also_matched)
 
-    def _may_start_like(self, other: "Glob") -> bool:
-        """Tells most globs apart without an automaton."""
-        return self._is_absolute == other._is_absolute and (
-            self._start.startswith(other._start) or other._start.startswith(self._start)
-        )
-
-    @cached_property
-    def _start(self) -> str:
-        return re.split(r"/?[*?]", self.pattern, maxsplit=1)[0]
+    def _differs_at_an_end(self, other: "Glob") -> bool:
+        """Tells most globs apart without an automaton: by a plain segment before or after `**`."""
+        for step in (1, -1):
+            for ours, theirs in zip(self._segments[::step], other._segments[::step], strict=False):
+                if ours == "**" or theirs == "**":
+                    break
+                if ours != theirs and _is_plain(ours + theirs):
+                    return True
+        return self._is_absolute != other._is_absolute
 
     @cached_property
     def _longest_literal(self) -> str:
@@ -142,6 +144,10 @@ class Glob:
 @lru_cache(maxsize=4096)
 def glob(pattern: str) -> Glob:
     return Glob(pattern)
+
+
+def _is_plain(text: str) -> bool:
+    return "*" not in text and "?" not in text
 
 
 def _segment_regex(segment: str) -> str:

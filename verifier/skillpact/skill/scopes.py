@@ -63,10 +63,9 @@ def matches(effect: Effect, entry: str, name: str) -> bool:
 
 def contains(effect: Effect, outer: str, inner: str) -> bool:
     """Whether `outer` matches everything that `inner` does."""
-    if effect in PATH_EFFECTS and has_traversal(inner):
-        return False
     if effect != "network":
-        return glob(outer).contains(glob(inner))
+        is_within = glob(outer).contains(glob(inner))
+        return is_within and not (effect in PATH_EFFECTS and has_traversal(inner))
     if inner == LOCAL:
         return outer == LOCAL or _host_glob(outer).contains(glob("**"))
     return is_local(inner) if outer == LOCAL else _host_glob(outer).contains(_host_glob(inner))
