@@ -238,3 +238,10 @@ def test_a_policy_is_not_taken_from_a_pull_request_whose_base_is_missing(step):
     for payload in (pull_request(), {"pull_request": {}}):
         ran, outputs, _ = step("pull_request", payload, policy="policy.json", run_tests="false")
         assert (ran.status, outputs["level"], "base" in ran.stdout) == (1, "none", True)
+
+
+def test_a_policy_that_only_the_merge_is_given_is_an_error(step):
+    make_skill()
+    _, outputs, _ = step(shard="1/1", run_tests="false")
+    assert step(merge=outputs["report"])[0].status == 0
+    assert step(merge=outputs["report"], policy=save(policy()))[0].status == 2

@@ -116,3 +116,15 @@ def test_a_set_is_as_strict_as_its_paths_and_so_are_its_settings():
         "mcp__s__post",
     ]
     assert loses(result, "composition exfiltration")
+    denied = compiled(
+        "claude-code",
+        policy(compositions={"exfiltration": "deny"}),
+        "--mcp-server",
+        "s",
+        folders=folders[:2],
+    )
+    assert denied["config"]["permissions"] == {
+        "allow": [],
+        "ask": ["Read(./a.md)"],
+        "deny": ["Read(~/.ssh/**)", "WebFetch(domain:a.test)", "mcp__s__post"],
+    }

@@ -27,6 +27,8 @@ def both(result):
         ("exec", ["r*"], "rm", True),
         ("exec", ["/bin/rm"], "rm", True),
         ("exec", ["rm"], "/bin/rm", True),
+        ("exec", ["../../bin/rm"], "rm", True),
+        ("exec", ["$SKILL_DIR/bin/*"], "rm", False),
         ("exec", "any", "rm", True),
         ("exec", ["rmdir"], "rm", False),
         ("read", ["~/**"], "~/.ssh/**", True),
@@ -235,6 +237,17 @@ def test_a_contract_in_memory_is_held_to_the_same():
     assert outcome(declare={"read": ["../x"]}) == "deny"
     assert outcome(capability={"effects": ["send"]}) == "deny"
     assert outcome(capability={"effects": "all"}) == "deny"
+
+
+def test_globs_that_are_made_to_be_hard_are_decided_exactly_or_refused():
+    skill(read=[f"~/**/*a{'?' * 30}{number}" for number in range(50)])
+    data = policy(
+        rule("deny", "read", "~/**/*.pem"), rule("allow", "read", "~/*/**"), default="ask"
+    )
+    assert decided(data)["decision"] == "allow"
+    skill(read=["a*" * 10_001])
+    assert "too much to decide on" in decided(data)["reason"]
+    assert "20,000 characters" in skillpact("compose", "demo").json["error"]
 
 
 def test_the_json_of_a_set_follows_the_arguments():

@@ -138,6 +138,19 @@ def test_containment_and_overlap_agree_with_matching(first, second):
     assert outer.overlaps(inner) == inner.overlaps(outer) >= any(within)
 
 
+@given(patterns, patterns)
+@settings(max_examples=300)
+def test_globs_that_overlap_have_a_name_in_common(first, second):
+    words = ["".join(word) for n in (1, 2) for word in itertools.product("ab", repeat=n)]
+
+    def names():
+        for depth in range(1, 6):
+            yield from map("/".join, itertools.product(words, repeat=depth))
+
+    one, other = Glob(first), Glob(second)
+    assert not one.overlaps(other) or any(one.matches(n) and other.matches(n) for n in names())
+
+
 def test_a_pattern_made_to_backtrack_is_answered():
     assert not Glob("*a" * 40 + "*b").matches("a" * 5000 + "bc")
     assert not Glob("**/a/" * 40 + "b").matches("a/" * 2000 + "b/c")

@@ -48,7 +48,10 @@ def _check(inputs: Inputs, console: Console) -> int:
     if reports := inputs.paths("merge"):
         from skillpact.report.merge import merge_reports
 
-        return deliver(merge_reports(reports), console)
+        merged = merge_reports(reports)
+        if inputs.text("policy") and merged.skills and not merged.policy:
+            raise UsageError("`merge` decides nothing. Give `policy` to the step of each shard.")
+        return deliver(merged, console)
     if python := inputs.text("tests-python"):  # for this process alone, and so for the sandbox
         os.environ["PATH"] = f"{os.path.dirname(python)}{os.pathsep}{os.environ['PATH']}"
     event = Event.from_environment()

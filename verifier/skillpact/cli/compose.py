@@ -10,6 +10,7 @@ from skillpact.errors import Refusal
 from skillpact.gate.examination import validate_only
 from skillpact.policy.composition import Member, find_paths
 from skillpact.policy.decision import is_trusted
+from skillpact.policy.entries import MAX_CHARACTERS, is_too_large
 from skillpact.report.composition import path_json, path_text, union_json
 from skillpact.report.terminal import Terminal
 from skillpact.skill.loader import Skill
@@ -59,4 +60,8 @@ def _member(name: str, skill: Skill, keys: frozenset[str], roots: Roots) -> Memb
     contract, validation = readable_contract(skill), validate_only(skill, roots).validation
     if not validation.allows_tests:
         raise Refusal(f"{name} is not valid. {validation.errors[0].problem.located}")
+    if is_too_large(contract):
+        raise Refusal(
+            f"The scopes of {name} hold over {MAX_CHARACTERS:,} characters. Shorten them."
+        )
     return Member(name, contract, is_trusted(contract, validation, keys))

@@ -1,15 +1,12 @@
 """A policy's verdicts with their places in the files, as every report shows them."""
 
 from collections.abc import Sequence
-from functools import cache, lru_cache
+from functools import cache
 
 from skillpact.gate.results import CapabilityRuling, Decisions, Ruling
 from skillpact.policy.decision import SkillDecision, Verdict, strictest_of
 from skillpact.policy.model import Policy
 from skillpact.skill.source import Place
-from skillpact.skill.strict_json import JsonDocument
-
-_place_in = lru_cache(maxsize=1024)(JsonDocument.place)
 
 
 def decisions_of(
@@ -20,11 +17,11 @@ def decisions_of(
     @cache
     def ruling(verdict: Verdict) -> Ruling:
         place = rule_place = None
-        if verdict.decision != "allow":  # finding a place costs more than deciding
+        if verdict.decision == "deny":  # finding a place costs more than deciding
             place = verdict.place or (
                 skill.contract.place(*verdict.at) if skill.contract else Place(file)
             )
-            rule_place = _place_in(policy.document, verdict.rule_at) if verdict.rule_at else None
+            rule_place = policy.document.place(verdict.rule_at) if verdict.rule_at else None
         return Ruling(
             verdict.decision,
             verdict.why,

@@ -49,7 +49,7 @@ class Release(NamedTuple):
 
 
 class Ruling(NamedTuple):
-    """One decision of a policy. Only an ask or a deny has places."""
+    """One decision of a policy. Only a deny has places."""
 
     decision: str
     reason: str

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from skillpact.policy.decision import SkillDecision, Verdict, strictest_of
-from skillpact.policy.entries import Declared, action, permitted
+from skillpact.policy.entries import Declared, action, is_too_large, permitted
 from skillpact.policy.model import Policy
 from skillpact.policy.secrets import reaches_secrets
 from skillpact.skill.contract import Contract
@@ -100,11 +100,12 @@ def decide_set(skills: Mapping[str, SkillDecision], policy: Policy) -> SetDecisi
 
 def find_paths(members: Sequence[Member]) -> tuple[DangerousPath, ...]:
     holders: dict[str, dict[str, tuple[Declared, ...]]] = {role: {} for role in _ROLES}
-    for member in members:
-        declared = list(permitted(member.contract)) if member.contract else []
+    for name, contract, _ in members:
+        # One that is too large is denied by itself.
+        declared = [] if not contract or is_too_large(contract) else list(permitted(contract))
         for role, gives_it in _ROLES.items():
             if entries := tuple(filter(gives_it, declared)):
-                holders[role][member.name] = entries
+                holders[role][name] = entries
     holders["untrusted"] = {m.name: () for m in members if not m.is_trusted and len(members) > 1}
     return tuple(
         DangerousPath(name, {role: holders[role] for role in hazard.roles})

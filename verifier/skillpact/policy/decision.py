@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from functools import lru_cache
 from typing import NamedTuple
 
-from skillpact.policy.entries import Declared, action, permitted, used
+from skillpact.policy.entries import MAX_CHARACTERS, Declared, action, is_too_large, permitted, used
 from skillpact.policy.matching import deciding_rule, is_everything
 from skillpact.policy.model import STRICTNESS, Decision, Policy, Rule
 from skillpact.rules.validation import Validation
@@ -30,7 +30,7 @@ class Verdict(NamedTuple):
     entry: str = ""  # the level `any` is the entry that matches everything
     pattern: str | None = None  # the rule's, that met the entry
     when: str | None = None  # of a conditional effect
-    place: Place | None = None  # of the error, in a skill that is not valid
+    place: Place | None = None  # of the fault, in a skill that cannot be decided on
 
 
 class CapabilityDecision(NamedTuple):
@@ -89,6 +89,10 @@ def decide(contract: Contract, policy: Policy, *, is_trusted: bool = False) -> S
         message, _, place = contract.violations[0].problem
         invalid = Verdict("deny", f"It is not valid: {message}", place=place)
         return _barred(name, contract, invalid, is_trusted=False)
+    if is_too_large(contract):
+        why = f"Its scopes hold over {MAX_CHARACTERS:,} characters, which is too much to decide on."
+        large = Verdict("deny", why, place=contract.key_place("permissions"))
+        return _barred(name, contract, large, is_trusted=is_trusted)
     if bar := barrier(policy, name, contract.version, is_trusted=is_trusted):
         return _barred(name, contract, bar, is_trusted=is_trusted)
     judge = _Judge(contract, policy)

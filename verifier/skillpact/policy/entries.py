@@ -10,6 +10,8 @@ from skillpact.skill.scopes import EFFECTS, VERBS, Effect
 from skillpact.skill.strict_json import Pointer
 from skillpact.wording import show
 
+MAX_CHARACTERS = 20_000  # of a contract's distinct entries: each is compared with each pattern
+
 _ANY = {"network": "any host", "exec": "any program", "send": "anyone"}
 
 
@@ -33,6 +35,14 @@ def used(contract: Contract, capability: Capability) -> Iterator[Declared]:
     for each in capability.conditional_effects:
         when = contract.document.value(each.at).get("when", "")
         yield from _entries(contract, each.effect, each.scope, (*each.at, "scope"), when)
+
+
+def is_too_large(contract: Contract) -> bool:
+    scopes = [permission.scope for permission in contract.permissions.values()]
+    for capability in contract.capabilities:
+        scopes += capability.effect_scopes.values()
+        scopes += [each.scope for each in capability.conditional_effects]
+    return sum(map(len, set().union(*scopes))) > MAX_CHARACTERS
 
 
 @lru_cache(maxsize=4096)

@@ -103,14 +103,20 @@ def _grant(verdict: Verdict) -> Grant:
 
 def _in_company(capability: CapabilityDecision, shared: list[Verdict]) -> CapabilityDecision:
     """An effect that opens a dangerous path is asked about, and its entry is as strict as that."""
+    effects = {each.effect for each in shared}
+    denied = {(each.effect, each.entry) for each in shared if each.decision == "deny"}
 
     def raised(verdict: Verdict) -> Verdict:
-        decisions = (
-            each.decision if may_meet(each.effect, each.entry, verdict.entry) else "ask"
-            for each in shared
-            if each.effect and each.effect == verdict.effect
+        effect, entry = verdict.effect, verdict.entry
+        if not effect or effect not in effects:
+            return verdict
+        is_denied = (effect, entry) in denied or any(
+            effect == other_effect and may_meet(effect, other, entry)
+            for other_effect, other in denied
         )
-        return verdict._replace(decision=strictest(verdict.decision, *decisions))
+        return verdict._replace(
+            decision=strictest(verdict.decision, "deny" if is_denied else "ask")
+        )
 
     verdicts = tuple(map(raised, capability.verdicts)) if shared else capability.verdicts
     worst = strictest(capability.decision_worst_case, *(each.decision for each in verdicts))
@@ -153,10 +159,7 @@ def _under_every_name(grants: list[Grant]) -> list[Grant]:
 
 def _within_sandbox(policy: Policy, grant: Grant) -> Grant:
     filesystem, network, hosts = policy.sandbox
-    if (grant.effect, True) in (
-        ("network", network == "off"),
-        ("write", filesystem == "read-only"),
-    ):
+    if grant.effect in policy.sandbox.closed_effects:
         return grant._replace(decision="deny")
     is_outside = False
     if grant.effect == "network" and network == "allowlist" and hosts is not None:
@@ -168,10 +171,8 @@ def _within_sandbox(policy: Policy, grant: Grant) -> Grant:
 
 def _of_policy(policy: Policy, losses: Losses) -> Iterator[Grant]:
     """Its asks and denies hold for the agent too, unless a rule above makes an exception."""
-    if policy.sandbox.network == "off":
-        yield Grant("network", everything("network"), "deny")
-    if policy.sandbox.filesystem == "read-only":
-        yield Grant("write", everything("write"), "deny")
+    for effect in policy.sandbox.closed_effects:
+        yield Grant(effect, everything(effect), "deny")
     for effect, rules in policy.rules.items():
         looser: dict[Decision, list[str]] = {"ask": [], "deny": []}
         for rule in takewhile(lambda rule: rule.scope is not None, rules):

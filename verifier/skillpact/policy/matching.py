@@ -69,8 +69,9 @@ def _spellings(effect: Effect, entry: str) -> tuple[str, ...]:
     entry = entry.lower()  # macOS and Windows ignore the case
     if effect == "network":
         return (entry.removesuffix("."),)
-    if effect == "exec" and entry.startswith("/"):
-        return entry, entry.rpartition("/")[2]
+    name = entry.rpartition("/")[2]
+    if effect == "exec" and (entry.startswith("/") or glob(name).is_literal):
+        return (entry,) if name == entry else (entry, name)
     if effect not in PATH_EFFECTS:
         return (entry,)
     if anywhere := re.fullmatch(r"/?(\*\*(/.*)?)", entry, re.DOTALL):

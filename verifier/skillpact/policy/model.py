@@ -32,6 +32,14 @@ class Sandbox(NamedTuple):
     network: Literal["off", "allowlist", "on"] | None
     egress_allowlist: tuple[str, ...] | None
 
+    @property
+    def closed_effects(self) -> list[Effect]:
+        closed: dict[Effect, bool] = {
+            "write": self.filesystem == "read-only",
+            "network": self.network == "off",
+        }
+        return [effect for effect, is_closed in closed.items() if is_closed]
+
 
 class Policy(NamedTuple):
     document: JsonDocument

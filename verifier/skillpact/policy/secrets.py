@@ -24,11 +24,11 @@ def reaches_secrets(entry: str) -> bool:
     if segments[0].upper() in PATH_VARIABLES:
         return False
     files, stores = _known_places()
-    if entry == "/*" or any(store.matches(entry) for store in stores):
-        return True
-    if segments[0] == "~":
-        return any(map(glob(entry.lower()).matches, files))
-    return any(may_meet("read", entry, file) for file in files)
+    return (
+        entry == "/*"
+        or any(store.matches(entry) for store in stores)
+        or any(may_meet("read", entry, file) for file in files)
+    )
 
 
 @lru_cache(maxsize=4096)

@@ -5,11 +5,11 @@ exactly `**` spans any number of segments. Everything else is literal.
 """
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import cached_property, lru_cache
 from itertools import groupby
 
-# Comparing globs is exponential at worst. Real ones need a few hundred states.
+# Containment is exponential at worst. Real ones need a few hundred states.
 _MAX_STATES = 5_000
 
 # Tokens of a glob's automaton, beside "*", "?", "/" and literal characters.
@@ -49,27 +49,17 @@ class Glob:
             return True
         if self.pattern.endswith("/**") and inner.pattern.startswith(self.pattern[:-2]):
             return True
-        if inner._matches_everything or self._differs_at_an_end(inner):
+        if inner._matches_everything or not self.overlaps(inner):
             return False
-        return not inner._may_match_a_name(self, lambda also_matched: not also_matched)
+        return not inner._may_match_more_than(self)
 
     def overlaps(self, other: "Glob") -> bool:
-        """Whether some name matches both. True when that is too hard to decide."""
+        """Whether some name matches both."""
         if self._matches_everything or other._matches_everything:
             return True
-        if self._differs_at_an_end(other):
-            return False
-        return other._may_match_a_name(self, lambda also_matched: also_matched)
-
-    def _differs_at_an_end(self, other: "Glob") -> bool:
-        """Tells most globs apart without an automaton: by a plain segment before or after `**`."""
-        for step in (1, -1):
-            for ours, theirs in zip(self._segments[::step], other._segments[::step], strict=False):
-                if ours == "**" or theirs == "**":
-                    break
-                if ours != theirs and _is_plain(ours + theirs):
-                    return True
-        return self._is_absolute != other._is_absolute
+        return self._is_absolute == other._is_absolute and _meet(
+            self._segments, other._segments, "**", _segments_meet
+        )
 
     @cached_property
     def _longest_literal(self) -> str:
@@ -94,25 +84,23 @@ class Glob:
             tokens += [_BETWEEN_SEGMENTS, _INSIDE_SEGMENT] if segment == "**" else [*segment, "/"]
         return [*tokens, _END]
 
-    def _may_match_a_name(self, other: "Glob", wanted: Callable[[bool], bool]) -> bool:
-        """Walks both automata for a name that this matches and of which `other` says `wanted`."""
-        start = (self._close({0}), other._close({0}), True)
-        seen, queue = {start}, [start]
+    def _may_match_more_than(self, other: "Glob") -> bool:
+        """Walks this automaton a state at a time, beside all the states that `other` is in."""
+        queue = [(state, other._close({0}), True) for state in self._close({0})]
+        seen = set(queue)
         while queue and len(seen) < _MAX_STATES:
             ours, theirs, at_segment_start = queue.pop()
-            named = {self._tokens[n] for n in ours} | {other._tokens[n] for n in theirs}
+            named = {self._tokens[ours], *(other._tokens[n] for n in theirs)}
             alphabet = {token for token in named if len(token) == 1} - set("*?/")
             for character in (*alphabet, _UNMENTIONED, *(() if at_segment_start else "/")):
-                if not (our_next := self._step(ours, character)):
+                if not (our_next := self._step(frozenset([ours]), character)):
                     continue
                 their_next = other._step(theirs, character)
-                is_whole = character == "/" and self._accepts(our_next)
-                if is_whole and wanted(other._accepts(their_next)):
+                if character == "/" and self._accepts(our_next) and not other._accepts(their_next):
                     return True
-                state = (our_next, their_next, character == "/")
-                if state not in seen and (their_next or wanted(False)):
-                    seen.add(state)
-                    queue.append(state)
+                reached = {(state, their_next, character == "/") for state in our_next} - seen
+                seen |= reached
+                queue += reached
         return bool(queue)
 
     def _accepts(self, states: _States) -> bool:
@@ -148,6 +136,32 @@ def glob(pattern: str) -> Glob:
 
 def _is_plain(text: str) -> bool:
     return "*" not in text and "?" not in text
+
+
+def _segments_meet(one: str, other: str) -> bool:
+    if _is_plain(one + other):
+        return one == other
+    return _meet(one, other, "*", lambda ours, theirs: ours == theirs or "?" in (ours, theirs))
+
+
+def _meet(
+    one: Sequence[str], other: Sequence[str], any_run: str, fit: Callable[[str, str], bool]
+) -> bool:
+    """Whether two patterns, of segments or of characters, can be read to their ends together."""
+    seen, queue = set(), [(0, 0)]
+    while queue:
+        i, j = position = queue.pop()
+        if position in seen or i > len(one) or j > len(other):
+            continue
+        seen.add(position)
+        ours, theirs = one[i : i + 1], other[j : j + 1]
+        if not ours and not theirs:
+            return True
+        if any_run in ours or any_run in theirs:
+            queue += [(i + 1, j), (i, j + 1)]
+        elif ours and theirs and fit(ours[0], theirs[0]):
+            queue.append((i + 1, j + 1))
+    return False
 
 
 def _segment_regex(segment: str) -> str:
