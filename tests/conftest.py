@@ -24,7 +24,7 @@ def _plain_surroundings(tmp_path, tmp_path_factory, monkeypatch):
     """No test sees the developer's home, git settings, or the variables of the job that runs it."""
     for name in list(os.environ):
         is_ours = name.startswith("SKILLPACT_") and not name.startswith("SKILLPACT_TEST_")
-        is_inherited = name.startswith(("GITHUB_", "RUNNER_", "GIT_", "ACTIONS_"))
+        is_inherited = name.startswith(("XDG_STATE_", "GITHUB_", "RUNNER_", "GIT_", "ACTIONS_"))
         if is_ours or is_inherited or name.endswith("_COLOR"):
             monkeypatch.delenv(name)
     monkeypatch.setenv("PATH", plain_path())

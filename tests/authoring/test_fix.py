@@ -8,8 +8,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from skillpact.authoring.trial import as_contract
-from skillpact.skill.contract_writer import blank_contract, declare
+from skillpact.skill.contract_writer import as_contract, blank_contract, declare
 from support.skills import check, codes, edit_contract, make_skill, seal, skillpact, write
 
 CONTRACT = Path("demo/skill.contract.json")

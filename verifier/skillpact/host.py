@@ -14,6 +14,17 @@ def home() -> Path:
     return Path(os.path.expanduser("~"))
 
 
+def own_folder(variable: str, usual: str) -> Path:
+    """Ours, in one of the XDG base folders."""
+    named = os.environ.get(variable, "")
+    return (Path(named) if os.path.isabs(named) else home() / usual) / "skillpact-verifier"
+
+
+def processors() -> int:
+    usable = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    return usable or 1
+
+
 def workspace() -> Path | None:
     named = os.environ.get("GITHUB_WORKSPACE")
     return Path(named).resolve() if named else repository_root(Path.cwd())

@@ -52,7 +52,7 @@ def check_server(
 
 
 def compare(contract: Contract, tools: Sequence[dict[str, Any]]) -> Comparison:
-    served, hints = {tool["name"]: tool for tool in tools}, contract.mcp_hints()
+    served, hints = {tool["name"]: tool for tool in tools}, contract.hints_by_tool()
     rows, problems = list[Row](), list[str]()
     for capability in contract.capabilities:
         if (name := capability.mcp_tool) and name in served:

@@ -3,16 +3,13 @@
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
 
 from skillpact.conformance.bench import Bench, open_bench
 from skillpact.conformance.options import TestOptions
-from skillpact.errors import MachineError, Refusal
+from skillpact.errors import MachineError
 from skillpact.sandbox.obstacles import platform_obstacle
-from skillpact.skill.contract import Contract
-from skillpact.skill.contract_writer import contract_bytes
 from skillpact.skill.files import Kind
-from skillpact.skill.loader import Skill, parse_contract
+from skillpact.skill.loader import Skill
 
 
 @contextmanager
@@ -34,10 +31,3 @@ def on_bench(
             (copy.files.root / path).write_bytes(content)
         copy.files.entries = entries
         yield bench, copy
-
-
-def as_contract(data: Mapping[str, Any], name: str) -> Contract:
-    contract = parse_contract(contract_bytes(data), name)
-    if not isinstance(contract, Contract):
-        raise Refusal(contract.problem.located)
-    return contract

@@ -73,7 +73,7 @@ exit status: 0 passed, 1 did not pass, 2 wrong usage, 3 the machine or the verif
 
 def main(argv: Sequence[str] | None = None) -> int:
     gc.set_threshold(50_000)  # start-up makes many objects, and hardly any garbage
-    words = list(sys.argv[1:] if argv is None else argv)
+    words = [*(sys.argv[1:] if argv is None else argv)]  # here `list` may be the command
     if not words or words[0] not in _SUMMARIES:
         _explain_commands(words)
     name, summary = words[0], _SUMMARIES[words[0]]

@@ -2,6 +2,7 @@
 
 import os
 from argparse import ArgumentParser, Namespace, _ActionsContainer
+from typing import Any
 
 from skillpact.errors import Refusal, UsageError
 from skillpact.skill.contract import Contract
@@ -21,8 +22,22 @@ def add_contract(parser: ArgumentParser) -> None:
     )
 
 
-def add_skill(parser: ArgumentParser) -> None:
-    parser.add_argument("folder", metavar="DIR", help="the skill's folder")
+def add_root(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "--root", metavar="DIR", help="where the skills with tools are (default: .)"
+    )
+    parser.add_argument(
+        "--manifest",
+        action="append",
+        default=[],
+        metavar="FILE",
+        help="only this skill-runtime.json, within the root; repeatable",
+    )
+
+
+def add_skill(parser: ArgumentParser, *, is_optional: bool = False) -> None:
+    how_many: dict[str, Any] = {"nargs": "?"} if is_optional else {}
+    parser.add_argument("folder", metavar="DIR", help="the skill's folder", **how_many)
     add_contract(parser)
     add_trust_config(parser)
     add_format(parser)

@@ -4,7 +4,7 @@ import io
 import os
 import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from typing import TYPE_CHECKING, Any
 
 from skillpact.errors import MachineError, Stop
@@ -36,8 +36,11 @@ class Console:
 
     def result(self, data: Mapping[str, Any], text: Callable[["Terminal"], Iterable[str]]) -> int:
         """Prints a result in the chosen format, and returns its exit status."""
-        self.lines([as_json(data, indent=2)] if self.format == "json" else text(self.terminal))
+        self.show(data, text)
         return 0 if data["ok"] else 1
+
+    def show(self, data: Any, text: Callable[["Terminal"], Iterable[str]]) -> None:
+        self.lines([as_json(data, indent=2)] if self.format == "json" else text(self.terminal))
 
     def say(self, data: Mapping[str, Any], *sentences: str) -> int:
         return self.result(data, lambda terminal: map(terminal.paint, sentences))
@@ -48,13 +51,17 @@ class Console:
         stream.writelines(f"{line}\n" for line in lines)
         stream.flush()
 
-    def confirm(self, question: str) -> bool:
-        """Without a terminal to ask at, the answer is no."""
-        if not sys.stdin or not sys.stdin.isatty():
-            return False
-        sys.stderr.write(f"{one_line(question)} [y/N] ")
-        sys.stderr.flush()
-        return sys.stdin.readline().strip().lower() in ("y", "yes")
+    def confirm(self, question: str, *, at_tty: bool = False) -> bool:
+        """Without a terminal to ask at, the answer is no. `at_tty`: stdin may hold other input."""
+        with ExitStack() as cleanup, suppress(OSError):
+            keyboard = sys.stdin
+            if at_tty and sys.stderr.isatty():
+                keyboard = cleanup.enter_context(open(os.ttyname(sys.stderr.fileno())))
+            if keyboard and keyboard.isatty():
+                sys.stderr.write(f"{one_line(question)} [y/N] ")
+                sys.stderr.flush()
+                return keyboard.readline().strip().lower() in ("y", "yes")
+        return False
 
     @contextmanager
     def progress(self) -> Iterator[Callable[[str], None]]:
@@ -75,7 +82,14 @@ class Console:
             if ended and _is_interactive(sys.stderr):
                 sys.stderr.write(_CLEAR_LINE)
 
+    def tool_failed(self, error: Stop) -> int:
+        """As hosts of a manifest's tools expect it: `CODE: message` on stderr."""
+        sys.stderr.writelines(f"{one_line(line)}\n" for line in str(error).splitlines())
+        return error.exit_status
+
     def stop(self, stop: Stop) -> int:
+        if hasattr(stop, "code"):
+            return self.tool_failed(stop)
         if self.format == "github":
             from skillpact.report.github import publish_error
 

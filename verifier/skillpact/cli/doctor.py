@@ -7,7 +7,7 @@ from functools import partial
 from typing import Any
 
 from skillpact import __version__
-from skillpact.cli.arguments import add_format
+from skillpact.cli.arguments import add_format, add_root
 from skillpact.cli.console import Console
 from skillpact.gate.results import Level
 from skillpact.report.terminal import Terminal
@@ -15,10 +15,15 @@ from skillpact.sandbox.obstacles import platform_obstacle
 
 
 def add_arguments(parser: ArgumentParser) -> None:
+    add_root(parser)
     add_format(parser)
 
 
 def run(arguments: Namespace, console: Console) -> int:
+    if arguments.root or arguments.manifest:
+        from skillpact.cli.runtime_reports import examine_engines
+
+        return examine_engines(arguments, console)
     obstacle, versions = platform_obstacle(), dict[str, str | None](bubblewrap=None, strace=None)
     has_sandbox = False
     if obstacle is None:

@@ -9,7 +9,6 @@ from pathlib import Path
 
 from skillpact import atomic
 from skillpact.authoring.repairs import Repair, is_signed, repair
-from skillpact.authoring.trial import as_contract
 from skillpact.authoring.widening import declare_violations
 from skillpact.cli.console import Console
 from skillpact.cli.reporting import deliver
@@ -22,7 +21,7 @@ from skillpact.gate.sources import open_sources
 from skillpact.report.terminal import Terminal
 from skillpact.report.text import changes_text
 from skillpact.skill.contract import Contract
-from skillpact.skill.contract_writer import contract_bytes
+from skillpact.skill.contract_writer import as_contract, contract_bytes
 from skillpact.skill.loader import Skill
 
 _MAX_ROUNDS = 5  # a permission can let a test get further, and show the next

@@ -9,7 +9,6 @@ from skillpact import atomic
 from skillpact.authoring.draft import Draft
 from skillpact.authoring.observe.proposal import Examples, Proposal, propose
 from skillpact.authoring.repairs import renew_hashes
-from skillpact.authoring.trial import as_contract
 from skillpact.cli.arguments import sound_contract
 from skillpact.cli.console import Console
 from skillpact.cli.run_options import sandbox_options
@@ -18,7 +17,7 @@ from skillpact.report.terminal import Terminal
 from skillpact.rules.integrity import reseal_command
 from skillpact.rules.validation import validate
 from skillpact.skill.contract import Contract
-from skillpact.skill.contract_writer import contract_bytes
+from skillpact.skill.contract_writer import as_contract, contract_bytes
 from skillpact.skill.loader import Skill, load_skill
 from skillpact.skill.scopes import EFFECTS
 from skillpact.trust.roots import Roots

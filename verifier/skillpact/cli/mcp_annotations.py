@@ -14,7 +14,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace, console: Console) -> int:
-    tools = sound_contract(named_skill(arguments), "capabilities").mcp_hints()
+    tools = sound_contract(named_skill(arguments), "capabilities").hints_by_tool()
     return console.result({"ok": True, "tools": tools}, partial(_text, tools))
 
 

@@ -9,6 +9,7 @@ from typing import get_args
 from skillpact.cli.arguments import add_list
 from skillpact.conformance.options import AuditMode, TestOptions
 from skillpact.errors import UsageError
+from skillpact.host import processors
 from skillpact.wording import show
 
 _MAX_JOBS = 256
@@ -68,7 +69,7 @@ def sandbox_options(arguments: Namespace) -> TestOptions:
 
 
 def run_options(arguments: Namespace) -> TestOptions:
-    jobs = _processors() if arguments.jobs is None else arguments.jobs
+    jobs = min(processors(), _MAX_JOBS) if arguments.jobs is None else arguments.jobs
     if not 1 <= jobs <= _MAX_JOBS:
         raise UsageError(f"`jobs` is {jobs}. Use a number from 1 to {_MAX_JOBS}.")
     variable = os.environ.get
@@ -80,11 +81,6 @@ def run_options(arguments: Namespace) -> TestOptions:
         network_skip_reason="network cases are switched off" if arguments.skip_network else None,
         is_confined=not arguments.no_net_sandbox and variable("SKILLPACT_SANDBOX") != "none",
     )
-
-
-def _processors() -> int:
-    usable = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    return min(usable or 1, _MAX_JOBS)
 
 
 def _timeout_scale() -> float:

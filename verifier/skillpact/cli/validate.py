@@ -5,8 +5,9 @@ from collections.abc import Iterator
 from functools import partial
 from typing import TYPE_CHECKING
 
-from skillpact.cli.arguments import add_skill, named_skill, roots_of
+from skillpact.cli.arguments import add_root, add_skill, named_skill, roots_of
 from skillpact.cli.console import Console
+from skillpact.errors import UsageError
 from skillpact.report.json_report import validate_json
 from skillpact.rules.validation import Validation, validate
 from skillpact.wording import count
@@ -16,10 +17,17 @@ if TYPE_CHECKING:
 
 
 def add_arguments(parser: ArgumentParser) -> None:
-    add_skill(parser)
+    add_skill(parser, is_optional=True)
+    add_root(parser)
 
 
 def run(arguments: Namespace, console: Console) -> int:
+    if (arguments.root or arguments.manifest) and (arguments.folder or arguments.contract):
+        raise UsageError("Name one skill's folder, or a `--root` of tools, but not both.")
+    if not arguments.folder:
+        from skillpact.cli.runtime_reports import validate_root
+
+        return validate_root(arguments, console, roots_of(arguments))
     validation = validate(named_skill(arguments), roots_of(arguments))
     return console.result(validate_json(validation.findings), partial(validation_text, validation))
 

@@ -162,9 +162,7 @@ class CaseRun:
     def _egress(self) -> Egress:
         contract = self._stage.contract
         reach = contract.reach("network", contract.capability_of(self._case))
-        refusal = None
-        if LOCAL not in reach.entries:
-            refusal = f'the contract does not declare "{LOCAL}"'
-        elif not self._stage.bench.options.allow_local:
-            refusal = "the caller has not given `--allow-local`"
-        return Egress(reach.allows, refusal)
+        allows_local = self._stage.bench.options.allow_local
+        return Egress.of(
+            reach.allows, declares_local=LOCAL in reach.entries, allows_local=allows_local
+        )

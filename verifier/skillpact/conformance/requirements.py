@@ -163,7 +163,7 @@ class _Checker:
             f"Set it and allow it with `--pass-env {name}`, "
             'or name it in the "env" or "skip_unless_env" of a case.'
         )
-        return met._replace(reason="the tests are not given this variable", fix=fix)
+        return met._replace(reason="the sandbox is not given this variable", fix=fix)
 
     def _unchecked(self) -> Iterator[Notice]:
         for package in self._wanted.packages:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from itertools import islice
 
 from skillpact.rules.catalogue import Flaw
 from skillpact.rules.portable_schema import portability_faults
@@ -20,7 +21,7 @@ def check_manifest(skill: Skill, manifest: Manifest | Unreadable) -> Iterator[Fl
     if isinstance(manifest, Unreadable):
         yield Flaw("X_MANIFEST", manifest.problem)
         return
-    for _, problem in zip(range(_MAX_REPORTED), _faults(skill, manifest), strict=False):
+    for problem in islice(_faults(skill, manifest), _MAX_REPORTED):
         yield Flaw("X_MANIFEST", problem)
     for problem in _disagreements(skill, manifest):
         yield Flaw("X_DISAGREEMENT", problem)
@@ -104,9 +105,7 @@ def _disagreements(skill: Skill, manifest: Manifest) -> Iterator[Problem]:
             yield from _effect_disagreements(manifest, tool, contract, capability)
             yield from _shape_disagreements(manifest, tool, capability)
         else:
-            message = f"No single capability is the tool {show(tool.name)}, so it will not run."
-            fix = f'Give one capability the entry {{"mcp_tool": "{tool.name}"}}.'
-            yield manifest.problem((*tool.at, "name"), message, fix)
+            yield manifest.unmatched(tool)
 
 
 def _effect_disagreements(
@@ -114,9 +113,8 @@ def _effect_disagreements(
 ) -> Iterator[Problem]:
     for name, effect in EFFECT_OF.items():
         reach = contract.reach(effect, capability)
-        if effect == "exec":  # the engine itself is no process of the tool's
-            own = (ENGINES[tool.engine].program, *["python3"] * (tool.engine == "python-uv"))
-            reach = reach._replace(entries=tuple(e for e in reach.entries if e not in own))
+        if effect == "exec":
+            reach = reach._replace(entries=tuple(set(reach.entries).difference(tool.own_programs)))
         if (effect in tool.effects) == reach.is_empty:
             has, lacks = ("manifest", "contract") if reach.is_empty else ("contract", "manifest")
             message = f"The {has} gives {show(tool.name)} {name}, but the {lacks} does not."

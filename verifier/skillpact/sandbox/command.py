@@ -29,6 +29,14 @@ class Egress(NamedTuple):
     allows: Callable[[str], bool]
     local_refusal: str | None  # why local addresses are closed, or None when they are open
 
+    @classmethod
+    def of(
+        cls, allows: Callable[[str], bool], *, declares_local: bool, allows_local: bool
+    ) -> "Egress":
+        if not declares_local:
+            return cls(allows, 'the contract does not declare "@local"')
+        return cls(allows, None if allows_local else "the caller has not given `--allow-local`")
+
 
 class Command(NamedTuple):
     argv: tuple[str, ...]

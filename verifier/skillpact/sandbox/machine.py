@@ -63,8 +63,10 @@ def examine_machine() -> Machine:
 
 
 def installed_version(name: str) -> str | None:
-    if not (program := find_program(name)):
-        return None
+    return version_of(program) if (program := find_program(name)) else None
+
+
+def version_of(program: str) -> str | None:
     try:
         said = subprocess.run([program, "--version"], capture_output=True, timeout=10, check=False)
     except (OSError, subprocess.TimeoutExpired):

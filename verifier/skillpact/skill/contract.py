@@ -1,6 +1,6 @@
 """A contract as frozen values. Each knows the pointer (`at`) to its place in the file."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any, Literal, NamedTuple
 
 from skillpact.skill.schema import Violation
@@ -20,6 +20,17 @@ Schema = dict[str, Any]
 def properties_of(schema: Schema | None) -> Schema:
     properties = (schema or {}).get("properties")
     return properties if isinstance(properties, dict) else {}
+
+
+def mcp_hints(
+    effects: Iterable[Effect], *, is_destructive: bool, is_idempotent: bool
+) -> dict[str, bool]:
+    return {
+        "readOnlyHint": set(effects).isdisjoint(("write", "send", "spend")),
+        "destructiveHint": is_destructive,
+        "idempotentHint": is_idempotent,
+        "openWorldHint": not set(effects).isdisjoint(("network", "send", "spend")),
+    }
 
 
 class Permission(NamedTuple):
@@ -77,12 +88,11 @@ class Capability(NamedTuple):
     @property
     def mcp_hints(self) -> dict[str, bool]:
         """What the declaration implies, unless `mcp_annotations` says otherwise."""
-        derived = {
-            "readOnlyHint": self.possible_effects.isdisjoint(("write", "send", "spend")),
-            "destructiveHint": self.is_destructive,
-            "idempotentHint": bool(self.is_idempotent),
-            "openWorldHint": not self.possible_effects.isdisjoint(("network", "send", "spend")),
-        }
+        derived = mcp_hints(
+            self.possible_effects,
+            is_destructive=self.is_destructive,
+            is_idempotent=bool(self.is_idempotent),
+        )
         return {hint: self.mcp_annotations.get(hint, value) for hint, value in derived.items()}
 
     def inputs_missing_from(self, served: Schema) -> list[str]:
@@ -234,8 +244,8 @@ class Contract(NamedTuple):
     def capability_of(self, case: Case) -> Capability | None:
         return next((each for each in self.capabilities if each.id == case.capability), None)
 
-    def mcp_hints(self) -> dict[str, dict[str, bool]]:
-        """By tool. One that several capabilities share gets the most wary of their hints."""
+    def hints_by_tool(self) -> dict[str, dict[str, bool]]:
+        """A tool that several capabilities share gets the most wary of their hints."""
         tools: dict[str, dict[str, bool]] = {}
         for capability in self.capabilities:
             hints = tools.setdefault(capability.mcp_tool or capability.id, capability.mcp_hints)

@@ -7,7 +7,9 @@ import unicodedata
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
-from skillpact.skill.contract import VERSIONS
+from skillpact.errors import Refusal
+from skillpact.skill.contract import VERSIONS, Contract
+from skillpact.skill.loader import parse_contract
 from skillpact.skill.scopes import EFFECTS, Effect, uncovered
 
 _MAX_NAME = 64
@@ -15,6 +17,14 @@ _MAX_NAME = 64
 
 def contract_bytes(data: Mapping[str, Any]) -> bytes:
     return f"{json.dumps(data, indent=2, ensure_ascii=False)}\n".encode()
+
+
+def as_contract(data: Mapping[str, Any], name: str) -> Contract:
+    """As it would be read back from the file `name`."""
+    contract = parse_contract(contract_bytes(data), name)
+    if not isinstance(contract, Contract):
+        raise Refusal(contract.problem.located)
+    return contract
 
 
 def blank_contract(name: str, version: str) -> dict[str, Any]:
@@ -47,11 +57,10 @@ def declare(
     capability: dict[str, Any] | None,
     effect: Effect,
     entries: Sequence[str] | None,
-    why: str = "",
 ) -> None:
     """Lets the skill, and this capability of it, do more. No other capability gains by that.
 
-    None stands for no limit. `why` is for a permission that has no reason yet.
+    None stands for no limit.
     """
     if entries is not None and not entries:
         return
@@ -60,8 +69,7 @@ def declare(
     after = _joined(effect, before, entries)
     if after != before:
         kept = {key: value for key, value in old.items() if key not in ("level", "scope")}
-        reason = {"why": why} if why and not old.get("why") else {}
-        data["permissions"][effect] = permission(after) | kept | reason
+        data["permissions"][effect] = permission(after) | kept
         for other in data["capabilities"] if before else ():
             if _has(other, effect):
                 other.setdefault("effect_scopes", {}).setdefault(effect, before)

@@ -9,6 +9,7 @@ from skillpact.skill.contract import Argv, Capability, Contract, Schema
 from skillpact.skill.scopes import Effect
 from skillpact.skill.source import Problem, Unreadable
 from skillpact.skill.strict_json import JsonDocument, Pointer
+from skillpact.wording import show
 
 EFFECT_OF: Mapping[str, Effect] = {
     "filesystem-read": "read",
@@ -64,6 +65,11 @@ class ManifestTool(NamedTuple):
         return (*ENGINES[self.engine].command, self.script, *self.args)
 
     @property
+    def own_programs(self) -> Argv:
+        """Those that run the tool, and so are no process of the tool's."""
+        return ("uv", "python3") if self.engine == "python-uv" else self.cli[:1]
+
+    @property
     def declared_shape(self) -> dict[str, Any]:
         """Its schemas and hints, as a capability states them."""
         shape = {
@@ -95,6 +101,11 @@ class Manifest(NamedTuple):
 
     def problem(self, pointer: Pointer, message: str, fix: str) -> Problem:
         return Problem(message, fix, self.document.place(pointer))
+
+    def unmatched(self, tool: ManifestTool) -> Problem:
+        message = f"No single capability is the tool {show(tool.name)}, so it will not run."
+        fix = f'Give one capability the entry {{"mcp_tool": "{tool.name}"}}.'
+        return self.problem((*tool.at, "name"), message, fix)
 
 
 def read_manifest(document: JsonDocument) -> Manifest:

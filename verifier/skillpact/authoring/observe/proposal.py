@@ -17,7 +17,7 @@ from skillpact.authoring.observe.take import Take
 from skillpact.authoring.observe.used_packages import used_packages
 from skillpact.authoring.survey.project import Project
 from skillpact.authoring.survey.scripts import Code, Script
-from skillpact.authoring.trial import as_contract, on_bench
+from skillpact.authoring.trial import on_bench
 from skillpact.authoring.widening import declare_violations
 from skillpact.conformance.bench import Bench
 from skillpact.conformance.options import TestOptions
@@ -25,7 +25,7 @@ from skillpact.conformance.secrets import Secrets
 from skillpact.errors import Refusal
 from skillpact.skill.contract import Contract
 from skillpact.skill.contract_reader import DEFAULT_TIMEOUT
-from skillpact.skill.contract_writer import add_requirement, declare
+from skillpact.skill.contract_writer import add_requirement, as_contract, declare
 from skillpact.skill.loader import Skill
 from skillpact.wording import count, listing
 

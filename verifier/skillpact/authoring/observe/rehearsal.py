@@ -4,7 +4,6 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from skillpact.authoring.observe.take import Take
-from skillpact.authoring.trial import as_contract
 from skillpact.conformance.bench import Bench
 from skillpact.conformance.results import TestRun
 from skillpact.conformance.suite import run_suite
@@ -12,7 +11,7 @@ from skillpact.conformance.witness import Summons
 from skillpact.conformance.workspace import Listing
 from skillpact.errors import Refusal
 from skillpact.skill.contract import Case
-from skillpact.skill.contract_writer import blank_contract, permission
+from skillpact.skill.contract_writer import as_contract, blank_contract, permission
 from skillpact.skill.loader import Skill
 
 _MAX_RUNS = 6

@@ -1,0 +1,292 @@
+"""A tool gets what it declares, and nothing else."""
+
+import json
+import os
+import shutil
+from pathlib import Path
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from skillpact.runtime.areas import Area
+from skillpact.skill.globs import glob
+from support.machine import BASE_PYTHON, with_loopback_only
+from support.skills import COMMAND, process, write
+from support.tools import (
+    call,
+    executor,
+    manifest,
+    manifest_tool,
+    tree,
+    with_contract,
+    with_manifest,
+)
+
+pytestmark = pytest.mark.usefixtures("sandbox")
+
+FILES = {
+    "a.txt": "A",
+    "b.log": "B",
+    "docs/c.md": "C",
+    "docs/deep/d.md": "D",
+    "docs/e.txt": "E",
+    ".env": "S",
+}
+SEES = (
+    "print(json.dumps(sorted(str(p) for p in Path().rglob('*') if p.is_file() and p.read_text())))"
+)
+
+
+@pytest.fixture(autouse=True)
+def _work():
+    write("work", FILES)
+    write(".", {"outside.txt": "canary"})
+
+
+@pytest.mark.parametrize(
+    ("declare", "words", "seen"),
+    [
+        ({}, ["a.txt"], []),
+        ({"read": ["$INPUT"]}, ["a.txt", "--with=docs/c.md"], ["a.txt", "docs/c.md"]),
+        ({"read": ["$INPUT"]}, ["docs/deep"], ["docs/deep/d.md"]),
+        ({"read": ["$INPUT_DIR/*.txt"]}, ["docs/c.md"], ["docs/e.txt"]),
+        ({"read": ["$WORKDIR/**/*.md", "b.log"]}, [], ["b.log", "docs/c.md", "docs/deep/d.md"]),
+        ({"read": ["$WORKDIR/docs/*"]}, [], ["docs/c.md", "docs/e.txt"]),
+        ({"read": ["$WORKDIR/**"], "write": ["$OUTPUT"]}, ["new.txt"], sorted(FILES)),
+        ({"read": "any"}, [], sorted(FILES)),
+    ],
+)
+def test_only_the_declared_files_are_there(declare, words, seen):
+    with_contract(SEES, declare=declare)
+    assert json.loads(call({"args": words})) == seen
+
+
+@pytest.mark.parametrize(
+    ("write_scope", "script", "changed"),
+    [
+        (["$OUTPUT"], "os.mkdir('new'); Path('new/tmp').write_text('x'); os.rename('new/tmp', a[0])", {"new/out.txt": "x"}),
+        (["$WORKDIR/*.log"], "open('b.log', 'a').write('x'); open('c.log', 'w').write('y')", {"b.log": "Bx", "c.log": "y"}),
+        (["$WORKDIR/*.log"], "os.remove('b.log'); os.mkdir('__pycache__')", {"b.log": None}),
+        (["$WORKDIR/docs/**"], "os.remove('docs/c.md'); Path('docs/n').write_text('x')", {"docs/c.md": None, "docs/n": "x"}),
+        (["$WORKDIR/out/**"], "os.makedirs('out/x'); Path('out/x/y').write_text('x')", {"out/x/y": "x"}),
+        (["$WORKDIR/docs/deep/*.md"], "Path('docs/deep/d.md').write_text('x')", {"docs/deep/d.md": "x"}),
+        (["$SKILL_DIR/cache"], "Path(__file__).with_name('cache').write_text('x')", {}),
+        ([], "Path(os.environ['TMPDIR'], 'x').write_text('x'); (Path.home() / '.bashrc').write_text('x')", {}),
+    ],
+)  # fmt: skip
+@pytest.mark.parametrize("read_scope", [[], ["$WORKDIR/**"]])
+def test_declared_writes_arrive(write_scope, read_scope, script, changed):
+    with_contract(script, declare={"write": write_scope, "read": read_scope})
+    assert call({"args": ["new/out.txt"]}) == ""
+    assert tree() == {path: text for path, text in (FILES | changed).items() if text is not None}
+    assert (os.listdir(Path.home()), Path("root/skills/demo/cache").exists()) == ([], False)
+
+
+@pytest.mark.parametrize(
+    "script",
+    [
+        "Path('b.log').write_text('x'); Path('other.txt').write_text('x')",
+        "Path('a.txt').write_text('x')",
+        "os.remove('a.txt')",
+        "os.rename('a.txt', 'moved.log')",
+        "Path('docs/c.md').write_text('x')",
+        "os.rename('docs', 'x.log')",
+        "Path(__file__).write_text('x')",
+    ],
+)
+@pytest.mark.parametrize("write_scope", [[], ["$WORKDIR/*.log"]])
+def test_an_undeclared_write_is_stopped(write_scope, script):
+    with_contract(script, declare={"write": write_scope, "read": ["$WORKDIR/**"]})
+    assert call().startswith(("SKILL_POLICY_ERROR", "SKILL_EXECUTION_ERROR"))
+    assert tree() == FILES
+
+
+def test_an_input_is_not_overwritten_unless_it_is_named_as_an_output():
+    with_contract("Path(a[-1]).write_text('x')", declare={"read": ["$INPUT"], "write": ["$OUTPUT"]})
+    assert (call({"args": ["a.txt"]})[:6], tree()) == ("SKILL_", FILES)
+    for arguments in ({"args": ["-o", "a.txt"]}, {"args": ["b.log"], "output": ["b.log"]}):
+        assert call(arguments) == ""
+    assert tree() == FILES | {"a.txt": "x", "b.log": "x"}
+
+
+def test_only_the_caller_names_files_outside_the_working_folder(tmp_path):
+    with_contract(
+        "Path(a[1]).write_text(Path(a[0]).read_text())",
+        declare={"read": ["$INPUT"], "write": ["$OUTPUT"]},
+    )
+    os.symlink("../outside.txt", "work/link")
+    os.symlink("docs/c.md", "work/inner")
+    for name in (str(tmp_path / "outside.txt"), "../outside.txt", "link"):
+        assert "No such file" in call({"args": [name, "copy"]})
+        assert "outside the working folder" in call({"input": [name]})
+    assert (call({"args": ["inner", "copy"]}), tree()["copy"]) == ("", "C")
+    assert call(inputs=[str(tmp_path / "outside.txt")], outputs=[str(tmp_path / "copy.txt")]) == ""
+    assert Path("copy.txt").read_text() == "canary"
+
+
+def test_placeholders_of_the_entry_are_bound():
+    cli = ["python3", "$SKILL_DIR/tool.py", "$INPUT", "--to=$OUTPUT.bak"]
+    declare = {"read": ["$INPUT"], "write": ["$OUTPUT.bak"]}
+    with_contract(
+        "Path(a[1][5:]).write_text(Path(a[0]).read_text() + a[2])",
+        declare=declare,
+        capability={"entry": {"cli": cli}},
+    )
+    assert call({"input": ["a.txt"], "output": ["copy"], "args": ["$SKILL_DIR"]}) == ""
+    assert tree()["copy.bak"] == "A$SKILL_DIR"
+    assert "Name a file with `--input`" in call()
+
+
+def test_a_link_in_a_scope_is_not_followed(tmp_path):
+    write(".", {"private/key": "canary"})
+    os.symlink(tmp_path / "private", "work/out")
+    script = "print(os.path.exists('out/key'), flush=True); os.remove('out'); os.mkdir('out'); Path('out/key').write_text('x')"
+    with_contract(script, declare={"write": ["$WORKDIR/out/*"]})
+    assert "True" not in call()
+    assert tree("private") == {"key": "canary"}
+
+
+def test_the_home_shows_what_is_declared_and_approved():
+    write(Path.home(), {".demo/settings": "mine", ".ssh/id_rsa": "canary"})
+    script = "h = Path.home(); print(sorted(os.listdir(h)), (h / '.demo/settings').read_text()); (h / '.last').write_text('x'); (h / '.other').write_text('x')"
+    with_contract(script, declare={"read": ["~/.demo/**"], "write": ["~/.last"]})
+    assert "--allow filesystem-read" in call(allow=["filesystem-write"])
+    assert call() == "['.demo'] mine\n"
+    assert sorted(tree(Path.home())) == [".demo/settings", ".last", ".ssh/id_rsa"]
+
+
+@pytest.mark.parametrize(
+    ("capabilities", "expected"),
+    [
+        ([], [False, False]),
+        (["filesystem-read"], [True, False]),
+        (["filesystem-write"], [True, True]),
+    ],
+)
+def test_a_manifest_alone_gets_the_working_folder_and_no_more(tmp_path, capabilities, expected):
+    with_manifest(
+        "print(json.dumps([os.path.exists('a.txt'), os.access('.', os.W_OK), os.path.exists(a)]))",
+        capabilities=capabilities,
+    )
+    assert call({"a": str(tmp_path / "outside.txt")}) == [*expected, False]
+
+
+def test_a_manifest_beside_a_contract_gets_what_both_declare():
+    listed = manifest(manifest_tool(capabilities=["filesystem-read"]))
+    script = "print(json.dumps([os.listdir(), os.access('.', os.W_OK)]))"
+    shape = {
+        "declare": {"read": ["$INPUT"], "write": ["$WORKDIR/**"]},
+        "files": {"skill-runtime.json": listed},
+    }
+    with_contract(script, **shape)
+    assert call({"a": "a.txt"}) == [["a.txt"], False]
+
+
+def test_the_home_is_no_working_folder_by_default(monkeypatch, tmp_path):
+    with_manifest("print(1)", capabilities=["filesystem-read"])
+    monkeypatch.setenv("HOME", str(tmp_path))
+    assert "holds your home" in call(cwd=None)
+    assert call(cwd=".") == 1
+
+
+def test_no_tool_writes_the_log_or_its_own_declaration():
+    script = "print(json.dumps([os.access(p, os.W_OK) for p in ('work', 'audit.jsonl', 'root/skills/demo/skill-runtime.json')]))"
+    with_manifest(script, capabilities=["filesystem-write"])
+    assert call(cwd=".") == [True, False, False]
+
+
+@pytest.mark.parametrize("capabilities", [[], ["filesystem-read"], ["filesystem-write"]])
+def test_a_virtualenv_in_the_working_folder_is_used(monkeypatch, capabilities):
+    process(BASE_PYTHON, "-m", "venv", "--without-pip", "work/.venv")
+    monkeypatch.setenv("PATH", f"{Path('work/.venv/bin').resolve()}:{os.environ['PATH']}")
+    with_manifest("print(json.dumps(sys.prefix))", capabilities=capabilities)
+    assert call() == str(Path("work/.venv").resolve())
+
+
+def test_only_declared_and_passed_variables_arrive(monkeypatch):
+    for name in ("DECLARED", "UNDECLARED", "UNPASSED"):
+        monkeypatch.setenv(name, f"secret-{name}")
+    requirements = {"env": [{"name": "DECLARED", "required": True}, {"name": "UNPASSED"}]}
+    with_contract(
+        "print([n for n in os.environ if n.endswith(('DECLARED', 'UNPASSED'))]); a and sys.exit(os.environ['DECLARED'])",
+        requirements=requirements,
+    )
+    assert "--pass-env DECLARED" in call()
+    assert call(pass_env=("DECLARED", "UNDECLARED")) == "['DECLARED']\n"
+    assert "***" in call({"args": ["fail"]}, pass_env=("DECLARED",))
+    assert "secret-" not in Path("audit.jsonl").read_text()
+
+
+@pytest.mark.parametrize(
+    ("scope", "flags", "host", "said"),
+    [
+        (["app.test", "@local"], ["--allow-local"], "app.test", "hello"),
+        (["app.test", "@local"], ["--allow-local"], "other.test", "SKILL_POLICY_ERROR"),
+        (["app.test", "@local"], [], "app.test", "--allow-local"),
+        ([], ["--allow-local"], "app.test", "SKILL_EXECUTION_ERROR"),
+    ],
+)
+def test_only_declared_hosts_are_reached(scope, flags, host, said):
+    with_contract(
+        "import urllib.request; print(urllib.request.urlopen(a[0]).read())",
+        declare={"network": scope},
+    )
+    write(".", {"hosts": "127.0.0.1 app.test other.test", "log": ""})
+    world = with_loopback_only("--hosts", "hosts", "--log", "log")
+    options = ("--root", "root", "--allow", "network", *flags, "--", f"http://{host}:8000/")
+    ran = process(
+        *world, *COMMAND, "run", "tool", *options, env={n: os.environ[n] for n in ("PATH", "HOME")}
+    )
+    assert said in ran.stdout + ran.stderr
+    assert bool(Path("log").read_text()) == (said == "hello")
+
+
+def test_without_a_sandbox_nothing_runs_unless_the_caller_says_so(monkeypatch, tmp_path):
+    with_manifest("print(json.dumps(os.path.exists(a)))")
+    monkeypatch.setattr("skillpact.sandbox.machine.find_program", lambda name: None)
+    monkeypatch.setenv("SKILLPACT_SANDBOX", "none")
+    assert "--no-sandbox" in call({"a": str(tmp_path / "outside.txt")})
+    assert call({"a": str(tmp_path / "outside.txt")}, is_confined=False) is True
+
+
+STEPS = st.sampled_from(["a", "b", "a*", "*", "**"])
+PATHS = [f"{x}/{y}/{z}"[:end] for x in "ab" for y in "ab" for z in "ab" for end in (1, 3, 5)]
+
+
+@given(st.lists(STEPS, min_size=1, max_size=3).map("/".join), st.sampled_from(PATHS))
+def test_an_area_knows_which_folders_lead_to_it(rest, path):
+    area, folder = Area("/top", rest), os.path.dirname(f"/top/{path}")
+    assert area.matches(f"/top/{path}") == glob(rest).matches(path)
+    assert area.enters(folder) or not area.matches(f"/top/{path}")
+    assert area.matches(f"/top/{path}") or not area.holds(folder)
+
+
+SCOPES = st.lists(st.lists(STEPS, min_size=1, max_size=3).map("/".join), max_size=2)
+TREE = ["a/a/a", "a/a/b", "a/b", "a/ab", "b/a/b", "b/b", "ab"]
+
+
+@settings(max_examples=15)
+@given(read=SCOPES, written=SCOPES)
+def test_for_any_scopes_a_tool_sees_and_changes_just_those(read, written):
+    def within(scope):
+        return [path for path in TREE if any(glob(entry).matches(path) for entry in scope)]
+
+    shutil.rmtree("work")
+    write("work", dict.fromkeys(TREE, "old"))
+    declare = {
+        e: [f"$WORKDIR/{entry}" for entry in scope]
+        for e, scope in (("read", read), ("write", written))
+    }
+    with_contract(
+        f"print(json.dumps([p for p in {TREE} if os.path.isfile(p)]))\nfor p in a: Path(p).write_text('new')",
+        declare=declare,
+    )
+    with executor(allow=["filesystem-write"]) as running:
+        assert json.loads(running.execute("tool", {"args": within(written)}).value) == within(
+            read + written
+        )
+        for path in set(TREE) - set(within(written)):
+            with pytest.raises(Exception, match="SKILL_"):
+                running.execute("tool", {"args": [path]})
+    assert tree() == {path: "new" if path in within(written) else "old" for path in TREE}

@@ -1,0 +1,84 @@
+"""The Python API. What this module exports stays as it is; the other modules may change."""
+
+import os
+from collections.abc import Iterable
+
+from skillpact import host
+from skillpact.conformance.options import TestOptions
+from skillpact.errors import MachineError, Refusal, Stop, UsageError
+from skillpact.gate import check as gate
+from skillpact.gate.request import Bar, PolicySource, Request
+from skillpact.gate.results import Level, Report, SkillResult
+from skillpact.policy.document import load_policy
+from skillpact.policy.model import Policy
+from skillpact.rules import validation
+from skillpact.rules.catalogue import Finding
+from skillpact.rules.validation import Validation
+from skillpact.runtime.audit_log import Record
+from skillpact.runtime.errors import SkillError
+from skillpact.runtime.executor import Executor
+from skillpact.runtime.guidance import apply_guidance
+from skillpact.runtime.registry import Registry
+from skillpact.runtime.results import Result
+from skillpact.runtime.settings import Question, Settings
+from skillpact.runtime.tools import Tool
+from skillpact.skill.loader import Skill, load_skill
+from skillpact.trust.roots import Roots
+from skillpact.trust.signatures import trusted_signers
+
+__all__ = [
+    "Executor",
+    "Finding",
+    "Level",
+    "MachineError",
+    "Policy",
+    "Question",
+    "Record",
+    "Refusal",
+    "Registry",
+    "Report",
+    "Result",
+    "Settings",
+    "Skill",
+    "SkillError",
+    "SkillResult",
+    "Stop",
+    "Tool",
+    "UsageError",
+    "Validation",
+    "apply_guidance",
+    "check",
+    "load",
+    "load_policy",
+    "validate",
+]
+
+AnyPath = str | os.PathLike[str]
+
+
+def load(folder: AnyPath, contract: AnyPath | None = None) -> Skill:
+    """Reads SKILL.md, the contract and the manifest. What is wrong with them, `validate` tells."""
+    return load_skill(os.fspath(folder), os.fspath(contract) if contract else None)
+
+
+def validate(skill: Skill | AnyPath) -> Validation:
+    """Runs nothing."""
+    return validation.validate(skill if isinstance(skill, Skill) else load(skill), Roots())
+
+
+def check(
+    *paths: AnyPath,
+    min_level: Level | None = None,
+    trusted_keys: Iterable[str] = (),
+    policy: AnyPath | None = None,
+    allow_uncontracted: bool = False,
+    run_tests: bool = True,
+) -> Report:
+    """What `skillpact check` does."""
+    request = Request(
+        paths=tuple(os.fspath(path) for path in paths) or (".",),
+        bar=Bar(min_level, trusted_signers(list(trusted_keys)), allow_uncontracted),
+        tests=TestOptions(jobs=host.processors()) if run_tests else None,
+        policy=PolicySource(os.fspath(policy)) if policy else None,
+    )
+    return gate.check(request)

@@ -1,0 +1,55 @@
+"""The flags that the commands which run tools share."""
+
+import sys
+from argparse import ArgumentParser, Namespace
+
+from skillpact.cli.arguments import add_root
+from skillpact.cli.run_options import add_environment_options, sandbox_options
+from skillpact.policy.document import load_policy
+from skillpact.report.safe_text import one_line
+from skillpact.runtime.registry import Registry
+from skillpact.runtime.settings import Settings
+from skillpact.runtime.tools import CAPABILITY_OF
+
+
+def add_calling(parser: ArgumentParser) -> None:
+    add_root(parser)
+    add = parser.add_argument
+    add("--cwd", metavar="DIR", help="the working folder (default: the current one)")
+    add(
+        "--allow",
+        action="append",
+        default=[],
+        choices=list(CAPABILITY_OF.values()),
+        help="a yes to it; repeatable",
+    )
+    add("--approve", action="append", default=[], metavar="TOOL", help="a yes to it; repeatable")
+    add("--policy", metavar="FILE", help="what is allowed, asked about and denied")
+    add("--allow-local", action="store_true", help="let tools that declare @local reach it")
+    add("--audit-log", metavar="FILE", help="default: in ~/.local/state/skillpact-verifier")
+    add("--no-sandbox", "--no-net-sandbox", action="store_true", help="run tools unconfined")
+    add_environment_options(parser)
+
+
+def registry_of(arguments: Namespace) -> Registry:
+    registry = Registry.load(arguments.root or ".", arguments.manifest).require_sound()
+    sys.stderr.writelines(
+        f"skillpact: left out: {one_line(p.located)}\n" for p in registry.warnings
+    )
+    return registry
+
+
+def settings_of(arguments: Namespace) -> Settings:
+    options = sandbox_options(arguments)
+    return Settings(
+        cwd=arguments.cwd,
+        allow=arguments.allow,
+        approved=arguments.approve,
+        policy=load_policy(arguments.policy) if arguments.policy else None,
+        audit_log=arguments.audit_log,
+        pass_env=options.pass_env,
+        skills_path=options.skills_path,
+        extra_folders=options.extra_folders,
+        allow_local=arguments.allow_local,
+        is_confined=not arguments.no_sandbox,
+    )

@@ -1,0 +1,1 @@
+"""Runs a skill's tools, each confined to what it declares."""

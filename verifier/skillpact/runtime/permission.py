@@ -1,0 +1,149 @@
+"""Decides whether a call may go ahead: by the policy if there is one, and else by approvals."""
+
+import os
+from collections.abc import Iterator, Mapping
+from typing import NamedTuple
+
+from skillpact.policy import decision as policies
+from skillpact.policy.composition import Member, find_paths, verdicts_on
+from skillpact.policy.entries import action, object_of
+from skillpact.policy.grants import Grant, _within_sandbox
+from skillpact.policy.matching import deciding_rule, everything
+from skillpact.policy.model import Policy
+from skillpact.runtime.areas import Area, Bindings, real_home
+from skillpact.runtime.audit_log import Decision
+from skillpact.runtime.registry import Registry
+from skillpact.runtime.settings import Question, Settings
+from skillpact.runtime.tools import CAPABILITY_OF, Tool
+from skillpact.runtime.verified import trusts, validate_for
+from skillpact.sandbox.view import is_within
+from skillpact.skill.scopes import PATH_EFFECTS, VERBS, Effect
+from skillpact.wording import listing, show
+
+
+class Objection(NamedTuple):
+    why: str
+    effect: Effect | None = None  # whose capability answers it; otherwise only a yes to the tool
+    is_final: bool = False
+
+
+class Ruling(NamedTuple):
+    decision: Decision
+    why: str = ""
+
+
+class Permission:
+    def __init__(self, registry: Registry, settings: Settings) -> None:
+        self._settings, policy = settings, settings.policy
+        # What the skills can do together matters only to a policy that says so.
+        tools = {t.skill.path: t for t in registry.tools} if policy and policy.compositions else {}
+        self._paths = find_paths(
+            [
+                Member(
+                    path,
+                    tool.contract,
+                    trusts(policy, tool.skill, validate_for(tool.skill, policy)),
+                )
+                for path, tool in tools.items()
+            ]
+        )
+
+    def rule_on(self, tool: Tool, bindings: Bindings, *, is_trusted: bool) -> Ruling:
+        settings = self._settings
+        objections = list(self.objections(tool, bindings, is_trusted=is_trusted))
+        if final := next((each for each in objections if each.is_final), None):
+            return Ruling("deny", final.why)
+        if not objections:
+            return Ruling("allow")
+        left = [
+            e for e in objections if not e.effect or CAPABILITY_OF[e.effect] not in settings.allow
+        ]
+        if not left or not {tool.name, tool.alias}.isdisjoint(settings.approved):
+            return Ruling("approved")
+        reasons = tuple(dict.fromkeys(each.why for each in left))
+        if settings.ask and settings.ask(Question(tool, reasons)) is True:
+            return Ruling("approved")
+        flags = (f"--allow {CAPABILITY_OF[each.effect]}" for each in left if each.effect)
+        cure = (
+            " ".join(dict.fromkeys(flags))
+            if all(e.effect for e in left)
+            else f"--approve {tool.name}"
+        )
+        return Ruling("ask", f"{tool.name} is not approved. {' '.join(reasons[:5])} Give `{cure}`.")
+
+    def objections(
+        self, tool: Tool, bindings: Bindings, *, is_trusted: bool
+    ) -> Iterator[Objection]:
+        areas = {effect: bindings.areas(tool.reach(effect)) for effect in PATH_EFFECTS}
+        yield from _of_the_skill(tool)
+        is_home = self._settings.cwd is None and is_within(real_home(), bindings.cwd)
+        if is_home and any(
+            a.base == bindings.cwd for each in areas.values() for a in each if a.rest
+        ):
+            why = f"The working folder, {bindings.cwd}, holds your home. Name one with `--cwd`."
+            yield Objection(why, is_final=True)
+        if policy := self._settings.policy:
+            yield from self._of_the_policy(policy, tool, is_trusted=is_trusted)
+            yield from _of_the_files(policy, areas, bindings)
+            return
+        for effect in tool.effects:
+            reach = tool.reach(effect)
+            if effect != "read" or not all(map(bindings.is_callers, areas["read"])):
+                scope = listing(map(show, reach.entries), limit=5) or "commands"
+                scope = object_of(effect, everything(effect)) if reach.is_unlimited else scope
+                yield Objection(f"It may {VERBS[effect]} {scope}.", effect)
+
+    def _of_the_policy(
+        self, policy: Policy, tool: Tool, *, is_trusted: bool
+    ) -> Iterator[Objection]:
+        """A tool acts on its worst case."""
+        if tool.skill.contract is None and (
+            bar := policies.barrier(policy, tool.skill_name, None, is_trusted=False)
+        ):
+            yield Objection(bar.why, is_final=True)
+        skill = policies.decide(tool.contract, policy, is_trusted=is_trusted)
+        own = [each for each in skill.capabilities if tool.capability in (None, each.capability)]
+        verdicts = [verdict for each in own for verdict in (each.cause, *each.verdicts)]
+        verdicts += [] if tool.capability else skill.permissions
+        effects = {None, *(verdict.effect for verdict in verdicts)}
+        verdicts += [
+            v for v in verdicts_on(tool.skill.path, self._paths, policy) if v.effect in effects
+        ]
+        for verdict in verdicts:
+            decision, why = verdict.decision, verdict.why
+            if verdict.effect:
+                capped = _within_sandbox(policy, Grant(verdict.effect, verdict.entry, decision))
+                if capped.decision != decision:
+                    does = action(verdict.effect, verdict.entry)
+                    decision, why = capped.decision, f"It may {does}, outside the policy's sandbox."
+            if decision != "allow":
+                yield Objection(why, verdict.effect, decision == "deny")
+        is_destructive = any(each.capability.is_destructive for each in own)
+        if is_destructive and policy.asks_on_destructive:
+            yield Objection("It is destructive.")
+
+
+def _of_the_skill(tool: Tool) -> Iterator[Objection]:
+    if tool.fields.needs_approval:
+        yield Objection("Its SKILL.md asks for approval.")
+    for effect in tool.effects:
+        if tool.contract.permissions[effect].confirm in ("each", "session"):
+            yield Objection(f"Its contract asks for a yes before it may {VERBS[effect]}.", effect)
+
+
+def _of_the_files(
+    policy: Policy, areas: Mapping[Effect, list[Area]], bindings: Bindings
+) -> Iterator[Objection]:
+    """A rule about a path holds for it under the name $INPUT or $WORKDIR too."""
+    for effect, granted in areas.items():
+        for area in granted:
+            is_file = area.is_whole and not os.path.isdir(area.base)
+            path = area.base if is_file or not area.rest else f"{area.base}/{area.rest}"
+            names = ((bindings.cwd, "$WORKDIR"), (real_home(), "~"), ("", ""))
+            for entry in (name + path[len(top) :] for top, name in names if is_within(path, top)):
+                rule, pattern = deciding_rule(policy.rules[effect], entry)
+                if pattern and rule.decision != "allow":
+                    why = (
+                        f"It would {action(effect, entry)}, which meets the rule {show(rule.name)}."
+                    )
+                    yield Objection(why, effect, rule.decision == "deny")

@@ -1,0 +1,40 @@
+"""What the caller decides about running tools. No skill can widen any of it."""
+
+from collections.abc import Callable, Collection
+from typing import NamedTuple
+
+from skillpact.conformance.options import TestOptions
+from skillpact.policy.model import Policy
+from skillpact.runtime.audit_log import Record
+from skillpact.runtime.tools import Tool
+
+
+class Question(NamedTuple):
+    tool: Tool
+    reasons: tuple[str, ...]
+
+
+class Settings(NamedTuple):
+    cwd: str | None = None  # the working folder; by default the current one
+    allow: Collection[str] = ()  # capabilities that need no question
+    approved: Collection[str] = ()  # tools that need none
+    policy: Policy | None = None
+    ask: Callable[[Question], bool] | None = None  # without it, the answer is no
+    audit_log: str | None = None  # by default in the user's state folder
+    on_record: Callable[[Record], None] | None = None
+    pass_env: tuple[str, ...] = ()
+    skills_path: tuple[str, ...] = ()
+    allow_local: bool = False
+    is_confined: bool = True
+    extra_folders: tuple[str, ...] = ()  # shown read-only
+
+    @property
+    def options(self) -> TestOptions:
+        return TestOptions(
+            jobs=4,
+            audit="off",
+            pass_env=self.pass_env,
+            skills_path=self.skills_path,
+            extra_folders=self.extra_folders,
+            is_confined=self.is_confined,
+        )
