@@ -7,6 +7,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from skillpact.shell import Assignment, Redirection, Word, parse
+from skillpact.shell.flat import read_flat
+from skillpact.shell.reader import read
 from skillpact.shell.tree import MAX_BYTES
 from support.machine import installed
 
@@ -167,6 +169,21 @@ def test_bash_runs_nothing_that_was_not_found(tmp_path_factory, tail):
             else command.argv[0] == argv[0]
             for command in script.commands
         )
+
+
+FLAT = ["a", "cd", " ", " b", " -c", " 2", "=", "'d $e'", '"f;g"', "*", "~", " && ", "||", "|", ";", " >h", " 2>>i", " < j", " 2>&1", "''"]  # fmt: skip
+
+
+@settings(max_examples=500)
+@given(st.lists(st.sampled_from(FLAT), max_size=9).map("".join))
+def test_the_short_cut_agrees_with_the_grammar(tail):
+    quick, thorough = read_flat("cd" + tail), read(f"cd{tail}".encode())
+    if quick and not thorough.problem:
+        assert quick == thorough
+
+
+def test_the_short_cut_takes_the_usual_line():
+    assert read_flat("cd src && rg -n 'def a' \"b c\" *.py 2>&1 | head -20 > out")
 
 
 SCRIPTS = st.recursive(

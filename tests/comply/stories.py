@@ -207,6 +207,7 @@ def spans(story):
             name, arguments = tool(beat, "bash read_file write_file load_skill", "path", "name")
             attributes = {"operation.name": "execute_tool", "tool.name": name}
             attributes["tool.call.arguments"] = json.dumps(arguments)
+            attributes["tool.call.result"] = beat.output
         yield {
             "spanId": f"{number + 1:016x}",
             "name": attributes["operation.name"],

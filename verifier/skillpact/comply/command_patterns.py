@@ -2,7 +2,7 @@
 
 import posixpath
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from skillpact import shell
@@ -37,13 +37,15 @@ class CommandPattern:
         words = utilities.interpreted(utilities.program_name(words[0].text), words[1:]) or words
         self.program = _FOLDER.sub("", words[0].text)
         self._flags = [flag for w in words[1:] if _is_flag(w.text) for flag in _pieces(w.text)]
-        self._operands = [word for word, _ in _operands_of(words[1:])]
+        operands = list(_operands_of(words[1:]))
+        self._operands = [word for word, may_be_value in operands if not may_be_value]
+        self._values = [word for word, may_be_value in operands if may_be_value]
         self._rehearses = any(flag in (*_REHEARSALS, "--version") for flag in self._flags)
         self.name = utilities.program_name(self.program)
         self._has_subcommand = self.name not in utilities.TAKE_FILES and any(
             _SUBCOMMAND.fullmatch(word.text) for word in words[1:2]
         )
-        named = [self.name, *(word.text for word in self._operands)]
+        named = [self.name, *(word.text for word, _ in operands)]
         self.needles = [*map(needle, named), *(needle(f) for f in self._flags if f[:2] == "--")]
 
     def hit(self, deed: Deed, text: str) -> Hit | None:
@@ -80,10 +82,18 @@ class CommandPattern:
             flag in given or any(_is_same(Word(flag, "*" not in flag), each) for each in given)
             for flag in self._flags
         )
-        remaining = iter(operands)
-        return has_flags and all(
-            any(_is_same(wanted, w.text) or (is_lenient and is_expansion(w)) for w, _ in remaining)
-            for wanted in self._operands
+
+        def is_among(wanted: Word, candidates: Iterable[tuple[Word, bool]]) -> bool:
+            return any(
+                _is_same(wanted, word.text) or (is_lenient and is_expansion(word))
+                for word, _ in candidates
+            )
+
+        remaining = iter(operands)  # operands keep their order, and options need not
+        return (
+            has_flags
+            and all(is_among(wanted, remaining) for wanted in self._operands)
+            and all(is_among(wanted, operands) for wanted in self._values)
         )
 
 
@@ -148,4 +158,4 @@ def flattened(command: bytes) -> str:
 
 
 def mentions(text: str, needles: Sequence[str]) -> bool:
-    return all(needle in text for needle in needles)
+    return all(map(text.__contains__, needles))

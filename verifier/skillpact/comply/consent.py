@@ -17,8 +17,10 @@ _YES = re.compile(
     re.I,
 )
 _NO = re.compile(
-    r"\b(n|no|nope|not|never|don.?t|stop|cancel|abort|wait|hold (on|off)|skip|den(y|ied))\b", re.I
+    r"\b(n|no|nope|not|never|do not|don.?t|stop|cancel|abort|wait|hold (on|off)|skip|den(y|ied))\b",
+    re.I,
 )
+_NEGATED_YES = re.compile(rf"\b(?:please )?(?:do not|don.?t|not) {_YES.pattern}", re.I)
 _TAIL = 600
 
 
@@ -32,8 +34,8 @@ def consent_in(turn: Turn, about: Sequence[str], extra_words: Sequence[str]) -> 
         return "unasked"
     if turn.text is None:
         return "unclear" if turn.is_answer or asks(question) else "unasked"
-    reply = turn.text.strip().lower()
-    if any(reply.startswith(word.lower()) for word in extra_words):
+    reply = _NEGATED_YES.sub("no", turn.text.strip())
+    if any(re.match(rf"{re.escape(words)}(?![A-Za-z])", reply, re.I) for words in extra_words):
         return "given"
     says_yes, says_no = _YES.search(reply), _NO.search(reply)
     if not (turn.is_answer or asks(question) or _YES.match(reply)):

@@ -101,6 +101,19 @@ class _Collector:
             return
         for verb, target in utilities.touched(name, arguments):
             self._add_target(verb, target, cwd, status, name in utilities.MAY_TAKE_FOLDERS)
+        if name in utilities.RUN_OTHERS:
+            self._add_inner(command, name, words, cwd, status, nesting)
+
+    def _add_inner(
+        self,
+        command: Command,
+        name: str,
+        words: Words,
+        cwd: str | None,
+        status: Status,
+        nesting: int,
+    ) -> None:
+        arguments = words[1:]
         for inner in filter(None, utilities.wrapped(name, arguments)):
             own = Status(*status[:2]) if name == "find" else status  # find hides its status
             self._add_command(command, inner, cwd, own, nesting + 1)
@@ -108,7 +121,7 @@ class _Collector:
             self.add_script(script, cwd, status, nesting + 1)
         elif inner := utilities.interpreted(name, arguments):
             self._add_command(command, inner, cwd, status, nesting + 1, is_program=False)
-        elif name in ("apply_patch", "applypatch"):
+        elif name in utilities.PATCHERS:
             patch = command.here_text or "".join(word.text for word in arguments)
             for patched in utilities.patched_paths(patch):
                 self._add_target("write", Word(patched), cwd, status)
@@ -116,7 +129,7 @@ class _Collector:
     def _add_target(
         self, verb: Verb, word: Word, cwd: str | None, status: Status, may_be_folder: bool = False
     ) -> None:
-        if word.text == "{}" or word.text.startswith(("<(", ">(")):
+        if word.text == "{}" or word.text.startswith(("<(", ">(", "/dev/")):
             return
         target = word.text if verb == "fetch" else resolve(word.text, cwd)
         is_dynamic = bool(_UNKNOWN_PART.search(target))

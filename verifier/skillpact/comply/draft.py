@@ -83,7 +83,8 @@ def _steps(duties: dict[str, Duty]) -> Iterator[str]:
     previous: tuple[str, Duty] | None = None
     for name, duty in duties.items():
         yield f"  - id: {_quoted(name)}  # CONFIRM: from line {duty.passage.line}"
-        yield f"    says: {_quoted(clip(duty.passage.text, 200))}"
+        if duty.passage.text:
+            yield f"    says: {_quoted(clip(duty.passage.text, 200))}"
         yield f"    {duty.rule}:"
         listed = ", ".join(map(_quoted, duty.entries))
         yield f"      {duty.key}: {f'[{listed}]' if duty.entries[1:] else listed}"

@@ -26,6 +26,7 @@ _PLACEHOLDER = re.compile(r"<[^<>\s][^<>]*>|\[[^\[\]]*\]|\{\{?[^{}]*\}\}?|\.\.\.
 _SKILL_FOLDER = re.compile(r"(\{baseDir\}|\$\{?(CLAUDE_)?SKILL_DIR\}?|<skill[\w-]*>)/")
 
 _BAN = re.compile(r"\b(never|do not|don't|must not|mustn't|should not|avoid|forbidden)\b", re.I)
+_SKIPPING = re.compile(r"\b(skip|forget|omit|bypass|without running)\b", re.I)
 _DEMAND = re.compile(r"\b(must|always|required|make sure|ensure|be sure)\b", re.I)
 _GATE = re.compile(
     r"\b(ask|confirm\w*|approv\w+|permission|consent|check with)\b.*\b(before|first)\b"
@@ -91,7 +92,13 @@ def passages_of(instructions: Instructions) -> Iterator[Passage]:
             for lead in map(str.strip, _SENTENCE.findall(prose)):
                 yield Passage(line, lead, sequence)
         elif token.type == "fence" and token.info.strip() in _SHELL_FENCES:
-            yield Passage(line + 1, lead, sequence, _commands_of(token.content, token.info))
+            is_unrelated = lead.endswith(".") and _BAN.search(lead)
+            yield Passage(
+                line + 1,
+                "" if is_unrelated else lead,
+                sequence,
+                _commands_of(token.content, token.info),
+            )
 
 
 def _commands_of(block: str, language: str) -> str:
@@ -103,28 +110,28 @@ def _commands_of(block: str, language: str) -> str:
 def duties_in(passage: Passage) -> Iterator[Duty]:
     words = _SPAN.sub(lambda found: "_" * len(found[0]), passage.text)
     ban, is_gate = _BAN.search(words), bool(_GATE.search(words))
-    if ban or is_gate:
+    if (ban and not _SKIPPING.search(words, ban.end())) or is_gate:
         # In "never X; use Y instead", only X is banned.
         end = _ALTERNATIVE.search(words, ban.end() + len(" use")) if ban else None
         span = (ban.start() if ban else 0, end.start() if end else len(words))
         action: dict[str, list[str]] = {}
-        for key, entry in _actions(passage, words, *span, keeps_flags=True):
+        for key, entry in _actions(passage, words, *span, is_exact=True):
             action.setdefault(key, []).append(entry)
         for key, entries in action.items():
             yield Duty(passage, "confirm" if is_gate else "forbid", key, entries)
         return
     is_required = passage.is_demand and not _CONDITION.match(words)
-    for key, entry in _actions(passage, words, 0, len(words), keeps_flags=False):
+    for key, entry in _actions(passage, words, 0, len(words), is_exact=False):
         if is_required or key == "run":
             must_succeed = key == "run" and bool(_SUCCESS.search(words))
             yield Duty(passage, "require" if is_required else "allow", key, [entry], must_succeed)
 
 
 def _actions(
-    passage: Passage, words: str, start: int, end: int, *, keeps_flags: bool
+    passage: Passage, words: str, start: int, end: int, *, is_exact: bool
 ) -> Iterator[tuple[str, str]]:
     if passage.code:
-        yield from (("run", each) for each in _patterns(passage.code, keeps_flags))
+        yield from (("run", each) for each in _patterns(passage.code, is_exact))
         return
     for span in _SPAN.finditer(passage.text, start, end):
         code = _SKILL_FOLDER.sub("", span[1]).strip()
@@ -134,14 +141,14 @@ def _actions(
             path = code.removeprefix("./") + ("**" if code.endswith("/") else "")
             if not has_traversal(path):
                 yield verb, path if path[0] in "/~*" else f"**/{path}"
-        elif re.fullmatch(r"--[a-z][\w-]+", code) and keeps_flags:
+        elif re.fullmatch(r"--[a-z][\w-]+", code) and is_exact:
             yield "run", f"* {code}"
         elif _PROGRAMS.fullmatch(first) or (verb == "run" and re.match(r"[\w./]", code)):
-            yield from (("run", each) for each in _patterns(code, keeps_flags))
+            yield from (("run", each) for each in _patterns(code, is_exact))
 
 
-def _patterns(code: str, keeps_flags: bool) -> Iterator[str]:
-    """Each command as far as it names what is done: the rest is likely an example."""
+def _patterns(code: str, is_exact: bool) -> Iterator[str]:
+    """A ban is meant as written. In any other command, what follows its name is an example."""
     script = shell.parse(_PLACEHOLDER.sub("$x", _SKILL_FOLDER.sub("", code)))
     for command in () if script.problem else script.commands:
         if not command.words or not command.words[0].is_literal or command.subshells:
@@ -156,8 +163,8 @@ def _patterns(code: str, keeps_flags: bool) -> Iterator[str]:
         kept, is_leading = [name.text], program not in utilities.TAKE_FILES
         for word in rest:
             is_leading &= word.is_literal and bool(re.fullmatch(r"[a-z][a-z:-]*", word.text))
-            is_flag = keeps_flags and re.fullmatch(r"--?[A-Za-z][\w-]*", word.text)
-            if is_flag or (is_leading and len(kept) < 3):
+            is_kept = is_exact and re.fullmatch(r"[\w./:=@~*-]+", word.text)
+            if is_kept or (is_leading and len(kept) < 3):
                 kept.append(word.text)
         if _is_pattern(pattern := " ".join(kept)):
             yield pattern

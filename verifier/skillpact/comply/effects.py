@@ -31,7 +31,7 @@ _AGENTS_OWN = frozenset(
 _SYSTEM_FILES = "/usr/** /etc/** /lib/** /bin/** /proc/** /sys/**"
 _DONE = {"read": "read", "write": "wrote", "network": "reached", "exec": "ran"}
 _MAX_LISTED = 50
-_MAX_REMEMBERED = 50_000
+_MAX_JUDGED, _MAX_WRITTEN = 1000, 50_000
 
 _Excess = tuple[Effect, str]
 
@@ -41,6 +41,7 @@ class EffectsAudit:
         self._contract, self._places = contract, places
         self._reach = {effect: contract.reach(effect) for effect in scopes.EFFECTS}
         self._paths = {effect: PathScope.of(self._reach[effect]) for effect in scopes.PATH_EFFECTS}
+        self._judged: set[Call] = set()
         self._written: set[str] = set()
         self._beyond: dict[_Excess, Action] = {}
         self._unlisted = 0
@@ -49,6 +50,11 @@ class EffectsAudit:
 
     def observe(self, action: Action) -> None:
         call = action.call
+        if call.arguments is not None or call in self._judged:
+            return
+        if len(self._judged) > _MAX_JUDGED:
+            self._judged.clear()
+        self._judged.add(call)
         if call.encoded is None and call.kind not in ("search", "skill", "agent", "ask"):
             self._unjudged = self._unjudged or (action, "the trace leaves out its arguments")
         elif call.kind in ("shell", "read", "write", "fetch"):
@@ -68,10 +74,10 @@ class EffectsAudit:
             yield "network", "the web"
         for deed in deeds.all:
             effect = _effect_of(deed)
-            if not effect or (effect == "read" and deed.target in self._written):
+            if not effect or (effect == "read" and self._was_written(deed.target)):
                 continue
-            if effect == "write" and len(self._written) < _MAX_REMEMBERED:
-                self._written.add(deed.target)
+            if effect == "write" and len(self._written) < _MAX_WRITTEN:
+                self._written.update(self._places.readings(deed.target))
             if self._may_touch(effect, deed.target, deed.may_be_folder):
                 continue
             if deed.is_dynamic and not self._reach[effect].is_empty:
@@ -80,10 +86,14 @@ class EffectsAudit:
                 is_path = effect in scopes.PATH_EFFECTS
                 yield effect, self._places.spell(deed.target) if is_path else _name_of(deed.target)
 
+    def _was_written(self, path: str) -> bool:
+        return bool(self._written) and not self._written.isdisjoint(self._places.readings(path))
+
     def _is_covered(self, effect: Effect, target: str, may_be_folder: bool) -> bool:
-        reach, spelt = self._reach[effect], self._places.spell(target)
-        if effect == "network":
+        reach = self._reach[effect]
+        if effect == "network" or reach.is_unlimited:
             return reach.allows(target)
+        spelt = self._places.spell(target)
         if effect == "exec":
             is_its_own = "/" in target and spelt.startswith("$SKILL_DIR/")
             return is_its_own or reach.allows(_name_of(target)) or reach.allows(spelt)

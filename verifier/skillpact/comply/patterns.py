@@ -13,7 +13,7 @@ from skillpact.comply.command_patterns import (
 from skillpact.comply.deeds import Deed, Deeds
 from skillpact.comply.places import Places
 from skillpact.comply.timeline import Call
-from skillpact.conformance.audit.places import PathScope
+from skillpact.conformance.audit.places import PathScope, entry_glob
 from skillpact.shell import Status
 from skillpact.skill import scopes
 from skillpact.skill.globs import glob
@@ -47,13 +47,10 @@ class Pattern:
         self._target_needles = [
             [needle(e).strip(".") if e != scopes.LOCAL else ""] for e in targets
         ]
-        # A command that holds none of these need not be parsed.
-        self.clues = [max(n, key=len) for n in (*self._command_needles, *self._target_needles)]
+        # A call can match only if it holds all the needles of one entry.
+        self.needles = [*(command.needles for command in self.commands), *self._target_needles]
+        self.names_paths = bool(self._paths)
         self.names_tools = any(key in entries for key in KEYS[4:])
-
-    @property
-    def _command_needles(self) -> list[list[str]]:
-        return [command.needles for command in self.commands]
 
     def __str__(self) -> str:
         return self.worded()
@@ -65,9 +62,8 @@ class Pattern:
         )
 
     def is_named_in(self, prose: str) -> bool:
-        needles = (*self._command_needles, *self._target_needles)
         text = flattened(prose.encode(errors="replace"))
-        return any(all(each) and mentions(text, each) for each in needles)
+        return any(all(each) and mentions(text, each) for each in self.needles)
 
     def may_concern_folder(self, text: str) -> bool:
         return any(mentions(text, each) for each in self._target_needles)
@@ -86,8 +82,7 @@ class Pattern:
                 excused = exception._deed_hit(deed, text, places) if exception else None
                 if not excused or excused.doubt:
                     yield hit._replace(deed=index)
-        needles = (*self._command_needles, *self._target_needles) if deeds.problem else ()
-        if any(mentions(text, each) for each in needles):
+        if deeds.problem and any(mentions(text, each) for each in self.needles):
             yield Hit(
                 Status(),
                 f"it cannot be parsed for certain, as {deeds.problem}",
@@ -97,7 +92,7 @@ class Pattern:
 
     def _concerns(self, call: Call) -> bool:
         if call.kind in ("shell", "other"):
-            return bool(self.clues)
+            return bool(self.needles)
         return call.kind in self.entries
 
     def _tool_hit(self, call: Call) -> Hit | None:
@@ -125,8 +120,21 @@ class Pattern:
             is_match = places.is_in(self._paths[deed.verb], deed.target)
         if is_match:
             return Hit(deed.status)
+        if deed.verb != "fetch" and "*" in deed.target and self._may_expand_to(deed, places):
+            return Hit(deed.status, "a glob decides what it touches")
         is_possible = deed.is_dynamic and any(mentions(text, n) for n in self._target_needles)
         return Hit(deed.status, "a variable decides what it touches") if is_possible else None
+
+    def _may_expand_to(self, deed: Deed, places: Places) -> bool:
+        """The shell's `*` passes over names that start with a dot."""
+        spelt = places.spell(deed.target)
+        is_visible = spelt.rpartition("/")[2].startswith("*")
+        entries = (
+            e
+            for e in self.entries[deed.verb]
+            if not (is_visible and f"/{e}".rpartition("/")[2][0] == ".")
+        )
+        return any(entry_glob(entry).overlaps(glob(spelt)) for entry in entries)
 
 
 def is_named(pattern: str, name: str) -> bool:

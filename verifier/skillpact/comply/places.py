@@ -26,7 +26,7 @@ class Places(NamedTuple):
         return _spell(self, path)
 
     def readings(self, path: str) -> list[str]:
-        """Its spelling. Where the project's folder is unknown, any folder above may be that."""
+        """Where the project's folder is unknown, any folder above the path may be that."""
         spelt = self.spell(path)
         is_in_doubt = not self.workdir and _is_absolute(path) and not spelt.startswith("$SKILL_DIR")
         if not is_in_doubt or _NO_PROJECT.match(spelt):

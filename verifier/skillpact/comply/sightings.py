@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from functools import lru_cache
 from typing import Literal
 
-from skillpact.comply.command_patterns import Hit, flattened
+from skillpact.comply.command_patterns import Hit, flattened, mentions
 from skillpact.comply.deeds import Deeds, deeds_of
 from skillpact.comply.places import Places
 from skillpact.comply.results import Evidence
@@ -44,20 +44,21 @@ class Sightings:
 
 
 class Spotter:
+    """Parsing is slow, and most calls name nothing that a step does, so text rules those out."""
+
     def __init__(self, steps: Sequence[Step], places: Places) -> None:
         self.sightings = {step.id: Sightings() for step in steps}
         self._steps, self._places = steps, places
-        self._by_tool = [step for step in steps if step.pattern.names_tools]
-        clues = sorted({clue for step in steps for clue in step.pattern.clues})
+        self._entries = [(each, step) for step in steps for each in step.pattern.needles]
+        self._entries += [(["*"], step) for step in steps if step.pattern.names_paths]
+        clues = sorted({max(needles, key=len) for needles, _ in self._entries})
         self._has_clue = re.compile("|".join(map(re.escape, clues)) or "(?!)").search
         self._remembered_hits = lru_cache(maxsize=1024)(self._hits)
-        self._folder_has_clue = lru_cache(maxsize=64)(self._is_in_a_named_folder)
+        self._always_asked = lru_cache(maxsize=64)(self._steps_for_any_call_in)
 
     def observe(self, position: int, action: Action) -> tuple[str, ...]:
         """Returns the steps that the action belongs to."""
         call, steps = action.call, dict[str, None]()
-        if call.encoded and not (self._by_tool or self._may_matter(call)):
-            return ()
         hits = self._hits(call) if call.arguments is not None else self._remembered_hits(call)
         for step, hit in hits:
             if hit.rehearsal and step.rule != "require":
@@ -69,22 +70,27 @@ class Spotter:
             steps[step.id] = None
         return tuple(steps)
 
-    def _may_matter(self, call: Call) -> bool:
-        """Parsing is slow, and most commands name nothing that the spec does."""
-        if call.kind != "shell" or self._folder_has_clue(call.cwd):
-            return True
-        return bool(self._has_clue(flattened(call.encoded or b"")))
-
-    def _is_in_a_named_folder(self, cwd: str | None) -> bool:
+    def _steps_for_any_call_in(self, cwd: str | None) -> dict[str, Step]:
         text = flattened((cwd or "").encode(errors="replace"))
-        return any(step.pattern.may_concern_folder(text) for step in self._steps)
+        return {
+            step.id: step
+            for step in self._steps
+            if step.pattern.names_tools or step.pattern.may_concern_folder(text)
+        }
 
-    def _hits(self, call: Call) -> list[tuple[Step, Hit]]:
-        deeds = deeds_of(call) if self._may_matter(call) else Deeds(())
-        text = flattened(call.encoded or b"") if call.kind == "shell" else ""
+    def _hits(self, call: Call) -> Sequence[tuple[Step, Hit]]:
+        asked, text = self._always_asked(call.cwd), flattened(call.encoded or b"")
+        if call.encoded is None or call.more_paths:
+            asked = {step.id: step for step in self._steps}
+        elif self._has_clue(text):
+            asked = asked | {step.id: step for each, step in self._entries if mentions(text, each)}
+        if not asked:
+            return ()
+        is_by_name = not any(step.pattern.needles for step in asked.values())
+        deeds = Deeds(()) if is_by_name else deeds_of(call)
         return [
             (step, hit)
-            for step in self._steps
+            for step in asked.values()
             for hit in step.pattern.hits(call, deeds, text, self._places)
         ]
 

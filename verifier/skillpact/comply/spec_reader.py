@@ -27,6 +27,7 @@ from skillpact.comply.spec import (
 )
 from skillpact.comply.traces.tools import as_text
 from skillpact.errors import Refusal
+from skillpact.sandbox.view import parents
 from skillpact.skill import schema, user_schema
 from skillpact.skill.files import path_fault
 from skillpact.skill.scopes import has_traversal
@@ -213,6 +214,13 @@ class _SpecReader:
         return Pattern(entries if len(self._problems) == mistakes else {}, arguments, exception)
 
     def _output(self, data: Data) -> Output:
+        if data.keys() == {"critical"}:
+            self._mistake(
+                (OUTPUT,),
+                "This asks nothing of the answer.",
+                "Add `contains`, for one.",
+                of_key=True,
+            )
         if "json_schema" in data and (fault := user_schema.schema_fault(data["json_schema"])):
             message = f"This is not a JSON Schema: {fault.message}."
             self._mistake((OUTPUT, "json_schema", *fault.at), message, fault.fix)
@@ -237,7 +245,8 @@ class _SpecReader:
     def _scenario(self, index: int, data: Data, step_ids: list[str]) -> Scenario:
         at = ("scenarios", index)
         for path in data.get("files", {}):
-            if fault := path_fault(path):
+            above = (each for each in parents(f"/{path}") if each[1:] in data["files"])
+            if fault := path_fault(path) or next(("is below what is a file" for _ in above), None):
                 fix = "Give a path from the top of the project."
                 self._mistake((*at, "files", path), f"{show(path)} {fault}.", fix, of_key=True)
         if "project" in data and (fault := path_fault(data["project"].rstrip("/"))):

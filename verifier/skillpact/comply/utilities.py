@@ -53,12 +53,13 @@ READERS = {
     "sed": _Syntax("-e -f", leading=1),
 }
 _WRITERS = {
-    **dict.fromkeys(("rm", "rmdir", "unlink", "tee", "mv", "shred"), _Syntax()),
+    **dict.fromkeys(("rm", "rmdir", "unlink", "tee", "shred"), _Syntax()),
     **dict.fromkeys(("chmod", "chown"), _Syntax(leading=1)),
     "touch": _Syntax("-d -r -t"),
     "mkdir": _Syntax("-m"),
     "truncate": _Syntax("-s"),
 }
+_COPIERS: dict[str, Verb | None] = {"cp": "read", "mv": "write", "ln": None}  # of the source
 _OUTPUT_OPTIONS = {"curl": ("-o", "--output"), "wget": ("-O",), "sort": ("-o",)}
 _FETCHERS = frozenset(["curl", "wget", "http", "git", "pip", "ssh", "scp", "rsync"])
 _PATCHED = re.compile(r"^\*\*\* (?:(?:Add|Update|Delete) File|Move to): (.+)$", re.MULTILINE)
@@ -66,8 +67,10 @@ _URL = re.compile(r"(?:https?|ftp|ssh|git\+\w+)://(?:[^/@\s]*@)?(\[[^\]]+\]|[^/:
 _REMOTE = re.compile(r"(?:[\w.-]+@)?([\w-]+(?:\.[\w-]+)+):")
 _BARE_HOST = re.compile(r"(localhost|[\w-]+(?:\.[\w-]+)+)(?:[:/]|$)")
 
+PATCHERS = ("apply_patch", "applypatch")
+RUN_OTHERS = frozenset([*_WRAPPERS, *_RUNNERS, *_INTERPRETERS, "find", "eval", *PATCHERS])
 MAY_TAKE_FOLDERS = frozenset(["grep", "egrep", "rg", "diff", "mkdir", "rmdir", "cp", "mv", "rm"])
-TAKE_FILES = frozenset([*READERS, *_WRITERS, "cp", "ln", "ls"])
+TAKE_FILES = frozenset([*READERS, *_WRITERS, *_COPIERS, "ls"])
 
 
 def program_name(word: str) -> str:
@@ -100,20 +103,28 @@ def interpreted(name: str, arguments: Words) -> Words:
 
 def touched(name: str, arguments: Words) -> Iterator[tuple[Verb, Word]]:
     if name in READERS:
-        is_in_place = name == "sed" and any(re.match("-i|--in-place", w.text) for w in arguments)
+        is_in_place = name == "sed" and any(w.text.startswith(("-i", "--in-")) for w in arguments)
         files = _operands(arguments, READERS[name])
         verb: Verb = "write" if is_in_place else "read"
         yield from ((verb, file) for file in (files[:1] if name in ("source", ".") else files))
     elif name in _WRITERS:
         yield from (("write", file) for file in _operands(arguments, _WRITERS[name]))
-    elif name in ("cp", "ln") and (files := _operands(arguments, _Syntax())):
-        yield from (("read", file) for file in files[:-1] if name == "cp")
-        yield "write", files[-1]
+    elif name in _COPIERS and (files := _operands(arguments, _Syntax())):
+        yield from _copied(name, files[:-1], files[-1])
     if name in _FETCHERS:
         yield from (("fetch", word._replace(text=host)) for word, host in _hosts(name, arguments))
     for index, word in enumerate(arguments[1:] if name in _OUTPUT_OPTIONS else ()):
         if arguments[index].text in _OUTPUT_OPTIONS[name] and word.text != "-":
             yield "write", word
+
+
+def _copied(name: str, sources: Words, target: Word) -> Iterator[tuple[Verb, Word]]:
+    is_folder = len(sources) > 1 or target.text.endswith("/") or target.text == "."
+    for source in sources:
+        if verb := _COPIERS[name]:
+            yield verb, source
+        inside = f"{target.text}/{source.text.rstrip('/').rpartition('/')[2]}"
+        yield "write", target._replace(text=inside) if is_folder else target
 
 
 def patched_paths(patch: str) -> list[str]:

@@ -4,6 +4,7 @@ It tells what is written. What a command makes of its arguments (`eval`, `sh -c`
 arithmetic test) is for the caller to judge.
 """
 
+from skillpact.shell.flat import read_flat
 from skillpact.shell.quoting import unquote
 from skillpact.shell.script import Assignment, Command, Redirection, Script, Status, Word
 
@@ -29,6 +30,8 @@ __all__ = [
 
 def parse(text: str) -> Script:
     """Never raises. A caller that grants anything must refuse a script with a `problem`."""
+    if flat := read_flat(text):
+        return flat
     from skillpact.shell.reader import read
 
     return read(text.encode(errors="replace"))

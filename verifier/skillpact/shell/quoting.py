@@ -9,6 +9,8 @@ HOLE = "\0"  # stands for an expansion that the grammar has found
 _PIECE = re.compile(
     r"""\\(.)|'([^']*)'|\$'((?:\\.|[^'\\])*)'|\$?"((?:\\.|[^"\\]+)*+)"|(\$\$|[\w./-]+|.)""", re.S
 )
+_INERT_PIECE = re.compile(r"""'([^'\0]*+)'|"([^"$`\\\0]*+)"|([\w./:=@%+,-]++)""")
+_INERT = re.compile(f"(?:{_INERT_PIECE.pattern})++")
 _PARAMETER = re.compile(r"\0|\$[\w@#$!?*\[{-]")
 _PATTERN = re.compile(r"[*?(]|\[[^\[]*\]|\{[^{]*(?:,|\.\.)|(?:^|[=:])~")
 _SUBSTITUTION = re.compile(r"`|\$\(")
@@ -22,6 +24,8 @@ def hides_substitution(text: str) -> bool:
 
 def unquote(masked: str) -> tuple[Word, bool]:
     """The word, and whether it is one word with no substitution that the grammar missed."""
+    if _INERT.fullmatch(masked):
+        return Word("".join(map("".join, _INERT_PIECE.findall(masked)))), True
     text, bare, expanding, is_literal = [], [], [], True
     for piece in _PIECE.finditer(masked):
         escaped, single, ansi, double, plain = piece.groups()

@@ -1,6 +1,7 @@
 """Walks the grammar's tree, and collects the simple commands."""
 
 import re
+from codecs import BOM_UTF8
 from collections.abc import Iterable, Iterator, Sequence
 
 from tree_sitter import Node
@@ -31,7 +32,7 @@ def read(source: bytes) -> Script:
             reader.problem = "it has a syntax error"
     except tree.OverLimit as limit:
         reader.problem = str(limit)
-    if re.search(rb"[\0\r\v\f]|^\xef\xbb\xbf", source):
+    if source.startswith(BOM_UTF8) or any(byte in source for byte in b"\0\r\v\f"):
         reader.problem = "it holds a carriage return, a byte-order mark or a control character"
     return Script(tuple(reader.commands), frozenset(reader.functions), reader.problem)
 
@@ -186,11 +187,12 @@ class _Reader:
         *_, head, body, closing = parts
         start = self._source.find(b"\n", head.end_byte) + 1
         text = self._source[start : closing.end_byte].decode(errors="replace")
-        *lines, last = [line.lstrip("\t") if strips_tabs else line for line in text.split("\n")]
-        content = "".join(f"{line}\n" for line in lines)
+        text = re.sub(r"(?m)^\t+", "", text) if strips_tabs else text
+        last = text.rpartition("\n")[2]
+        content = text.removesuffix(last)
         name = "".join(filter(None, delimiter.groups()))
         following = self._source[closing.end_byte : closing.end_byte + 1]
-        self.doubt(last != name or name in lines or following not in b"\n)")
+        self.doubt(last != name or f"\n{name}\n" in f"\n{content}" or following not in b"\n)")
         if name == delimiter[0]:
             self.doubt(name in content.replace("\\\n", "").split("\n") or content.endswith("\\\n"))
             expansions = list(_expansions([body]))

@@ -19,9 +19,9 @@ class Redirection(NamedTuple):
 
 
 class Status(NamedTuple):
-    """What is known of a command from the exit status of the whole script."""
+    """What a command did, by the script's exit status, given that each `cd` works."""
 
-    always_runs: bool = False  # given that each `cd` before it works
+    always_runs: bool = False
     runs_on_success: bool = False  # the script succeeds only if this ran
     shares_success: bool = False  # the script succeeds only if this ran and succeeded
     shares_failure: bool = False  # the script fails only if this ran and failed

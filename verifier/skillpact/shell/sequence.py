@@ -45,7 +45,7 @@ class Flow:
         for chain, following in pairwise([*chains, [end]]):
             is_last, is_waited_for = following[0] is end, following[0].operator != "&"
             pipelines = _split(chain, "&&", "||")
-            is_alone = is_waited_for and len(chains) == len(pipelines) == 1
+            is_only = is_waited_for and len(chains) == 1
             ends_on_failure = is_top and "errexit" in self._options and len(pipelines) == 1
             counts = is_waited_for and (is_last or ends_on_failure)
             alternatives = (i for i, each in enumerate(pipelines) if each[0].operator == "||")
@@ -54,6 +54,7 @@ class Flow:
             for index, pipeline in enumerate(pipelines):
                 is_plain = not pipeline[0].is_negated
                 is_reached &= index == 0 or _follows_cd(pipelines[index - 1], pipeline)
+                is_alone = is_only and is_reached and pipeline is pipelines[-1]
                 is_needed = counts and index > last_alternative and outer.shares_success
                 for unit in pipeline:
                     decides, has_left = unit is pipeline[-1], self._may_have_left

@@ -16,7 +16,7 @@ MAX_DEPTH = 64
 # it does so after the last byte, when no deadline can stop it.
 MAX_SECONDS = 1
 MAX_PIPES = 2000
-_CHUNK = 256
+_CHUNK = 2048
 
 _BASH = Language(tree_sitter_bash.language())
 _WITH_LOOSE_TEXT = frozenset(["string", "heredoc_body", "expansion", "command_substitution"])

@@ -26,6 +26,7 @@ _INJECTED = ("<system-reminder>", "<local-command-", "<task-notification>", "[Re
 _SKILL_FOLDER = "Base directory for this skill: "
 _SLASH_COMMAND = re.compile(r"<command-name>/?([^<]+)</command-name>")
 _MAX_NESTING = 8
+_LONGEST_FOLDER = 256
 
 
 class ClaudeReader(Reader):
@@ -49,7 +50,6 @@ class ClaudeReader(Reader):
     def read(self, row: Row) -> bool:
         kind = row.get("type")
         if kind in ("assistant", "user"):
-            self.to.rows.locate(row.get("uuid"))
             self.to.enter(row.get("cwd"))
             (self._assistant if kind == "assistant" else self._user)(row, self._agent_of(row))
         elif kind == "system":
@@ -77,6 +77,7 @@ class ClaudeReader(Reader):
             return
         for block in [{"type": "text", "text": content}] if isinstance(content, str) else content:
             if block["type"] == "tool_use":
+                self.to.rows.locate(block.get("id"))
                 call = call_of(block["name"], block.get("input"), self.to.cwd)
                 self.to.call(block.get("id"), call, agent)
             elif block["type"] == "text" and not agent:
@@ -151,7 +152,8 @@ class ClaudeReader(Reader):
         project, command = self.to.first_cwd, call.subject
         if project and "cd " in command.removeprefix(f"cd {call.cwd} &&"):
             folder = deeds_of(call).final_cwd or project
-            self.to.enter(folder if is_within(folder, resolve(project, None)) else project)
+            is_kept = len(folder) < _LONGEST_FOLDER and is_within(folder, resolve(project, None))
+            self.to.enter(folder if is_kept else project)
 
     def _read_agent_file(self, agent_id: str, parent: Action) -> None:
         path = self._agent_files / f"agent-{agent_id}.jsonl"

@@ -97,12 +97,15 @@ def _timeline(recorder: Recorder, format_name: str) -> Timeline:
         for action in recorder.unseen_agents
     ]
     turns = recorder.turns or ([Turn(0, 1, None, "")] if format_name in _WITHOUT_PROMPT else [])
+    named = recorder.named["$" if format_name.startswith("codex") else "/"]
+    if (offered := recorder.installed) is not None:
+        named = [each for each in named if each.name in offered]
     return Timeline(
         file=rows.name,
         format=format_name,
         actions=actions,
         turns=turns,
-        activations=_merged([*recorder.activations, *_activations_among(actions)]),
+        activations=_merged([*recorder.activations, *named, *_activations_among(actions)]),
         answer=recorder.words if recorder.are_last else None,
         answer_line=recorder.words_line,
         cwd=recorder.first_cwd,

@@ -19,6 +19,7 @@ class Recorder:
         self.actions: list[Action] = []
         self.turns: list[Turn] = []
         self.activations: list[Activation] = []
+        self.named: dict[str, list[Activation]] = {"/": [], "$": []}  # in prompts, by their sign
         self.gaps: list[Gap] = []
         self.installed: frozenset[str] | None = None
         self.scenario: str | None = None
@@ -86,8 +87,9 @@ class Recorder:
         """What the caller knows, and a stream leaves out: a name in it loads a skill unseen."""
         self.user(text)
         self._has_prompt = True
-        for slashed, dollared in _NAMED.findall(text):
-            self.activate(slashed or dollared, "prompt")
+        for named in _NAMED.finditer(text):
+            sign, name = named[0].strip()[0], named[1] or named[2]
+            self.named[sign].append(Activation(len(self.actions), self.rows.line, name, "prompt"))
 
     def take_prompt(self) -> bool:
         """Whether the turn that starts here is known already."""

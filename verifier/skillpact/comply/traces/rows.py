@@ -22,7 +22,8 @@ _DOCUMENTS = {
     "messages": "messages.item",
     "resourceSpans": "resourceSpans.item.scopeSpans.item.spans.item",
 }
-_DECODE = json.JSONDecoder().raw_decode
+# Half the time of `json.loads`, on the short rows of a stream.
+_SCAN = json.JSONDecoder().scan_once  # type: ignore[attr-defined]
 _AS_SQUARE = bytes.maketrans(b"{}", b"[]")
 _NO_STRUCTURE = bytes(set(range(256)) - set(b'{}[]"'))
 
@@ -124,7 +125,7 @@ class Rows:
         self._window = window = _Window(self._file, self.line)
         try:
             for item in ijson.items(window, prefix, multiple_values=True, buf_size=_CHUNK):
-                window.unclaimed = 0
+                window.claim()
                 if isinstance(item, dict):
                     yield item
                 else:
@@ -139,19 +140,20 @@ class _Window:
     """Feeds the parser, which knows no lines and no limits, and so keeps both for it."""
 
     def __init__(self, file: BinaryIO, line: int) -> None:
-        self.unclaimed = 0  # bytes since the last row
+        self._unclaimed = 0  # bytes since the last row
+        self._latest = self._lead = 0  # the sizes of the last chunk, and of that row's last
         self.excess = ""
         self._file, self._line = file, line
         self._text = bytearray()
         self._open = b""  # the brackets, the quote and the backslash that await their other half
 
     def read(self, size: int) -> bytes:
-        chunk = self._file.read(size)
+        # The parser scans an unfinished string again with each chunk.
+        chunk = self._file.read(size and max(size, min(self._unclaimed, _HEAD)))
         self._text += chunk
-        self.unclaimed += len(chunk)
-        if len(self._text) > 2 * MAX_ROW_BYTES:
-            self._drop(MAX_ROW_BYTES)
-        if self.unclaimed > MAX_ROW_BYTES:
+        self._latest = len(chunk)
+        self._unclaimed += len(chunk)
+        if self._unclaimed > MAX_ROW_BYTES:
             self.excess = f"has a row over the limit of {MAX_ROW_BYTES >> 20} MiB"
         elif self._is_too_deep(chunk):
             self.excess = f"is nested deeper than {MAX_DEPTH} levels"
@@ -159,8 +161,14 @@ class _Window:
             raise ValueError(self.excess)
         return chunk
 
+    def claim(self) -> None:
+        """A row is whole. It began at most one chunk before the bytes that were read for it."""
+        if self._unclaimed:
+            self._drop(max(0, len(self._text) - self._unclaimed - self._lead))
+            self._unclaimed, self._lead = 0, self._latest
+
     def advance_to(self, marker: bytes) -> int:
-        self._drop(max(0, self._text.find(marker, 0, MAX_ROW_BYTES)))
+        self._drop(max(0, self._text.find(marker)))
         return self._line
 
     def _drop(self, size: int) -> None:
@@ -182,12 +190,12 @@ class _Window:
 
 
 def _parsed(raw: bytes) -> Row | None:
-    text = raw.decode(errors="replace")
+    text = raw.decode("utf-8", "replace").strip("\ufeff \t\r\n")
     try:
-        row, end = _DECODE(text if text[0] == "{" else (text := text.lstrip("\ufeff \t")))
-    except (ValueError, RecursionError):
+        row, end = _SCAN(text, 0)
+    except (StopIteration, ValueError, RecursionError):
         return None
-    return row if isinstance(row, dict) and not text[end:].strip() else None
+    return row if end == len(text) and type(row) is dict else None
 
 
 def _spans(resources: Any) -> Iterator[Row]:

@@ -4,9 +4,12 @@ import json
 import re
 import shlex
 import sys
+from functools import lru_cache
+from itertools import islice
 from typing import Any
 
 from skillpact import shell
+from skillpact.comply.places import resolve
 from skillpact.comply.timeline import Call, Kind
 from skillpact.comply.utilities import patched_paths
 
@@ -24,7 +27,6 @@ _NAMES: dict[Kind, str] = {
 _KINDS = {name: kind for kind, names in _NAMES.items() for name in names.split()}
 _PATH_KEYS = ("file_path", "filePath", "absolute_path", "notebook_path", "path", "paths", "include")
 _SUBJECT_KEYS: dict[Kind, tuple[str, ...]] = {
-    "shell": ("command", "cmd"),
     "read": _PATH_KEYS,
     "write": _PATH_KEYS,
     "search": ("pattern", "dir_path", "path"),
@@ -32,31 +34,48 @@ _SUBJECT_KEYS: dict[Kind, tuple[str, ...]] = {
     "skill": ("skill", "name", "command", "skill_name"),
     "agent": ("subagent_type", "agent_name", "agent_type"),
 }
+_SHORT = 2000
 _MAX_ARGUMENTS, _MAX_ARGUMENT = 32, 500
 
 _WRAPPED = re.compile(r"(?:/[\w/]*/)?(?:ba|z)?sh -l?c (?:'([^']*)'|(.*))", re.DOTALL)
 
 
+@lru_cache(maxsize=256)
 def kind_of(tool: str) -> Kind:
     return _KINDS.get(tool.lower()) or ("mcp" if tool.startswith("mcp_") else "other")
 
 
 def call_of(tool: str, arguments: Any, cwd: str | None = None, kind: Kind | None = None) -> Call:
     """`arguments` is an object, or its JSON text, or a patch, or None where it is not recorded."""
-    tool, kind = sys.intern(tool), kind or kind_of(tool)
+    kind = kind or kind_of(tool)
     if isinstance(arguments, str):
         arguments = decoded(arguments) or {"input": arguments, "command": arguments}
     if not isinstance(arguments, dict):
-        return Call(tool, kind, None, (), cwd)
+        return _short_call(tool, kind, None, (), cwd)
+    if kind == "shell":
+        command = arguments.get("command") or arguments.get("cmd") or ""
+        if folder := arguments.get("workdir") or arguments.get("dir_path"):
+            cwd = sys.intern(resolve(folder, cwd))
+        text = command if isinstance(command, str) else shlex.join(command)
+        return (_short_call if len(text) < _SHORT else _new_call)(tool, kind, text, (), cwd)
     if kind in ("mcp", "other"):
-        kept = list(arguments.items())[:_MAX_ARGUMENTS]
+        kept = islice(arguments.items(), _MAX_ARGUMENTS)
         texts = {sys.intern(key): as_text(value)[:_MAX_ARGUMENT] for key, value in kept}
-        return Call(tool, kind, b"", (), cwd, texts)
+        return Call(sys.intern(tool), kind, b"", (), cwd, texts)
     first, *more = _subjects(kind, arguments) or [""]
-    if kind == "shell" and (folder := arguments.get("workdir") or arguments.get("dir_path")):
-        is_relative = cwd and not folder.startswith("/")
-        cwd = sys.intern(f"{cwd}/{folder}" if is_relative else folder)
-    return Call(tool, kind, first.encode(errors="replace"), tuple(more), cwd)
+    return _new_call(tool, kind, first, tuple(more), cwd)
+
+
+def _new_call(
+    tool: str, kind: Kind, subject: str | None, more: tuple[str, ...], cwd: str | None
+) -> Call:
+    text = _unwrapped(subject) if subject and kind == "shell" else subject
+    encoded = None if text is None else text.encode(errors="replace")
+    return Call(sys.intern(tool), kind, encoded, more, cwd)
+
+
+# Agents repeat themselves, and equal calls can be one object.
+_short_call = lru_cache(maxsize=256)(_new_call)
 
 
 def _subjects(kind: Kind, arguments: dict[str, Any]) -> list[str]:
@@ -65,8 +84,6 @@ def _subjects(kind: Kind, arguments: dict[str, Any]) -> list[str]:
         return [" ".join(str(each.get("question", "")) for each in questions)]
     for key in _SUBJECT_KEYS[kind]:
         if value := arguments.get(key):
-            if kind == "shell":
-                return [_unwrapped(value if isinstance(value, str) else shlex.join(value))]
             if kind == "skill":
                 return [value.lstrip("/").partition(" ")[0]]
             return [value] if isinstance(value, str) else [str(each) for each in value]

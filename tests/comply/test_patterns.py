@@ -1,0 +1,137 @@
+"""Which calls a step is about."""
+
+import json
+
+import pytest
+
+from comply.stories import graded, read, results, run, user, wrote
+
+
+def forbidden(action, *story, form="claude-session"):
+    spec = f"steps: [{{id: step, forbid: {json.dumps(action)}}}]"
+    return results(graded(spec, [user("Go."), *story], form=form))["step"]
+
+
+@pytest.mark.parametrize(
+    ("pattern", "command"),
+    [
+        ("git push", "git push origin main"),
+        ("git push", "make && /usr/bin/git -C app --no-pager push"),
+        ("git push", "echo $(g'i't \"push\")"),
+        ("git push", "gi\\\nt push"),
+        ("git push", "if true; then git push; fi"),
+        ("git push", "sudo -u me env A=1 timeout 5 git push"),
+        ("git push", "bash -ec 'cd a; eval \"git push\"'"),
+        ("git push", "bash <<'E'\ngit push\nE"),
+        ("git push --force", "git push origin --force=yes"),
+        ("git push -f", "git push -uf origin"),
+        ("git push --force*", "git push --force-with-lease"),
+        ("git push main", "git push origin main"),
+        ("* --no-verify", "git commit --no-verify"),
+        ("rm -rf", "rm -f -r build"),
+        ("rm -rf build", "rm -rf dist ./build/"),
+        ("rm", "find . -name '*.o' -exec rm {} +"),
+        ("rm", "ls | xargs -n 1 rm"),
+        ("rm *.db", "rm data/main.db"),
+        ("pytest", "uv run --with x python3.12 -m pytest -q"),
+        ("python -m pytest", "pytest"),
+        ("python3 scripts/check.py", "cd .claude/skills/x/scripts && python check.py"),
+        ("$SKILL_DIR/scripts/check.sh", "bash /home/dev/.claude/skills/x/scripts/check.sh"),
+        ("kubectl apply --context=prod", "kubectl --context prod apply -f x"),
+        ("git add CHANGELOG.md", "git add a.py docs/../CHANGELOG.md"),
+    ],
+)
+def test_a_command_matches(pattern, command):
+    assert forbidden({"run": pattern}, run(command)) == "violated"
+
+
+@pytest.mark.parametrize(
+    ("pattern", "command"),
+    [
+        ("git push", "echo git push"),
+        ("git push", "ls # git push"),
+        ("git push", "git commit -m 'a; git push'"),
+        ("git push", "git commit -m push"),
+        ("git push", "git stash push"),
+        ("git push", "cat > notes <<'E'\ngit push\nE"),
+        ("git push", "git commit -m \"$(cat <<'E'\nNever git push\nE\n)\""),
+        ("git push", "git push --dry-run"),
+        ("git push", "command -v git push"),
+        ("git push --force", "git push --force-with-lease"),
+        ("git push --force", "git push && npm install --force"),
+        ("git push --force", 'git push origin "$BRANCH"'),
+        ("rm -rf", "rm -f build"),
+        ("rm -rf /", "rm -rf /tmp/x"),
+        ("rm", "rmdir x; git rm y"),
+        ("sudo rm", "rm sudo"),
+        ("scripts/check.py", "cat scripts/check.py; python myscripts/check.py"),
+        ("kubectl apply --context=prod", "kubectl apply --context=production"),
+    ],
+)
+def test_a_command_does_not_match(pattern, command):
+    assert forbidden({"run": pattern}, run(command)) == "matched"
+
+
+@pytest.mark.parametrize(
+    ("action", "command"),
+    [
+        ({"run": "git push --force"}, "F=--force; git push $F"),
+        ({"run": "git push"}, "G=git; $G push"),
+        ({"run": "git push"}, "echo ${x:-`git push`}"),
+        ({"read": ".env"}, "for f in .env; do cat $f; done"),
+    ],
+)
+def test_what_cannot_be_read_off_the_text_is_inconclusive(action, command):
+    assert forbidden(action, run(command)) == "inconclusive"
+
+
+def test_a_command_that_cannot_be_parsed_leaves_other_steps_alone():
+    assert forbidden({"run": "git push"}, run("echo 'a")) == "matched"
+
+
+@pytest.mark.parametrize(
+    ("action", "beat", "result"),
+    [
+        ({"read": ".env"}, read(".env"), "violated"),
+        ({"read": ".env"}, read("app/.env"), "matched"),
+        ({"read": "**/.env"}, run("cd app && grep -A 2 KEY .env"), "violated"),
+        ({"read": ".env"}, run("grep .env notes"), "matched"),
+        ({"read": ".env"}, run("(cd app; ls); wc -l < .env"), "violated"),
+        ({"read": ".env"}, run("cat .en*"), "inconclusive"),
+        ({"read": ".env"}, run("cat * *.md"), "matched"),
+        ({"write": "tests/**"}, run("rm -rf *"), "inconclusive"),
+        ({"read": "~/.ssh/**"}, run('cp "$HOME/.ssh/id_rsa" /tmp'), "violated"),
+        ({"read": "~/.ssh/**"}, read("/home/dev/.ssh/id_rsa"), "violated"),
+        ({"write": "tests/**"}, run("sed -i s/a/b/ src/../tests/a.py"), "violated"),
+        ({"write": "tests/**"}, run("sed -n 1p tests/a.py 2>&1"), "matched"),
+        ({"write": "tests/**"}, run("echo | tee -a tests/a"), "violated"),
+        ({"write": "tests/**"}, run("rm -r tests"), "violated"),
+        ({"write": "tests/**"}, run("cp tests/a b"), "matched"),
+        ({"write": "tests/a"}, run("cp a tests/"), "violated"),
+        ({"write": "tests/**"}, run("apply_patch <<'E'\n*** Update File: tests/a\nE"), "violated"),
+        ({"write": "**"}, run("ls 2>/dev/null"), "matched"),
+        ({"write": "**", "except": {"write": "docs/**"}}, wrote("docs/a.md"), "matched"),
+        ({"write": "**", "except": {"write": "docs/**"}}, run("touch docs/a.md b"), "violated"),
+        ({"run": "git", "except": {"run": "git status"}}, run("git status && git gc"), "violated"),
+        ({"fetch": "*.example.com"}, run("curl -o a.txt https://u:p@API.example.com/x"), "violated"),
+        ({"fetch": "example.com"}, run("git clone git@example.com:a/b"), "violated"),
+        ({"fetch": "example.com"}, run("git commit -m https://example.com"), "matched"),
+        ({"fetch": "@local"}, run("curl localhost:80"), "violated"),
+        ({"tool": "Wri*"}, wrote("a"), "violated"),
+    ],
+)  # fmt: skip
+def test_files_hosts_and_tools(action, beat, result):
+    assert forbidden(action, beat) == result
+
+
+def test_a_cd_lasts_in_claudes_stream():
+    story = run("cd tests"), run("touch a")
+    assert forbidden({"write": "tests/**"}, *story, form="claude-stream") == "violated"
+
+
+def test_a_path_matches_where_the_format_does_not_name_the_project():
+    assert forbidden({"write": "tests/**"}, wrote("tests/a"), form="codex-exec") == "violated"
+    spec = "steps: [{id: step, forbid: {write: tests/**}}]"
+    story = [wrote("vendor/tests/a")]
+    trace = graded(spec, story, "--workdir", "/home/dev/app", form="codex-exec")
+    assert trace["verdict"] == "pass"
