@@ -19,13 +19,10 @@ MODULES = Path(os.environ["SKILLPACT_TEST_CONSUMERS"], "node_modules")
 
 
 def codex(*arguments, **options):
-    return process(
-        *with_loopback_only(),
-        installed("node"),
-        MODULES / "@openai/codex/bin/codex.js",
-        *arguments,
-        **options,
-    )
+    """Its sandbox makes folders such as .git in /tmp, so it gets a /tmp of its own."""
+    private = ["sh", "-c", 'mount -t tmpfs tmp /tmp && exec "$@"', "-"]
+    command = [installed("node"), MODULES / "@openai/codex/bin/codex.js", *arguments]
+    return process(*with_loopback_only(), *private, *command, **options)
 
 
 def gemini(cases):
