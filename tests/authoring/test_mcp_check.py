@@ -72,7 +72,7 @@ def test_each_kind_of_difference_is_a_problem(sandbox):
         1,
         [
             '"look" lacks the inputs "word".',
-            '"look" serves openWorldHint as true, but it is false.',
+            '"look" serves openWorldHint as true, against the contract.',
             '"stor", of "b", is not served. Did you mean "store"?',
             '"store" is served, but no capability has it as its "mcp_tool".',
         ],

@@ -57,7 +57,11 @@ def assert_l2_with_nothing_unused():
         ("os.mkdir(a[0]); [open(f'{a[0]}/{n}', 'w') for n in range(300)]", "out", {"write": ["$OUTPUT/**"]}),
         ("open(time.strftime('log-%Y-%m-%d.txt'), 'w')", "", {"write": ["$WORKDIR/log-*.txt"]}),
         ("open(os.urandom(9).hex().translate(str.maketrans('0123456789', 'ghijklmnop')) + '.txt', 'w')", "", {"write": ["$WORKDIR/*.txt"]}),
-        ("open(f'note-{a[0]}.md', 'w')", "groceries", {"write": ["$WORKDIR/note-*.md"]}),
+        ("open(time.strftime('report-%b-%d.txt'), 'w'); open(time.strftime('%A.log'), 'w')", "", {"write": ["$WORKDIR/*.log", "$WORKDIR/report-*.txt"]}),
+        ("open(time.strftime('day%d.txt'), 'w')", "", {"write": ["$WORKDIR/day*.txt"]}),
+        ("os.remove(a[0])", "data.csv", {"write": ["$INPUT"]}),
+        ("sys.stdin.read(); open('/dev/stdin')", "< data.csv", {"read": ["$INPUT"]}),
+        ("open(f'note-{a[0].lower().replace(chr(32), chr(45))}.md', 'w')", "'My List'", {"write": ["$WORKDIR/note-*.md"]}),
         ("d = sqlite3.connect('state.db'); d.execute('create table t(a)'); d.commit()", "", {"write": ["$WORKDIR/state.db"]}),
         ("open(os.path.dirname(__file__) + '/cache.txt', 'w')", "", {"write": ["$SKILL_DIR/cache.txt"]}),
         ("(Path.home() / '.demorc').write_text('x')", "", {"write": ["~/.demorc"]}),
@@ -80,6 +84,8 @@ def test_the_contract_is_what_was_seen_in_general_terms(script, arguments, expec
         "python3 ./tool.py samples/own.csv | wc -l",
         "cat data.csv > copy.csv && python3 tool.py copy.csv",
         "./run.sh data.csv",
+        "timeout 5 python3 -W ignore tool.py data.csv",
+        "python3 tool.py data.csv | head -1",
     ],
 )
 def test_commands_work_as_authors_type_them(command):
@@ -238,7 +244,7 @@ def test_it_adds_to_a_contract_and_keeps_the_authors_text():
 def test_an_untouched_draft_gives_way():
     write("demo", {"SKILL.md": skill_md(), "tool.py": PRELUDE + "a and open('x', 'w')"})
     skillpact("init", "demo")
-    observe("a and open('x', 'w')", "python3 tool.py")
+    observe("\n\na and open('x', 'w')", "python3 tool.py")
     assert scopes() == {"exec": ["python3"]}
     assert_l2_with_nothing_unused()
 
@@ -271,16 +277,21 @@ def test_setup_and_an_input_that_is_a_skill():
     ("command", "options", "said"),
     [
         ("python3 tool.py", (), "exit code 3"),
+        ("python3 tool.py | head -1", (), "exit code 3"),
+        ("python3 tool.py; echo done", (), "exit code 3"),
+        ("API_TOKEN=ghp_12345678 python3 tool.py", (), "--pass-env API_TOKEN"),
+        ("python3 tool.py", ("--pass-env", "UNSET_ONE"), "is not set"),
+        ("python3 tool.py", ("--input", "project"), "may hold secrets"),
         ("python3 tool.py 'open", (), "Check its quotes"),
         ("no-such-program", (), "did not finish"),
         ("cat secret.txt", (), "give secret.txt with `--input`"),
-        ("python3 tool.py", ("--setup", "false"), "setup failed"),
+        ("python3 tool.py", ("--setup", "false"), "The step was `false`"),
         ("python3 tool.py", ("--input", "absent"), "does not exist"),
         ("python3 tool.py", ("--input", "."), "holds the skill itself"),
     ],
 )
 def test_an_example_that_fails_writes_nothing(command, options, said):
-    write(".", {"secret.txt": "canary"})
+    write(".", {"secret.txt": "canary", "project/.env": "canary"})
     ran = observe("sys.exit(3)", command, options=("--yes", *options))
     assert said in ran.json["error"]
     assert sorted(os.listdir("demo")) == ["SKILL.md", "tool.py"]
@@ -294,3 +305,42 @@ def test_an_exit_code_can_be_meant():
 def test_an_input_never_replaces_another_file():
     ran = observe("", "python3 tool.py", files={"tests/inputs/data.csv": "mine"})
     assert (ran.status, Path("demo/tests/inputs/data.csv").read_text()) == (1, "mine")
+
+
+def test_the_hour_is_no_expectation():
+    observe(
+        "print('Good', ['morning', 'evening'][time.localtime().tm_hour // 12])\nprint('All done')",
+        "python3 tool.py",
+    )
+    assert contract()["tests"]["cases"][0]["expect"]["stdout_contains"] == "All done"
+
+
+def test_a_script_is_found_after_cd():
+    observe("", "cd scripts && python3 t.py", files={"scripts/t.py": "print('Ran it')"})
+    assert (scopes(), [each["id"] for each in contract()["capabilities"]]) == (
+        {"exec": ["python3"]},
+        ["tool.t"],
+    )
+
+
+def test_removing_an_input_is_destructive():
+    observe("os.remove(a[0])", "python3 tool.py data.csv")
+    assert contract()["capabilities"][0]["destructive"] is True
+
+
+def test_new_setup_must_not_break_an_earlier_case():
+    script = "print(open('f').read())"
+    observe(script, "python3 tool.py", options=("--yes", "--setup", "echo first > f"))
+    before = contract()
+    ran = observe(script, "python3 tool.py x", options=("--yes", "--setup", "echo second > f"))
+    assert ("would no longer pass" in ran.json["error"], contract()) == (True, before)
+
+
+def test_nothing_is_written_through_a_link():
+    write(".", {"demo/SKILL.md": skill_md(), "victim.json": "mine"})
+    os.symlink("../victim.json", "demo/skill.contract.json")
+    assert [
+        observe("", "python3 tool.py", options=("--yes", "--force")).status,
+        skillpact("init", "demo", "--force").status,
+    ] == [1, 1]
+    assert Path("victim.json").read_text() == "mine"

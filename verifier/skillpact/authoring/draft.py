@@ -1,7 +1,8 @@
 """Drafts a contract from a skill's code and from what it states. Nothing of the skill is run."""
 
+import hashlib
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 from skillpact.authoring import outline
@@ -10,7 +11,7 @@ from skillpact.authoring.survey.project import Project
 from skillpact.authoring.survey.scripts import Code, Script
 from skillpact.authoring.survey.traits import HOLE, UNKNOWN, is_secret
 from skillpact.skill.allowed_tools import effects_of_tools, split_tools
-from skillpact.skill.contract_writer import add_requirement, declare
+from skillpact.skill.contract_writer import add_requirement, contract_bytes, declare
 from skillpact.skill.harness_fields import Needs, read_harness_fields
 from skillpact.skill.loader import MANIFEST_NAME, Skill
 from skillpact.skill.manifest import ENGINES, Manifest, ManifestTool
@@ -88,7 +89,9 @@ class Draft:
         uncertain += ["/requirements"] * ("requirements" in data)
         uncertain += ["/skill/version"] * (data["skill"]["version"] == outline.NO_VERSION)
         data["tests"] = data.pop("tests", {"cases": []})
-        return data | {"x": {"init": {"source": source, "uncertain": uncertain}}}
+        return data | {
+            "x": {"init": {"source": source, "digest": _digest(data), "uncertain": uncertain}}
+        }
 
     def _uses(self, script: Script) -> Iterator[tuple[Effect, str, str]]:
         scripts = self.code.with_helpers(script)
@@ -184,6 +187,18 @@ class Draft:
         for name in (*needs.variables, *used):
             traits = {"required": name in needs.variables, "secret": is_secret(name)}
             add_requirement(data, "env", {"name": name} | {k: v for k, v in traits.items() if v})
+
+
+def is_untouched_draft(data: Mapping[str, Any]) -> bool:
+    """Such a draft holds nothing of the author's."""
+    extensions = data.get("x", {})
+    marks = extensions.get("init") if extensions.keys() == {"init"} else None
+    return isinstance(marks, dict) and marks.get("digest") == _digest(data)
+
+
+def _digest(data: Mapping[str, Any]) -> str:
+    content = contract_bytes({key: value for key, value in data.items() if key != "x"})
+    return hashlib.sha256(content).hexdigest()[:16]
 
 
 def _headings(md: SkillMd) -> Iterable[str]:

@@ -84,7 +84,7 @@ def _differences(row: Row, annotations: dict[str, Any]) -> Iterator[str]:
         yield f"{show(row.tool)} lacks the inputs {listing(map(show, row.inputs_missing))}."
     for hint, value in row.annotations_contract.items():
         if annotations.get(hint, value) != value:
-            yield f"{show(row.tool)} serves {hint} as {show(not value)}, but it is {show(value)}."
+            yield f"{show(row.tool)} serves {hint} as {show(not value)}, against the contract."
 
 
 def _as_in_sandbox(word: str, skill: Skill) -> str:

@@ -2,6 +2,7 @@
 
 import codecs
 import json
+import os
 import re
 from collections.abc import Callable, Iterator
 from pathlib import Path
@@ -31,10 +32,10 @@ class Repair(NamedTuple):
 
 
 def repair(load: Callable[[], Skill], roots: Roots) -> Iterator[Repair]:
-    """Applies each in turn. A signed skill is left alone: any change would void its signatures."""
+    """Applies each in turn."""
     for find in (_skill_md_repairs, _contract_repairs):
         skill = load()
-        if is_signed(skill):
+        if not may_change(skill):
             return
         for each in find(skill):
             atomic.replace(Path(each.file), each.after)
@@ -45,12 +46,18 @@ def repair(load: Callable[[], Skill], roots: Roots) -> Iterator[Repair]:
 
 def renew_hashes(skill: Skill, roots: Roots) -> Repair | None:
     contract = skill.contract
-    if not isinstance(contract, Contract) or not contract.integrity or is_signed(skill):
+    if not isinstance(contract, Contract) or not contract.integrity or not may_change(skill):
         return None
     if contract.violations or not write_hashes(skill, contract, roots).changed:
         return None
     before, after = contract.document.source.raw, Path(skill.contract_path).read_bytes()
     return Repair(skill.contract_path, "renewed the hashes", before, after)
+
+
+def may_change(skill: Skill) -> bool:
+    """A change would void a signature, and through a link it would reach another's file."""
+    files = (skill.contract_path, skill.shown(skill_md.FILE_NAME))
+    return not is_signed(skill) and not any(map(os.path.islink, files))
 
 
 def is_signed(skill: Skill) -> bool:

@@ -5,6 +5,7 @@ from typing import Any
 
 from skillpact.conformance.results import CaseResult
 from skillpact.skill.contract_writer import declare
+from skillpact.wording import listing
 
 
 def declare_violations(data: dict[str, Any], cases: Iterable[CaseResult]) -> bool:
@@ -16,3 +17,15 @@ def declare_violations(data: dict[str, Any], cases: Iterable[CaseResult]) -> boo
             if violation.entry != "HOST":  # a look-up whose name the trace does not show
                 declare(data, capability, violation.effect, [violation.entry])
     return repr(data) != before
+
+
+def credentials_among(cases: Iterable[CaseResult]) -> list[str]:
+    violations = (violation for case in cases for violation in case.violations)
+    return list(
+        dict.fromkeys(v.target for v in violations if "the credential" in v.problem.message)
+    )
+
+
+def credentials_warning(paths: Iterable[str]) -> str:
+    touched = listing(paths, limit=50)
+    return f"It tried to read credentials: {touched}. Accept that only if it needs them."

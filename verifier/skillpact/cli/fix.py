@@ -8,8 +8,8 @@ from itertools import islice
 from pathlib import Path
 
 from skillpact import atomic
-from skillpact.authoring.repairs import Repair, is_signed, repair
-from skillpact.authoring.widening import declare_violations
+from skillpact.authoring.repairs import Repair, may_change, repair
+from skillpact.authoring.widening import credentials_among, credentials_warning, declare_violations
 from skillpact.cli.console import Console
 from skillpact.cli.reporting import deliver
 from skillpact.diff.compare import compare
@@ -54,7 +54,7 @@ def fix_and_check(request: Request, console: Console, *, may_widen: bool) -> int
 
 def _widen(skill: Skill, result: SkillResult, console: Console, *, may_widen: bool) -> bool:
     old, terminal = skill.contract, console.terminal
-    if not result.tests or not isinstance(old, Contract) or is_signed(skill):
+    if not result.tests or not isinstance(old, Contract) or not may_change(skill):
         return False
     data = deepcopy(old.document.data)
     if not declare_violations(data, result.tests.cases):
@@ -62,6 +62,8 @@ def _widen(skill: Skill, result: SkillResult, console: Console, *, may_widen: bo
     changes = compare(old, as_contract(data, skill.contract_path), result.place)
     console.tell([terminal.paint(f"The tests of {skill.name} need more than it declares:")])
     console.tell(changes_text(changes, terminal))
+    if credentials := credentials_among(result.tests.cases):
+        console.tell([terminal.paint(credentials_warning(credentials), "error")])
     if not may_widen and not console.confirm(f"Permit that in {skill.contract_path}?"):
         console.tell(
             [terminal.paint("No permission was widened: that takes a yes, or `--widen`."), ""]

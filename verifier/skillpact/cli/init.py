@@ -43,8 +43,11 @@ def run(arguments: Namespace, console: Console) -> int:
     skill = load_skill(arguments.folder, arguments.output)
     if skill.skill_md is None and skill.manifest is None:
         raise Refusal(next(check_skill_md_is_readable(skill)).problem.text)
-    if not os.path.isdir(Path(skill.contract_path).parent) or os.path.isdir(skill.contract_path):
-        raise UsageError(f"`--output` is {skill.contract_path}. Name a file in an existing folder.")
+    target = Path(skill.contract_path)
+    if not target.parent.is_dir() or target.is_dir() or arguments.output == "-":
+        raise UsageError(f"`--output` is {target}. Name a file in an existing folder.")
+    if os.path.islink(skill.contract_path):
+        raise Refusal(f"{skill.contract_path} is a link. Remove it, or name the file with `-o`.")
     if arguments.observe and arguments.from_native is None:
         from skillpact.cli.init_observe import observe
 

@@ -6,9 +6,10 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from skillpact import atomic
-from skillpact.authoring.draft import Draft
+from skillpact.authoring.draft import is_untouched_draft
 from skillpact.authoring.observe.proposal import Examples, Proposal, propose
-from skillpact.authoring.repairs import renew_hashes
+from skillpact.authoring.repairs import is_signed, renew_hashes
+from skillpact.authoring.widening import credentials_warning
 from skillpact.cli.arguments import sound_contract
 from skillpact.cli.console import Console
 from skillpact.cli.run_options import sandbox_options
@@ -26,14 +27,17 @@ from skillpact.wording import count, listing
 
 def observe(skill: Skill, arguments: Namespace, console: Console) -> int:
     existing = _worth_keeping(skill, is_forced=arguments.force)
-    examples = Examples(arguments.observe, arguments.setup, arguments.input, arguments.allow_exit)
+    examples = Examples(
+        arguments.observe, arguments.setup, arguments.input, arguments.allow_exit, arguments.force
+    )
     proposal = propose(skill, existing, examples, sandbox_options(arguments))
     console.tell(_proposal_text(skill, existing, proposal, console.terminal))
     data = proposal.data
+    marks = data.get("x", {}).get("init")
     result = {
         "path": skill.contract_path,
         "capabilities": len(data["capabilities"]),
-        "uncertain": [],
+        "uncertain": marks.get("uncertain", []) if isinstance(marks, dict) else [],
         "permissions": data["permissions"],
         "cases": proposal.cases,
         "files": [skill.shown(path) for path in proposal.new_files],
@@ -50,12 +54,10 @@ def observe(skill: Skill, arguments: Namespace, console: Console) -> int:
 
 
 def _worth_keeping(skill: Skill, *, is_forced: bool) -> Contract | None:
-    """A draft that is still as `init` wrote it holds nothing of the author's."""
     if is_forced or not os.path.lexists(skill.contract_path):
         return None
     contract = sound_contract(skill)
-    is_draft = "init" in contract.document.data.get("x", ())
-    return None if is_draft and contract.document.data == Draft(skill).from_code() else contract
+    return None if is_untouched_draft(contract.document.data) else contract
 
 
 def _write(skill: Skill, proposal: Proposal) -> list[str]:
@@ -68,7 +70,8 @@ def _write(skill: Skill, proposal: Proposal) -> list[str]:
         raise Refusal(f"{path} has changed meanwhile, so nothing was written. Run this again.")
     for relative, content in proposal.new_files.items():
         (skill.folder / relative).parent.mkdir(parents=True, exist_ok=True)
-        atomic.create(skill.folder / relative, content)
+        write = atomic.replace if relative in skill.files.entries else atomic.create
+        write(skill.folder / relative, content)
     (atomic.replace if skill.contract else atomic.create)(path, contract_bytes(proposal.data))
     renew_hashes(load_skill(skill.path, skill.contract_path), Roots())
     written = load_skill(skill.path, skill.contract_path)
@@ -101,6 +104,7 @@ def _proposal_text(
         files = listing(map(skill.shown, proposal.new_files), limit=5)
         yield terminal.paint(f"Its tests need copies of the inputs: {files}.")
     if proposal.credentials:
-        warning = f"It tried to read credentials: {listing(proposal.credentials, limit=50)}."
-        yield terminal.paint(f"{warning} Accept that only if it needs them.", "error")
+        yield terminal.paint(credentials_warning(proposal.credentials), "error")
+    if is_signed(skill):
+        yield terminal.paint("Writing it voids the contract's signatures.", "warning")
     yield from (terminal.paint(note, "warning") for note in proposal.notes)

@@ -10,6 +10,7 @@ from typing import NamedTuple
 from skillpact import shell
 from skillpact.authoring.observe.inputs import Inputs
 from skillpact.authoring.survey.scripts import Code
+from skillpact.authoring.survey.traits import is_secret
 from skillpact.errors import UsageError
 from skillpact.skill.files import Kind
 from skillpact.skill.loader import Skill
@@ -18,7 +19,12 @@ from skillpact.wording import show
 
 _SKILL_FOLDER = re.compile(r"\{baseDir\}|\$\{(CLAUDE_)?SKILL_DIR\}|\$CLAUDE_SKILL_DIR\b")
 _SUBSTITUTED = re.compile(r"\$(SKILL_DIR|WORKDIR)(/[\w./ -]*)?")
-_LAUNCHERS = re.compile(r"python[0-9.]*|node|bun|deno|npx|tsx|uv|run|(ba|da|z)?sh|ruby|perl|env")
+_LAUNCHERS = re.compile(
+    r"python[0-9.]*|node|bun|deno|npx|tsx|uv|run|(ba|da|z)?sh|ruby|perl"
+    r"|env|\w+=.*|exec|time|nice|nohup|xargs|timeout|[0-9.]+[smh]?"
+)
+_WITH_A_VALUE = ("--with", "--python", "-X", "-W", "-o", "--import", "--require", "-r")
+_STAND_IN = re.compile(r"(?i).*(dummy|fake|test|example|placeholder).*|x*|.{0,3}")
 _FINDING_MODULES = ("env", "PYTHONPATH=$SKILL_DIR")
 _SHELL_ONLY = ("cd", "export", "set", "source", ".", "exec", "eval", "[[", "((")
 
@@ -40,6 +46,7 @@ class Translator:
 
     def __init__(self, skill: Skill, code: Code, inputs: Inputs) -> None:
         self._skill, self._code, self._inputs = skill, code, inputs
+        self._folder = ""  # of the skill, to which the command has changed
 
     def translate(self, typed: str) -> Example:
         text = _SKILL_FOLDER.sub("$SKILL_DIR", typed).replace("${WORKDIR}", "$WORKDIR").strip()
@@ -48,19 +55,20 @@ class Translator:
         if script.problem or not commands:
             why = script.problem or "it runs nothing"
             raise UsageError(f"{show(typed)} is not a command: {why}. Check its quotes.")
+        _refuse_secrets(script)
+        self._folder = ""
         renamed = {old: new for command in script.commands for old, new in self._renames(command)}
         lines = [[renamed.get(word, word) for word in command.argv] for command in commands]
-        run = (
-            lines[0]
-            if (is_plain := _is_plain(script, text))
-            else ["bash", "-c", _replace_words(text, renamed)]
-        )
+        is_plain = _is_plain(script, text)
+        run = lines[0] if is_plain else _in_a_shell(_replace_words(text, renamed), lines)
         env = {name: word.text for name, word in commands[0].assignments if is_plain}
         line, end, path = self._entry_among(lines)
         entry = line[:end]
         if any(map(self._module_run_by, lines)):
             run, entry = [*_FINDING_MODULES, *run], [*_FINDING_MODULES, *entry]
-        named = [each for words in lines for each in named_in_words(words[1:])]
+        named = [each for words in lines if words[0] != "cd" for each in named_in_words(words[1:])]
+        redirections = (each for command in script.commands for each in command.redirections)
+        named += [Named(renamed.get(w.text, w.text), is_write) for is_write, w in redirections]
         outside = [
             text
             for command in commands
@@ -73,11 +81,14 @@ class Translator:
     def _renames(self, command: shell.Command) -> Iterator[tuple[str, str]]:
         words = command.argv
         position = _position_of_program(words)
-        if words[position:] and (path := self._in_skill(words[position], may_be_bare=position > 0)):
-            if self._skill.files.entries[path] is Kind.FILE:
-                file = f"$SKILL_DIR/{path}"
-                yield words[position], file
+        program = "".join(words[position : position + 1])
+        is_a_path = program and (position or "/" in program)
+        path = self._in_skill(posixpath.join(self._folder, program)) if is_a_path else None
+        if path and self._skill.files.entries[path] is Kind.FILE:
+            yield program, f"$SKILL_DIR/{path}"
             position += 1
+        if words[:1] == ("cd",) and words[1:]:
+            self._folder = self._in_skill(words[1]) or ""
         redirected = (Named(word.text, is_write) for is_write, word in command.redirections)
         for text, is_for_output in (*named_in_words(words[max(position, 1) :]), *redirected):
             if name := self._inputs.name_of(text):
@@ -86,12 +97,13 @@ class Translator:
                 self._inputs.take_from_skill(path, path)
                 yield text, path
             elif text.startswith("/tmp/"):  # which lasts for one command only
-                yield text, f"$WORKDIR/{text.removeprefix('/tmp/')}"
+                name = text.removeprefix("/tmp/")
+                if "/" in name and os.path.isdir(os.path.dirname(text)):
+                    self._inputs.folders.append(os.path.dirname(name))
+                yield text, f"$WORKDIR/{name}"
 
-    def _in_skill(self, word: str, *, may_be_bare: bool = True) -> str | None:
+    def _in_skill(self, word: str) -> str | None:
         """As seen from the skill's folder, or else from the current one."""
-        if not may_be_bare and "/" not in word:
-            return None
         relative = posixpath.normpath(word.removeprefix("$SKILL_DIR/"))
         from_here = os.path.relpath(os.path.realpath(word), self._skill.folder)
         return next((p for p in (relative, from_here) if p in self._skill.files.entries), None)
@@ -117,7 +129,7 @@ class Translator:
 def _position_of_program(words: Sequence[str]) -> int:
     """Of the first word that is neither an interpreter nor one of its options."""
     for position, word in enumerate(words):
-        is_option = word.startswith("-") or (position and words[position - 1] in ("--with", "-X"))
+        is_option = word.startswith("-") or (position and words[position - 1] in _WITH_A_VALUE)
         if not is_option and not _LAUNCHERS.fullmatch(Path(word).name):
             return position
     return len(words)
@@ -134,6 +146,24 @@ def _is_plain(script: shell.Script, text: str) -> bool:
         and command.argv[0] not in _SHELL_ONLY
         and all(word.is_literal or _SUBSTITUTED.fullmatch(word.text) for word in words)
     )
+
+
+def _in_a_shell(text: str, lines: list[list[str]]) -> list[str]:
+    """Any part that fails must fail the test. `head` must not end the part before it, then."""
+    patient = 'head() { command head "$@"; cat >/dev/null; }; ' * any(w[0] == "head" for w in lines)
+    return ["bash", "-c", f"set -eo pipefail; {patient}{text}"]
+
+
+def _refuse_secrets(script: shell.Script) -> None:
+    for command in script.commands:
+        assigned = [(name, value.text) for name, value in command.assignments]
+        assigned += [word.partition("=")[::2] for word in command.argv if re.match(r"\w+=", word)]
+        for name, value in assigned:
+            if is_secret(name) and not _STAND_IN.fullmatch(value) and not value.startswith("$"):
+                raise UsageError(
+                    f"The value of {name} would be written into the contract. Set it in your "
+                    f"shell and give `--pass-env {name}`, or use a value such as `dummy`."
+                )
 
 
 def _replace_words(text: str, renamed: Mapping[str, str]) -> str:

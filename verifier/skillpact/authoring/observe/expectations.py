@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import Any
 
+from skillpact.authoring.observe import calendar
 from skillpact.authoring.observe.take import Take
 from skillpact.conformance.audit import noise
 from skillpact.conformance.audit.places import spell
@@ -13,13 +14,11 @@ from skillpact.sandbox.view import SKILLS, is_within
 
 _MAX_CHECKS = 5
 _LONGEST_TEXT = 80
-# Numbers, paths, dates and systems: two runs in one minute agree on these, and prove nothing.
+# Numbers, paths, dates and systems: runs in one minute agree on these, and prove nothing.
 _PASSING = re.compile(
-    r"\x1b\[[0-9;]*\w|\S*[0-9/\\]\S*|TODO\(|[\x00-\x1f\ufffd]|\b(?:(?:Mon|Tues?|Wed(?:nes)?|Thu(?:rs)?"
-    r"|Fri|Sat(?:ur)?|Sun)(?:day)?|(?:Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec)(?:uary|ruary"
-    r"|ch|il|e|y|ust|tember|ober|ember)?|UTC|[AP]M|[Ll]inux|[Dd]ebian|[Uu]buntu|\*\*\*)\b"
+    rf"\x1b\[[0-9;]*\w|(?<!\S)\S*[0-9/\\]\S*|TODO\(|[\x00-\x1f\ufffd]|{calendar.NAMES}"
+    r"|\b(?:[Ll]inux|[Dd]ebian|[Uu]buntu)\b"
 )
-_DATE = re.compile(r"[0-9]{4}|[0-9]{2}[-_.][0-9]{2}")
 
 
 def expectations(takes: Sequence[Take], secrets: Secrets) -> dict[str, Any]:
@@ -71,7 +70,9 @@ def _files(takes: Sequence[Take]) -> Iterator[dict[str, Any]]:
         made = [entry for take in takes if (entry := take.changes.get(path)) and entry.is_file]
         spelt = spell(path, SKILLS)
         is_result = is_within(spelt, "$WORKDIR") and not noise.exempts(noise.CACHES, spelt)
-        is_named_alike = spelt.isprintable() and "/." not in spelt and not _DATE.search(spelt)
+        is_named_alike = (
+            spelt.isprintable() and "/." not in spelt and calendar.without_dates(spelt) == spelt
+        )
         if len(made) == len(takes) and is_result and is_named_alike:
             check = {"path": spelt.removeprefix("$WORKDIR/")}
             yield {**check, "min_bytes": 1} if all(entry.size for entry in made) else check

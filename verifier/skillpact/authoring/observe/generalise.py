@@ -5,6 +5,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 
+from skillpact.authoring.observe.calendar import without_dates
 from skillpact.authoring.observe.examples import Example
 from skillpact.authoring.observe.take import Take
 from skillpact.conformance.audit import noise
@@ -32,13 +33,10 @@ def entries_seen(example: Example, takes: Sequence[Take]) -> dict[Effect, list[s
 class _Paths:
     def __init__(self, example: Example, take: Take) -> None:
         self._take = take
-        paths = (
-            posixpath.join(_WORK, each.path.removeprefix(f"{_WORK}/")) for each in example.named
-        )
-        self._named = {path for path in map(posixpath.normpath, paths) if is_within(path, _WORK)}
-        self._named |= {_WORK for each in example.named if each.path == _WORK}
-        self._words = [each.path for each in example.named if re.fullmatch(r"[\w-]{3,}", each.path)]
-        self._inputs = set(filter(self._reads_in, self._named))
+        self._named = _named(example)
+        slugs = ("-".join(each.path.split()) for each in example.named)
+        self._words = [slug for slug in slugs if re.fullmatch(r"[\w-]{3,}", slug)]
+        self._inputs = set(filter(self._reads_in, self._named)) | (self._named & _removed(take))
 
     def reads(self) -> list[str]:
         return [self._read(offence.target) for offence in self._take.offences["read"]]
@@ -100,8 +98,27 @@ class _Paths:
         top, slash, rest = entry.partition("/")
         stems = (posixpath.splitext(posixpath.basename(path))[0] for path in self._inputs - {_WORK})
         for word in (*self._words, *(stem for stem in stems if len(stem) > 2)):
-            rest = re.sub(rf"(?<![^\W_]){re.escape(word)}(?![^\W_])", "*", rest)
+            pattern = "[-_ ]".join(map(re.escape, re.split("[-_]", word)))
+            rest = re.sub(rf"(?i)(?<![^\W_]){pattern}(?![^\W_])", "*", rest)
         return top + slash + rest
+
+
+def destroys(example: Example, take: Take) -> bool:
+    """Whether it removed a file that the user named."""
+    return not _removed(take).isdisjoint(_named(example))
+
+
+def _named(example: Example) -> set[str]:
+    paths = (
+        each.path.removeprefix(_WORK).lstrip("/") if is_within(each.path, _WORK) else each.path
+        for each in example.named
+    )
+    spelt = (posixpath.normpath(posixpath.join(_WORK, path)) for path in paths)
+    return {path for path in spelt if is_within(path, _WORK)}
+
+
+def _removed(take: Take) -> set[str]:
+    return {_WORK + path.removeprefix(WORKDIR) for path, entry in take.changes.items() if not entry}
 
 
 def _is_side_file(path: str, others: Iterable[str]) -> bool:
@@ -110,13 +127,11 @@ def _is_side_file(path: str, others: Iterable[str]) -> bool:
 
 
 def _steady(effect: Effect, by_take: list[list[str]]) -> list[str]:
-    everywhere = set(by_take[0]).intersection(*by_take[1:])
-    entries = [
-        entry if entry in everywhere else _with_any_name(entry)
-        for each in by_take
-        for entry in each
-    ]
-    entries = list(dict.fromkeys(entry.replace("\\", "?") for entry in entries))
+    by_take = [[without_dates(e).replace("\\", "?") for e in each] for each in by_take]
+    for vaguer in (_with_any_number, _with_any_name):
+        everywhere = set(by_take[0]).intersection(*by_take[1:])
+        by_take = [[e if e in everywhere else vaguer(e) for e in each] for each in by_take]
+    entries = list(dict.fromkeys(entry for each in by_take for entry in each))
     series = Counter(map(_with_any_number, entries))
     entries = [_with_any_number(e) if series[_with_any_number(e)] > 1 else e for e in entries]
     entries = list(dict.fromkeys(entries))

@@ -2,6 +2,7 @@
 
 import os
 import posixpath
+import re
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
@@ -15,13 +16,18 @@ from skillpact.wording import show
 FOLDER = "tests/inputs"
 MAX_BYTES = 64 * 2**20
 
+_SETTINGS = re.compile(
+    r"\.env(\.(?!example|sample|template)\w+)?|\.(netrc|npmrc|pypirc)|credentials"
+)
+_PRIVATE_KEY = re.compile(rb"-----BEGIN [A-Z0-9 ]*PRIVATE KEY")
 _DISGUISE = ".input"  # under its own name, each of these would make its folder a skill
 
 
 class Inputs:
-    def __init__(self, skill: Skill, given: Iterable[str]) -> None:
+    def __init__(self, skill: Skill, given: Iterable[str], *, may_replace: bool) -> None:
         self.new_files: dict[str, bytes] = {}  # by their path in the skill
-        self._skill = skill
+        self.folders: list[str] = []  # empty ones, to make in the work folder
+        self._skill, self._may_replace = skill, may_replace
         self._sources: dict[str, str] = {}  # in the skill, by their name in the work folder
         self._names: dict[str, str] = {}  # by their real path
         self._disguised: list[str] = []
@@ -43,6 +49,7 @@ class Inputs:
         self._sources.setdefault(name, path)
 
     def setup(self) -> Iterator[list[str]]:
+        yield from (["mkdir", "-p", f"$WORKDIR/{name}"] for name in dict.fromkeys(self.folders))
         for name, path in self._sources.items():
             if self._sources.keys().isdisjoint(parents(name)):
                 if folder := posixpath.dirname(name):
@@ -82,17 +89,19 @@ class Inputs:
         if self._room < 0:
             raise Refusal(f"The inputs are over {MAX_BYTES >> 20} MiB. Use smaller ones.")
         path, content = f"{FOLDER}/{name}", file.read_bytes()
+        if _SETTINGS.fullmatch(file.name) or _PRIVATE_KEY.search(content):
+            raise Refusal(
+                f"The input {show(str(file))} may hold secrets, and would be published with the "
+                "skill. Leave it out, and make a harmless one with `--setup`."
+            )
         if file.name.lower() in (skill_md.FILE_NAME.lower(), contract.FILE_NAME):
             self._disguised.append(name)
             path += _DISGUISE
-        entries = self._skill.files.entries
-        if path not in entries and all(
-            entries.get(p, Kind.FOLDER) is Kind.FOLDER for p in parents(path)
-        ):
-            self.new_files[path] = content
-        elif (
-            entries.get(path) is not Kind.FILE
-            or (self._skill.folder / path).read_bytes() != content
-        ):
-            shown = show(self._skill.shown(path))
+        entries, shown = self._skill.files.entries, show(self._skill.shown(path))
+        kinds = {entries.get(folder, Kind.FOLDER) for folder in parents(path)}
+        if kinds != {Kind.FOLDER} or entries.get(path, Kind.FILE) is not Kind.FILE:
             raise Refusal(f"Something else is in the way of {shown}. Rename the input.")
+        if path not in entries or (self._skill.folder / path).read_bytes() != content:
+            if path in entries and not self._may_replace:
+                raise Refusal(f"{shown} is another file. Delete it first, or rename the input.")
+            self.new_files[path] = content

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 from skillpact.authoring import outline
 from skillpact.authoring.observe.examples import Example, Translator
 from skillpact.authoring.observe.expectations import expectations
-from skillpact.authoring.observe.generalise import entries_seen
+from skillpact.authoring.observe.generalise import destroys, entries_seen
 from skillpact.authoring.observe.inputs import Inputs
 from skillpact.authoring.observe.rehearsal import rehearse, run_cases
 from skillpact.authoring.observe.take import Take
@@ -22,7 +22,7 @@ from skillpact.authoring.widening import declare_violations
 from skillpact.conformance.bench import Bench
 from skillpact.conformance.options import TestOptions
 from skillpact.conformance.secrets import Secrets
-from skillpact.errors import Refusal
+from skillpact.errors import Refusal, UsageError
 from skillpact.skill.contract import Contract
 from skillpact.skill.contract_reader import DEFAULT_TIMEOUT
 from skillpact.skill.contract_writer import add_requirement, as_contract, declare
@@ -40,6 +40,7 @@ class Examples(NamedTuple):
     setup: Sequence[str] = ()
     inputs: Sequence[str] = ()
     exit_codes: Sequence[int] = ()  # beside 0
+    may_replace_inputs: bool = False
 
 
 class Proposal(NamedTuple):
@@ -53,6 +54,9 @@ class Proposal(NamedTuple):
 def propose(
     skill: Skill, existing: Contract | None, examples: Examples, options: TestOptions
 ) -> Proposal:
+    for name in options.pass_env:
+        if not os.environ.get(name):
+            raise UsageError(f"`--pass-env` names {name}, which is not set.")
     return _Proposer(skill, existing, examples, options).run()
 
 
@@ -60,11 +64,11 @@ class _Proposer:
     def __init__(
         self, skill: Skill, existing: Contract | None, wanted: Examples, options: TestOptions
     ) -> None:
-        self._skill, self._wanted = skill, wanted
+        self._skill, self._existing, self._wanted = skill, existing, wanted
         self._options = options._replace(jobs=1, network_skip_reason="it needs the network")
         self._secrets = Secrets(os.environ.get(name, "") for name in options.pass_env)
         self._code, self._project = Code(skill), Project(skill)
-        self._inputs = Inputs(skill, wanted.inputs)
+        self._inputs = Inputs(skill, wanted.inputs, may_replace=wanted.may_replace_inputs)
         self._data = (
             deepcopy(existing.document.data)
             if existing
@@ -89,9 +93,7 @@ class _Proposer:
             self._confirm(bench, copy, ids)
         self._note_gaps()
         order = ("requirements", "tests", "integrity", "x")
-        data |= {
-            key: data.pop(key) for key in order if key in data and self._skill.contract is None
-        }
+        data |= {key: data.pop(key) for key in order if key in data and not self._existing}
         credentials = list(dict.fromkeys(self._credentials))
         return Proposal(data, self._inputs.new_files, ids, credentials, self._notes)
 
@@ -175,6 +177,8 @@ class _Proposer:
         )
         for effect, entries in seen.items():
             declare(data, capability, effect, entries)
+        if capability and destroys(example, takes[0]):
+            capability.setdefault("destructive", True)
         self._require(example, seen["exec"], takes[0])
         reads = (o.target for o in takes[0].offences["read"] if "credential" in o.verb)
         self._credentials += [*reads, *takes[0].login_settings]
@@ -195,14 +199,27 @@ class _Proposer:
     def _confirm(self, bench: Bench, copy: Skill, ids: list[str]) -> None:
         """Runs the new cases as the gate will. What a take had no room for is declared now."""
         for _ in range(_MAX_TRIES):
-            failed = [case for case in run_cases(bench, copy, self._data).failed if case.id in ids]
-            if not declare_violations(self._data, failed):
+            failed = run_cases(bench, copy, self._data).failed
+            if not declare_violations(self._data, [case for case in failed if case.id in ids]):
                 break
-        if failed:
-            raise Refusal(
-                f'The case "{failed[0].id}" does not do the same each time, so no contract was '
-                f"written: {failed[0].failures[0].message} {failed[0].stderr_tail[-300:]}".strip()
-            )
+        earlier = self._existing.cases if self._existing else ()
+        passed_before = set()
+        if self._existing and any(case.id not in ids for case in failed):
+            passed_before = {
+                c.id for c in run_cases(bench, copy, self._existing.document.data).passed
+            }
+        for case in failed:
+            said = f"{case.failures[0].message} {case.stderr_tail[-300:]}".strip()
+            if case.id in passed_before:
+                why = "would no longer pass after the new setup and inputs"
+            elif case.id not in ids:
+                self._notes.append(f'The case "{case.id}" was failing already: {said}')
+                continue
+            elif any(case.id == each.id for each in earlier):
+                why = "is this command, and expects something else. Correct or remove it"
+            else:
+                why = "does not do the same each time"
+            raise Refusal(f'Nothing was written. The case "{case.id}" {why}: {said}')
 
     def _note_gaps(self) -> None:
         contract = as_contract(self._data, self._skill.contract_path)
@@ -217,9 +234,10 @@ class _Proposer:
                 f"No example runs {count(len(left), 'other script')} ({listing(left, limit=3)}), "
                 "so the contract does not cover what they do."
             )
-        if all(case.uses_network for case in contract.cases):
+        if all(case.uses_network or case.skip_unless_env for case in contract.cases):
             self._notes.append(
-                "L2 needs a case that passes offline. Observe one, such as `--help`."
+                "L2 needs a case that passes with no network and no passed variable. "
+                "Observe one, such as `--help`."
             )
 
 
@@ -232,10 +250,10 @@ def _why_it_failed(example: Example, take: Take) -> str:
         return f"`{example.typed}` did not finish in the sandbox: {take.failure}."
     lines = (line.strip() for line in (take.stderr or take.stdout[-600:]).splitlines())
     said = " / ".join([line for line in lines if any(map(str.isalpha, line))][-2:])
-    outside = example.left_outside
-    cure = (
-        f"The sandbox does not hold your files: give {listing(outside)} with `--input`."
-        if outside
-        else f"Mend that, or give `--allow-exit {take.exit_code}` if it is meant to."
-    )
+    cure = f"Mend that, or give `--allow-exit {take.exit_code}` if it is meant to."
+    if example.left_outside:
+        files = listing(example.left_outside)
+        cure = f"The sandbox does not hold your files: give {files} with `--input`."
+    elif re.search(r"(?i)no such file|not found|ENOENT|not exist", said):
+        cure = f"It ran in a folder that holds only its inputs; the skill is at $SKILL_DIR. {cure}"
     return f"`{example.typed}` ended with the exit code {take.exit_code} ({said}). {cure}"

@@ -1,8 +1,11 @@
 """Runs the examples in the sandbox, under a contract that permits nothing."""
 
+import re
+import shlex
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
+from skillpact.authoring.observe.calendar import TIME_ZONES
 from skillpact.authoring.observe.take import Take
 from skillpact.conformance.bench import Bench
 from skillpact.conformance.results import TestRun
@@ -22,7 +25,7 @@ _NOWHERE = "$SKILL_DIR/.nowhere"
 def rehearse(
     bench: Bench, skill: Skill, data: Mapping[str, Any], programs: Iterable[str]
 ) -> list[Sequence[Take]]:
-    """Two takes of each case of `data`, or none of one that is skipped.
+    """Three takes of each case of `data`, or none of one that is skipped.
 
     The sandbox shows only programs that are named, so it starts with those that the code
     suggests, and runs again with those that it was asked for in vain.
@@ -34,7 +37,7 @@ def rehearse(
         shown |= dict.fromkeys(sorted(missed))
         if not missed:
             break
-    runs = first, _run(bench, skill, data, shown)
+    runs = [first, *(_run(bench, skill, data, shown, TZ=zone) for zone in TIME_ZONES)]
     indexes = range(len(data["tests"]["cases"]))
     return [[run[index] for run in runs if index in run] for index in indexes]
 
@@ -44,13 +47,17 @@ def run_cases(
 ) -> TestRun:
     contract = as_contract(data, skill.contract_path)
     run = run_suite(bench, skill, contract, summon=summon)
+    if run.unmet:
+        raise Refusal(run.unmet[0].problem.text)
     if run.error:
-        raise Refusal((run.unmet[0].problem if run.unmet else run.error).text)
+        step = re.fullmatch(r"/tests/setup/(\d+)", run.error.place.pointer)
+        command = f" The step was `{shlex.join(contract.setup[int(step[1])])}`." if step else ""
+        raise Refusal(f"{run.error.text}{command}")
     return run
 
 
 def _run(
-    bench: Bench, skill: Skill, data: Mapping[str, Any], programs: Iterable[str]
+    bench: Bench, skill: Skill, data: Mapping[str, Any], programs: Iterable[str], **env: str
 ) -> dict[int, Take]:
     takes: dict[int, Take] = {}
 
@@ -64,6 +71,9 @@ def _run(
     scopes = {"exec": list(programs)}
     trial["capabilities"] = [{"id": "a", "summary": "", "effects": [], "effect_scopes": scopes}]
     trial["requirements"] = data.get("requirements", {})
-    cases = [case | {"capability": ""} for case in data["tests"]["cases"]]
+    cases = [
+        case | {"capability": "", "env": env | case.get("env", {})}
+        for case in data["tests"]["cases"]
+    ]
     run_cases(bench, skill, trial | {"tests": data["tests"] | {"cases": cases}}, summon)
     return takes
