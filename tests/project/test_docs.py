@@ -34,6 +34,10 @@ def test_each_console_example_prints_what_it_shows(page, sandbox, fixtures, monk
         assert re.fullmatch(pattern, printed, re.DOTALL), printed
 
 
+def test_the_python_example_runs(sandbox, fixtures):
+    exec(blocks(ROOT / "docs/python.md", "python")[0], {})
+
+
 def test_the_example_contract_reaches_l2(sandbox, fixtures):
     write(".", {"example.json": blocks(ROOT / "docs/contracts.md", "json")[0]})
     assert check(fixtures / "third-party", "--contract", "example.json")["level"] == "L2-tested"

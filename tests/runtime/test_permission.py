@@ -80,6 +80,15 @@ def test_the_policy_decides_on_the_worst_case(terms, unanswered, answered):
     assert [each["decision"] for each in log()] == [unanswered, answered]
 
 
+def test_the_callers_own_code_can_deny_any_call():
+    with_manifest()
+    answers = [
+        call({"a": n}, veto=lambda tool, arguments: "Too many." if arguments["a"] > 1 else None)
+        for n in (1, 2)
+    ]
+    assert (answers, log()[1]["decision"]) == ([1, "SKILL_POLICY_ERROR: Too many."], "deny")
+
+
 def test_a_signature_that_the_policy_trusts():
     key = seal(with_contract("print(1)"))
     assert call(policy=policy(require_signature=True, trusted_keys=[key])) == "1\n"

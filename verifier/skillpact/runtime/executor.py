@@ -81,7 +81,7 @@ class Executor:
             verified = self._verified(tool)
             facts["digest"] = verified.digest
             ruling = self._permission.rule_on(
-                tool, invocation.bindings, is_trusted=verified.is_trusted
+                tool, arguments, invocation.bindings, is_trusted=verified.is_trusted
             )
             facts["decision"] = ruling.decision
             if ruling.why:

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterator, Mapping
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from skillpact.policy import decision as policies
 from skillpact.policy.composition import Member, find_paths, verdicts_on
@@ -48,11 +48,15 @@ class Permission:
             ]
         )
 
-    def rule_on(self, tool: Tool, bindings: Bindings, *, is_trusted: bool) -> Ruling:
+    def rule_on(
+        self, tool: Tool, arguments: Any, bindings: Bindings, *, is_trusted: bool
+    ) -> Ruling:
         settings = self._settings
         objections = list(self.objections(tool, bindings, is_trusted=is_trusted))
         if final := next((each for each in objections if each.is_final), None):
             return Ruling("deny", final.why)
+        if settings.veto and (reason := settings.veto(tool, arguments)):
+            return Ruling("deny", reason)
         if not objections:
             return Ruling("allow")
         left = [

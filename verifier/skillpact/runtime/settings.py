@@ -1,7 +1,7 @@
 """What the caller decides about running tools. No skill can widen any of it."""
 
 from collections.abc import Callable, Collection
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from skillpact.conformance.options import TestOptions
 from skillpact.policy.model import Policy
@@ -20,6 +20,7 @@ class Settings(NamedTuple):
     approved: Collection[str] = ()  # tools that need none
     policy: Policy | None = None
     ask: Callable[[Question], bool] | None = None  # without it, the answer is no
+    veto: Callable[[Tool, Any], str | None] | None = None  # a reason to deny these arguments
     audit_log: str | None = None  # by default in the user's state folder
     on_record: Callable[[Record], None] | None = None
     pass_env: tuple[str, ...] = ()
