@@ -183,6 +183,13 @@ def test_a_manifest_beside_a_contract_gets_what_both_declare():
     assert call({"a": "a.txt"}) == [["a.txt"], False]
 
 
+def test_a_conditional_effect_gets_only_the_scope_that_a_policy_decides_on():
+    sometimes = [{"effect": "read", "when": "asked", "scope": ["$WORKDIR/docs/*.md"]}]
+    capability = {"effects": ["exec"], "conditional_effects": sometimes}
+    with_contract(SEES, declare={"read": ["$WORKDIR/**"]}, capability=capability)
+    assert json.loads(call()) == ["docs/c.md"]
+
+
 def test_the_home_is_no_working_folder_by_default(monkeypatch, tmp_path):
     with_manifest("print(1)", capabilities=["filesystem-read"])
     monkeypatch.setenv("HOME", str(tmp_path))

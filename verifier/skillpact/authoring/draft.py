@@ -11,7 +11,7 @@ from skillpact.authoring.survey.project import Project
 from skillpact.authoring.survey.scripts import Code, Script
 from skillpact.authoring.survey.traits import HOLE, UNKNOWN, is_secret
 from skillpact.skill.allowed_tools import effects_of_tools, split_tools
-from skillpact.skill.contract_writer import add_requirement, contract_bytes, declare
+from skillpact.skill.contract_writer import NO_VERSION, add_requirement, contract_bytes, declare
 from skillpact.skill.harness_fields import Needs, read_harness_fields
 from skillpact.skill.loader import MANIFEST_NAME, Skill
 from skillpact.skill.manifest import ENGINES, Manifest, ManifestTool
@@ -87,7 +87,7 @@ class Draft:
         if len(uncertain) == 1 or not all(s.traits.is_understood for s in self._scripts.values()):
             uncertain.append("/permissions")
         uncertain += ["/requirements"] * ("requirements" in data)
-        uncertain += ["/skill/version"] * (data["skill"]["version"] == outline.NO_VERSION)
+        uncertain += ["/skill/version"] * (data["skill"]["version"] == NO_VERSION)
         data["tests"] = data.pop("tests", {"cases": []})
         return data | {
             "x": {"init": {"source": source, "digest": _digest(data), "uncertain": uncertain}}

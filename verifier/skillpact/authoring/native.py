@@ -8,14 +8,13 @@ from typing import Any
 
 from skillpact.authoring import outline
 from skillpact.authoring.draft import Draft
-from skillpact.authoring.survey.project import is_version
 from skillpact.authoring.trial import on_bench
 from skillpact.conformance import printed_json
 from skillpact.conformance.options import TestOptions
 from skillpact.conformance.stage import Stage
 from skillpact.errors import Refusal
 from skillpact.skill.contract import IDEMPOTENCY_MODES
-from skillpact.skill.contract_writer import as_contract
+from skillpact.skill.contract_writer import as_contract, is_version
 from skillpact.skill.loader import Skill
 from skillpact.skill.user_schema import schema_fault
 from skillpact.wording import show

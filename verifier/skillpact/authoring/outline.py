@@ -6,14 +6,18 @@ from typing import Any
 from skillpact.authoring.survey.project import Project
 from skillpact.authoring.survey.scripts import Script
 from skillpact.conformance.audit import noise
-from skillpact.skill.contract_writer import add_requirement, blank_contract, unused_id, valid_name
+from skillpact.skill.contract_writer import (
+    MAX_SUMMARY,
+    NO_VERSION,
+    add_requirement,
+    blank_contract,
+    unused_id,
+    valid_name,
+)
 from skillpact.skill.loader import Skill
 from skillpact.skill.skill_md import SkillMd
 from skillpact.wording import clip
 
-NO_VERSION = "0.0.0"
-
-_MAX_SUMMARY = 300
 _RUNTIMES = ("python3", "python", "node", "bash", "zsh", "uv", "deno", "bun", "ruby", "wasmtime")
 _ON_EVERY_SYSTEM = {
     *f"{noise.TEST_UTILITIES} {noise.SCRIPT_UTILITIES}".split(),
@@ -36,7 +40,7 @@ def add_capability(
     wanted = ".".join(valid_name(part) or "unnamed" for part in id_parts)
     capability = {
         "id": unused_id(wanted, data["capabilities"]),
-        "summary": clip(unmarked(summary), _MAX_SUMMARY),
+        "summary": clip(unmarked(summary), MAX_SUMMARY),
         "entry": entry,
         "effects": [],
     }

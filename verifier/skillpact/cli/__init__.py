@@ -66,6 +66,9 @@ examples:
   skillpact check                          every skill below the current folder
   skillpact check skills/pdf --min-level L2
   skillpact check --changed-since main     only what this branch touches
+  skillpact init skills/pdf --observe 'python3 scripts/merge.py a.pdf -o b.pdf' --input a.pdf
+  skillpact policy-check skills policy.json
+  skillpact mcp --root skills --print-config claude-code
 
 exit status: 0 passed, 1 did not pass, 2 wrong usage, 3 the machine or the verifier failed
 """

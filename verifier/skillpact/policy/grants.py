@@ -87,7 +87,7 @@ def grants_of(decided: SetDecision, servers: Mapping[str, str], only: str | None
             if tool_name := each.capability.mcp_tool:
                 tool = Tool(servers.get(name), tool_name)
                 tools[tool] = strictest(tools.get(tool, "allow"), capability.decision_worst_case)
-        for effect, entry, decision, _ in (_within_sandbox(policy, each) for each in asked):
+        for effect, entry, decision, _ in (within_sandbox(policy, each) for each in asked):
             entries[effect, entry] = strictest(entries.get((effect, entry), "allow"), decision)
         losses.add(*_losses_of(name, decided, shared))
     declared = _under_every_name([Grant(*key, decision) for key, decision in entries.items()])
@@ -157,7 +157,7 @@ def _under_every_name(grants: list[Grant]) -> list[Grant]:
     return list(dict.fromkeys(map(raised, (*grants, *by_name))))
 
 
-def _within_sandbox(policy: Policy, grant: Grant) -> Grant:
+def within_sandbox(policy: Policy, grant: Grant) -> Grant:
     filesystem, network, hosts = policy.sandbox
     if grant.effect in policy.sandbox.closed_effects:
         return grant._replace(decision="deny")

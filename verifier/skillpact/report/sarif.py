@@ -15,14 +15,6 @@ from skillpact.rules.catalogue import OUTCOMES, RULES, Rule
 from skillpact.wording import clip
 
 _MAX_RESULTS = 5000  # GitHub shows no more, and refuses five times as many
-_POLICY_OUTCOMES = {
-    "POLICY_DENIED": Rule(
-        "The policy denies the skill.", "Narrow the skill, or change the policy."
-    ),
-    "POLICY_MISTAKE": Rule(
-        "The policy does not say what was meant.", "Correct it as the message says."
-    ),
-}
 
 
 def sarif(report: Report, root: Path) -> Json:
@@ -64,7 +56,7 @@ def sarif(report: Report, root: Path) -> Json:
 
 def _rule(rule: str) -> Json:
     unknown = Rule(rule, "It is of a later version than this.")
-    known = (RULES | OUTCOMES | _POLICY_OUTCOMES).get(rule, unknown)
+    known = (RULES | OUTCOMES).get(rule, unknown)
     meaning, advice = known.meaning, f"{known.meaning} {known.cure}"
     return {
         "id": rule,

@@ -256,6 +256,12 @@ OUTCOMES = {
         "The skill may do more than at the base of this change.",
         "Review it, and raise the major version.",
     ),
+    "POLICY_DENIED": Rule(
+        "The policy denies the skill.", "Narrow the skill, or change the policy."
+    ),
+    "POLICY_MISTAKE": Rule(
+        "The policy does not say what was meant.", "Correct it as the message says."
+    ),
     "BELOW_THE_BAR": Rule(
         "The skill does not reach the required level.",
         "Do what the message says that the next level needs.",

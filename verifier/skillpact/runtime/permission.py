@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from skillpact.policy import decision as policies
 from skillpact.policy.composition import Member, find_paths, verdicts_on
 from skillpact.policy.entries import action, object_of
-from skillpact.policy.grants import Grant, _within_sandbox
+from skillpact.policy.grants import Grant, within_sandbox
 from skillpact.policy.matching import deciding_rule, everything
 from skillpact.policy.model import Policy
 from skillpact.runtime.areas import Area, Bindings, real_home
@@ -116,7 +116,7 @@ class Permission:
         for verdict in verdicts:
             decision, why = verdict.decision, verdict.why
             if verdict.effect:
-                capped = _within_sandbox(policy, Grant(verdict.effect, verdict.entry, decision))
+                capped = within_sandbox(policy, Grant(verdict.effect, verdict.entry, decision))
                 if capped.decision != decision:
                     does = action(verdict.effect, verdict.entry)
                     decision, why = capped.decision, f"It may {does}, outside the policy's sandbox."

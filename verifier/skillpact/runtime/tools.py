@@ -5,7 +5,13 @@ from collections.abc import Iterator, Mapping
 from typing import Any, Literal, NamedTuple
 
 from skillpact.skill.contract import Argv, Capability, Contract, Schema, mcp_hints
-from skillpact.skill.contract_writer import as_contract, blank_contract, declare, valid_name
+from skillpact.skill.contract_writer import (
+    NO_VERSION,
+    as_contract,
+    blank_contract,
+    declare,
+    valid_name,
+)
 from skillpact.skill.harness_fields import HarnessFields
 from skillpact.skill.loader import Skill
 from skillpact.skill.manifest import EFFECT_OF, Limits, Manifest, ManifestTool
@@ -60,7 +66,15 @@ class Tool(NamedTuple):
             and effect not in self.manifest.effects
         ):
             return Reach(effect)
-        return self.contract.reach(effect, self.capability)
+        reach, capability = self.contract.reach(effect, self.capability), self.capability
+        if capability and effect not in capability.effects and not reach.is_empty:
+            # A policy decides a conditional effect on its own scope, so that is all it gets.
+            scopes = [
+                each.scope for each in capability.conditional_effects if each.effect == effect
+            ]
+            if all(scopes):
+                return Reach(effect, tuple(entry for scope in scopes for entry in scope))
+        return reach
 
     @property
     def effects(self) -> list[Effect]:
@@ -152,7 +166,9 @@ def tools_of(skill: Skill, fields: HarnessFields) -> Iterator[Tool]:
 
 def _implied(skill: Skill, fields: HarnessFields) -> Contract:
     manifest = skill.manifest if isinstance(skill.manifest, Manifest) else None
-    data = blank_contract(valid_name(manifest.name if manifest else skill.name) or "skill", "0.0.0")
+    data = blank_contract(
+        valid_name(manifest.name if manifest else skill.name) or "skill", NO_VERSION
+    )
 
     def add(capability: dict[str, Any]) -> dict[str, Any]:
         added = {

@@ -137,12 +137,13 @@ class _Launch:
         self._options += ["--block-fd", self._inherit(hold)]
         return proxy.ENVIRONMENT
 
-    def _tick(self, process: Process) -> None:
+    def _tick(self, process: Process) -> bool:
         self._read_trace()
         if self._proxy and self._go_ahead is not None and "child-pid" in self._read_status():
             self._proxy.listen_in([task.pid for task in descendants(process.pid)])
             os.write(self._go_ahead, b"1")
             self._go_ahead = None
+        return self._go_ahead is not None
 
     def _end_tree(self, process: Process) -> None:
         """Waits for the sandbox's first process, which the kernel lets die last."""

@@ -37,9 +37,22 @@ class Proxy:
         self._changed = threading.Condition()
 
     def __enter__(self) -> "Proxy":
+        """The helper starts now, so that it is ready when the sandbox is."""
+        self._channel, theirs = socket.socketpair()
+        with theirs:
+            self._helper = subprocess.Popen(
+                [sys.executable, "-I", "-S", namespace_listener.__file__, str(PROXY_PORT)],
+                stdin=theirs,
+                stdout=subprocess.DEVNULL,
+                stderr=subprocess.PIPE,
+                text=True,
+            )
         return self
 
     def __exit__(self, *_: object) -> None:
+        self._channel.close()
+        if self._helper.returncode is None:
+            self._helper.communicate()
         for each in filter(None, (self._listener, *list(self._sockets))):
             with suppress(OSError):
                 each.shutdown(socket.SHUT_RDWR)
@@ -50,11 +63,19 @@ class Proxy:
         for pid in pids:
             with suppress(FileNotFoundError):
                 if os.readlink(f"/proc/{pid}/ns/net") != ours:
-                    self._listener = _listener_in(pid)
+                    self._listener = self._listener_in(pid)
                     threading.Thread(
                         target=self._accept, args=[self._listener], daemon=True
                     ).start()
                     return
+
+    def _listener_in(self, pid: int) -> socket.socket:
+        with suppress(ConnectionError):
+            self._channel.sendall(str(pid).encode())
+            for descriptor in socket.recv_fds(self._channel, 1, 1)[1]:
+                return socket.socket(fileno=descriptor)
+        said = self._helper.communicate()[1].strip().rpartition("\n")[2]
+        raise MachineError(f"The proxy for network cases cannot start here ({said}).")
 
     def hosts(self) -> tuple[tuple[str, ...], dict[str, str]]:
         """The allowed and the refused. A request counts even if the command did not wait for it."""
@@ -118,20 +139,3 @@ class Proxy:
         self._sockets.add(connection)
         cleanup.callback(self._sockets.discard, connection)
         return connection
-
-
-def _listener_in(pid: int) -> socket.socket:
-    ours, theirs = socket.socketpair()
-    with ours, theirs:
-        arguments = map(str, (pid, PROXY_PORT, theirs.fileno()))
-        helper = subprocess.run(
-            [sys.executable, "-I", "-S", namespace_listener.__file__, *arguments],
-            pass_fds=[theirs.fileno()],
-            capture_output=True,
-            text=True,
-            check=False,
-        )
-        if helper.returncode:
-            said = helper.stderr.strip().rpartition("\n")[2]
-            raise MachineError(f"The proxy for network cases cannot start here ({said}).")
-        return socket.socket(fileno=socket.recv_fds(ours, 1, 1)[1][0])

@@ -46,7 +46,7 @@ class Supervisor:
         *,
         cwd: str = "/",
         descriptors: Sequence[int] = (),
-        on_tick: Callable[[Process], None] = lambda _: None,
+        on_tick: Callable[[Process], bool] = lambda _: False,  # returns whether it is in a hurry
         find_breach: Callable[[int], str | None] = lambda _: None,
         end_tree: Callable[[Process], None] | None = None,
     ) -> Outcome:
@@ -97,7 +97,7 @@ class Supervisor:
         process: Process,
         command: Command,
         outputs: tuple[Output, Output],
-        on_tick: Callable[[Process], None],
+        on_tick: Callable[[Process], bool],
         find_breach: Callable[[int], str | None],
     ) -> str | None:
         """Returns when the process has ended, or with the limit that it broke."""
@@ -108,9 +108,11 @@ class Supervisor:
             poller.register(pipe, select.POLLIN)
         deadline = time.monotonic() + command.timeout
         next_watch = time.monotonic() + _WATCH_SECONDS
+        is_hurried = command.egress is not None
         while True:
             has_ended = process.poll() is not None
-            ready = poller.poll(0 if has_ended else _TICK_MILLISECONDS if open_pipes else 1)
+            patience = _TICK_MILLISECONDS if open_pipes and not is_hurried else 1
+            ready = poller.poll(0 if has_ended else patience)
             for pipe, _ in ready:
                 if chunk := os.read(pipe, 2**16):
                     open_pipes[pipe].write(chunk)
@@ -120,7 +122,7 @@ class Supervisor:
             if has_ended and not ready:
                 return None
             self._raise_if_cancelled(command)
-            on_tick(process)
+            is_hurried = on_tick(process)
             if excess := self._excess(command, *outputs):
                 return f"stopped: it printed over {excess}"
             if time.monotonic() > deadline:

@@ -8,9 +8,13 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from skillpact.errors import Refusal
+from skillpact.skill import schema
 from skillpact.skill.contract import VERSIONS, Contract
 from skillpact.skill.loader import parse_contract
 from skillpact.skill.scopes import EFFECTS, Effect, uncovered
+
+NO_VERSION = "0.0.0"
+MAX_SUMMARY = 300
 
 _MAX_NAME = 64
 
@@ -44,6 +48,11 @@ def permission(scope: Iterable[str] | None) -> dict[str, Any]:
         return {"level": "any"}
     entries = list(dict.fromkeys(scope))
     return {"level": "scoped", "scope": entries} if entries else {"level": "none"}
+
+
+def is_version(value: object) -> bool:
+    pattern = schema.load("contract")["$defs"]["skill"]["properties"]["version"]["pattern"]
+    return isinstance(value, str) and bool(re.fullmatch(pattern, value))
 
 
 def valid_name(text: str) -> str:

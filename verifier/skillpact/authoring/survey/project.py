@@ -10,11 +10,11 @@ from typing import Any, NamedTuple
 from packaging.requirements import InvalidRequirement, Requirement
 
 from skillpact.authoring.survey.scripts import MAX_SCRIPT_BYTES, own_files
+from skillpact.skill.contract_writer import is_version
 from skillpact.skill.loader import Skill
 from skillpact.skill.skill_md import SkillMd
 from skillpact.skill.source import Source, Unreadable
 
-_VERSION = re.compile(r"[0-9]+\.[0-9]+\.[0-9]+([-+][0-9A-Za-z.-]+)?")
 _PLAIN_CONSTRAINT = re.compile(r"((==|!=|>=|<=|>|<|~=)[0-9]+(\.[0-9]+)*,?)+")
 
 
@@ -76,10 +76,6 @@ class Project:
             return parse(Source.read(self._skill.folder / path, path, MAX_SCRIPT_BYTES).text)
         except (Unreadable, OSError, ValueError, RecursionError):
             return None
-
-
-def is_version(value: object) -> bool:
-    return isinstance(value, str) and bool(_VERSION.fullmatch(value))
 
 
 def python_packages(requirements: Iterable[str]) -> list[Listed]:

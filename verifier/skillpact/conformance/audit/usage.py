@@ -16,6 +16,8 @@ _UNRELATED: dict[Effect, tuple[str, ...]] = {
     "write": ("~/.unrelated/file", "/unrelated/file"),
     "network": ("unrelated.com", "unrelated.org", "unrelated.net", "unrelated.io"),
     "exec": ("unrelated",),
+    "spend": ("unrelated",),
+    "send": ("unrelated",),
 }
 
 
@@ -39,7 +41,7 @@ def effect_table(contract: Contract, cases: Sequence[CaseResult]) -> tuple[Effec
 def check_scope_widths(contract: Contract, table: Sequence[EffectUse]) -> Iterator[Notice]:
     for row in table:
         permission = contract.permissions[row.effect]
-        wide = [n for n, entry in enumerate(permission.scope) if _is_wide(row.effect, entry)]
+        wide = [n for n, entry in enumerate(permission.scope) if is_wide(row.effect, entry)]
         if permission.level == "any" or (permission.level == "scoped" and wide):
             at = (
                 *permission.at,
@@ -53,6 +55,6 @@ def check_scope_widths(contract: Contract, table: Sequence[EffectUse]) -> Iterat
             yield Notice("X_SCOPE_WIDE", contract.problem(at, message, fix))
 
 
-def _is_wide(effect: Effect, entry: str) -> bool:
+def is_wide(effect: Effect, entry: str) -> bool:
     reach = Reach(effect, (entry,))
     return any(covers(reach, target) for target in _UNRELATED[effect])
