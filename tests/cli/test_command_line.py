@@ -10,6 +10,9 @@ from skillpact.cli import COMMANDS
 from support.skills import COMMAND, make_skill, process, seal, skillpact
 
 EVERY_COMMAND = [name for group in COMMANDS.values() for name in group]
+COMPANIONS = (
+    "skillpact.authoring skillpact.comply skillpact.interop skillpact.policy skillpact.runtime"
+)
 
 
 def test_a_finding_shows_its_source_line(fixtures):
@@ -115,6 +118,7 @@ def test_any_locale_can_print_any_name():
             "subprocess skillpact.gate skillpact.sandbox markdown_it packaging difflib",
         ),
         ("check --no-tests", "skillpact.sandbox.confined skillpact.action markdown_it sigstore"),
+        ("check", f"{COMPANIONS} mcp sigstore tree_sitter ijson skillpact.shell"),
     ],
 )
 def test_a_command_loads_only_what_it_needs(arguments, unwanted):

@@ -156,5 +156,5 @@ def test_the_summary_stays_under_the_limit_and_opens_with_every_skill(step):
     skillpact("check", "--format", "github")
     summary = (step / "summary").read_bytes()
     assert 900_000 < len(summary) < 2**20
-    assert summary.split(b"\n\n")[1].count(b"\n") == 61
+    assert summary.split(b"\n\n")[2].count(b"\n") == 61
     assert b"size limit" in summary[-200:]

@@ -37,8 +37,8 @@ def _short_of_l1(skill: Skill, validation: Validation) -> tuple[str, str]:
     others = [error for error in validation.errors if error.code != "CONTRACT_MISSING"]
     if skill.contract is None and len(others) < len(validation.errors):
         if not others:
-            return "it has no contract", "Write skill.contract.json beside SKILL.md."
-        cure = "Correct what the findings name, and write skill.contract.json beside SKILL.md."
+            return "it has no contract", "Write one with `skillpact init`."
+        cure = "Correct what the findings name, and write a contract with `skillpact init`."
         return f"it has {count(len(others), 'error')} and no contract", cure
     if isinstance(skill.contract, Contract) and validation.allows_tests:
         from skillpact.rules.integrity import reseal_command
@@ -62,9 +62,11 @@ def _short_of_l2(contract: Contract, tests: TestRun | None) -> tuple[str, str] |
         return "its setup failed", "Correct tests.setup."
     if tests.failed:
         failed = f"{len(tests.failed):,} of {count(len(tests.cases), 'case')} failed"
-        return failed, "Correct the skill, or declare what it does."
+        if any(case.violations for case in tests.failed):
+            return failed, "Correct the skill, or declare what it does: `skillpact check --fix`."
+        return failed, "Correct the skill, or what the case expects."
     if not tests.is_confined:
-        return "its tests ran without the sandbox", "Leave out `--no-net-sandbox`."
+        return "its tests ran without the sandbox", "Leave out `--no-sandbox`."
     if tests.audit_fault:
         cure = tests.obstacle.cure if tests.obstacle else "`skillpact doctor` checks the tracer."
         return f"the audit did not run ({tests.audit_fault.rstrip('.')})", cure

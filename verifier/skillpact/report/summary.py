@@ -1,8 +1,9 @@
 """The job summary: the verdict and why, what each skill may touch, and what to do next."""
 
-from collections.abc import Iterable, Iterator
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
 
-from skillpact.gate.results import Decisions, Report, SkillResult
+from skillpact.gate.results import Decisions, Level, Report, SkillResult
 from skillpact.report import decisions, outline
 from skillpact.report.markdown import block, code, prose, table
 from skillpact.report.outline import Diagnostic
@@ -12,6 +13,8 @@ from skillpact.wording import count
 MAX_BYTES = 1_000_000  # GitHub drops the whole summary at 1 MiB
 
 _MAX_OVERVIEW_ROWS = 1000
+_MAX_OPEN_ROWS = 20
+_MAX_FOLDS = 100  # in one fold
 _MAX_DIAGNOSTICS = 100  # for each skill
 _MAX_CHANGES = 100
 _MAX_LIST = 8
@@ -34,26 +37,42 @@ def job_summary(report: Report, max_bytes: int = MAX_BYTES) -> str:
 def _parts(report: Report) -> Iterator[str]:
     """Each part is whole in itself, so the summary can end after any of them."""
     yield f"## {_mark(report.is_ok)} SkillPact: {prose(outline.headline(report), 200)}"
-    skills = sorted(report.skills, key=lambda skill: skill.is_ok)
     yield from _permission_diff(report)
     if report.release:
         facts = outline.release_facts(report.release)
         yield table(("Release", ""), [(name, code(value, 500)) for name, value in facts])
-    if len(skills) > 1:
-        yield from _overview(skills, has_policy=bool(report.policy))
     yield from (f"**Failed:** {prose(error)}" for error in report.errors)
     for mistake in outline.of_policy(report)[:_MAX_DIAGNOSTICS]:
         yield from _diagnostic(mistake)
     yield from (f"**Note:** {prose(note)}" for note in report.notes)
-    for skill in skills:
-        if len(skills) == 1:
-            yield from _details(skill)
-        elif not skill.is_ok:
-            yield f"### {_mark(False)} {code(skill.path)}"
-            yield from _details(skill)
-        elif skill.grants or skill.findings:
-            title = f"{_mark(True)} {code(skill.path)} {_warning_count(skill)}".rstrip()
-            yield _folded(title, _details(skill))
+    if len(report.skills) == 1:
+        yield from _details(report.skills[0])
+    elif report.skills:
+        yield from _many(report)
+
+
+def _many(report: Report) -> Iterator[str]:
+    """What fails comes first, and what passes never pushes it off the screen."""
+    levels = Counter(skill.level for skill in report.skills)
+    tally = (f"{levels[level]:,} at {level.value}" for level in reversed(Level) if levels[level])
+    yield f"Levels: {', '.join(tally)}."
+    passed = sorted((s for s in report.skills if s.is_ok), key=lambda skill: not skill.warnings)
+    is_long = len(passed) > _MAX_OPEN_ROWS
+    yield from _overview([*report.failed, *([] if is_long else passed)])
+    if is_long:
+        yield _folded(f"{_mark(True)} {len(passed):,} skills pass", _overview(passed))
+    for skill in report.failed:
+        yield f"### {_mark(False)} {code(skill.path)}"
+        yield from _details(skill)
+    folds = [
+        _folded(f"{_mark(True)} {code(s.path)} {_warning_count(s)}".rstrip(), _details(s))
+        for s in passed
+        if s.grants or s.findings
+    ]
+    for start in range(0, len(folds), _MAX_FOLDS):
+        some = folds[start : start + _MAX_FOLDS]
+        title = f"Details of the passing skills, {start + 1:,} to {start + len(some):,}"
+        yield from [_folded(title, some)] if is_long else some
 
 
 def _permission_diff(report: Report) -> Iterator[str]:
@@ -77,28 +96,44 @@ def _permission_diff(report: Report) -> Iterator[str]:
     yield "### Result"
 
 
-def _overview(skills: list[SkillResult], *, has_policy: bool) -> Iterator[str]:
+def _overview(skills: list[SkillResult]) -> Iterator[str]:
     rows = [
         (
             f"{_mark(skill.is_ok)} {code(skill.path, 100)}",
-            skill.level.value,
+            skill.level.value.partition("-")[0],
             outline.test_counts(skill.tests) if skill.tests else "",
-            ", ".join(grant.effect for grant in skill.grants if grant.level != "none")
-            or ("nothing" if skill.grants else "not declared"),
-            *[decisions.headline(skill.decisions) if skill.decisions else ""] * has_policy,
-            _warning_count(skill) if skill.is_ok else prose(skill.reason, 100),
+            _touches(skill),
+            decisions.headline(skill.decisions) if skill.decisions else "",
+            _warning_count(skill) if skill.is_ok else "",
+            "" if skill.is_ok else prose(_first_problem(skill), 140),
         )
         for skill in skills[:_MAX_OVERVIEW_ROWS]
     ]
-    yield table(("Skill", "Level", "Tests", "May touch", *["Policy"] * has_policy, "Remarks"), rows)
+    if rows:
+        yield _table(("Skill", "Level", "Tests", "May touch", "Policy", "Warnings", "Why"), rows)
     if len(skills) > len(rows):
         yield f"_And {count(len(skills) - len(rows), 'more skill')}, in the JSON report._"
 
 
+def _touches(skill: SkillResult) -> str:
+    effects = ", ".join(grant.effect for grant in skill.grants if grant.level != "none")
+    return effects or ("nothing" if skill.grants else "not declared")
+
+
+def _first_problem(skill: SkillResult) -> str:
+    errors = (each for each in outline.diagnostics(skill) if each.severity == "error")
+    return next((each.problem.message for each in errors), skill.reason)
+
+
+def _table(headings: Sequence[str], rows: Sequence[Sequence[str]]) -> str:
+    """Without its empty columns."""
+    used = [index for index in range(len(headings)) if any(row[index] for row in rows)]
+    return table([headings[i] for i in used], [[row[i] for i in used] for row in rows])
+
+
 def _details(skill: SkillResult) -> Iterator[str]:
-    tests = (
-        f" Cases: {outline.test_counts(skill.tests)}." if skill.tests and skill.tests.cases else ""
-    )
+    is_untold = skill.tests and skill.tests.cases and not skill.tests.failed
+    tests = f" Cases: {outline.test_counts(skill.tests)}." if is_untold else ""
     yield f"**{prose(skill.reason)}**{tests}"
     yield from _effects(skill)
     if skill.decisions:
@@ -115,7 +150,7 @@ def _details(skill: SkillResult) -> Iterator[str]:
         yield f"_And {len(everything) - len(shown):,} more, in the log and the JSON report._"
     yield from (f"**Note:** {prose(remark)}" for remark in outline.remarks(skill))
     if skill.next_step:
-        yield f"**Next.** {prose(skill.next_step)}"
+        yield prose(skill.next_step)
 
 
 def _effects(skill: SkillResult) -> Iterator[str]:
@@ -131,7 +166,7 @@ def _effects(skill: SkillResult) -> Iterator[str]:
         for row in outline.effect_rows(skill)
     ]
     if rows:
-        yield table(columns, rows)
+        yield _table(columns, rows)
     elif skill.grants:
         yield "It declares no effect at all."
 
