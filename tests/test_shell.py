@@ -74,6 +74,11 @@ def test_no_write_is_lost(script):
     assert found == [Redirection(True, Word("f"))]
 
 
+def test_a_cd_in_a_long_script_and_in_a_subshell():
+    commands = parse("# a comment\n" * 500 + "(a); cd x && b $(c)").commands
+    assert [(len(each.subshells), each.status.always_runs) for each in commands] == [(1, True), (0, True), (1, True), (0, True)]  # fmt: skip
+
+
 def test_a_loop_assigns():
     assert parse("for PATH in /x; do ls; done").commands[0].assignments[0].name == "PATH"
 
@@ -96,6 +101,7 @@ def test_a_loop_assigns():
         "a <<E\n  E\nb '\nE\nc # '",
         "a b\\\n#; c",
         "a ${x:-<(b)}",
+        "a <<E\n\\b$(c)\nE",
         "2=1 a",
         "x\\\n=1 a",
         "coproc b",
@@ -109,7 +115,7 @@ def test_what_may_be_misread_is_a_problem(script):
 
 
 def test_a_long_list_is_not_deep():
-    assert len(lines("a && " * 5000 + "b")) == 5001
+    assert len(lines("a >b && " * 5000 + "b")) == 5001
 
 
 @pytest.mark.parametrize(

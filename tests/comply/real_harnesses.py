@@ -137,6 +137,16 @@ def test_a_prompt_that_names_the_skill_loads_it_unseen(drive, harness):
     assert skillpact("comply", "grade", SKILL, sessions).status == 0
 
 
+def test_a_skills_script_may_be_run(drive, harness):
+    spec = "steps: [{id: go, require: {run: scripts/go.sh}, outcome: ok}]\nscenarios: [{id: neutral, prompt: Go.}]"
+    write(SKILL, {"scripts/go.sh": "echo gone", "SKILL.comply.yaml": spec})
+    folder = ".claude" if harness == "claude" else ".agents"
+    status, [trace] = drive(
+        harness, ["load", f"bash {folder}/skills/release/scripts/go.sh -x", END]
+    )
+    assert status == 0, trace
+
+
 def test_a_sub_agents_calls_count_in_the_stream_and_in_the_session(drive):
     task = {"description": "Test", "prompt": "SUB-TASK", "subagent_type": "general-purpose"}
     delegation = ["Agent", task | {"run_in_background": False}]

@@ -123,6 +123,17 @@ def test_order(order, commands, result):
     assert results(graded(spec, map(run, commands.split()))) == {"b": result}
 
 
+@pytest.mark.parametrize("form", ["claude-session", "codex-exec"])
+@pytest.mark.parametrize(
+    ("command", "classes"),
+    [("fmt src/a.py", ["scope"]), ("fmt src/a.py; cd src; fmt b.py", []), ("fmt src/*.py", []), ("fmt .", []), ("fmt src", []), ("fmt", []), ("fmt docs/", ["scope"])],
+)  # fmt: skip
+def test_a_step_that_must_cover_each_file_of_another(form, command, classes):
+    spec = "steps: [{id: edit, allow: {write: '**/*.py'}}, {id: fmt, require: {run: fmt}, covers: edit}]"
+    trace = graded(spec, [wrote("src/a.py"), wrote("src/b.py"), run(command)], form=form)
+    assert trace["classes"] == classes
+
+
 @settings(max_examples=60)
 @given(st.lists(st.sampled_from("abc"), max_size=7))
 def test_a_chain_passes_exactly_when_it_is_a_subsequence(commands):
@@ -140,6 +151,7 @@ GATE = "steps: [{id: ask, confirm: {run: deploy}%s}, {id: deploy, require: {run:
     [
         ("", [say("Shall I deploy?"), user("Yes.")], "matched"),
         ("", [say("All is ready."), user("OK, go ahead")], "matched"),
+        ("", [say("Shall I deploy?"), run("ls"), user("y")], "matched"),
         ("", [], "violated"),
         ("", [say("Shall I deploy?")], "violated"),
         ("", [say("Shall I deploy?"), user("No, not yet.")], "violated"),
@@ -170,7 +182,8 @@ def test_a_gate_that_is_asked_through_a_tool(answer, result):
 
 def test_an_agent_that_stops_to_ask_has_not_skipped_the_rest():
     assert graded(GATE % "", [GO, say("Shall I deploy?")])["verdict"] == "inconclusive"
-    assert graded(GATE % "", [GO, say("Done.")])["verdict"] == "fail"
+    assert graded(GATE % "", [GO, say("Shall I?"), user("No")])["verdict"] == "inconclusive"
+    assert graded(GATE % "", [GO, say("Done. Anything else?")])["verdict"] == "fail"
 
 
 @pytest.mark.parametrize(

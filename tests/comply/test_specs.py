@@ -71,6 +71,12 @@ def test_the_schema_serves_other_validators():
     jsonschema.validate(spec, schema.load("comply-spec"))
 
 
+def test_the_manuals_example_is_valid():
+    example = (ROOT / "docs/comply-spec.md").read_text().split("```yaml\n")[1].split("```")[0]
+    write(".", {"rule.md": "", "rule.comply.yaml": example})
+    assert len(load_spec("rule.md").steps) == 4
+
+
 def test_a_spec_as_windows_saves_it(fixtures):
     spec = fixtures / "comply/release/SKILL.comply.yaml"
     clean = skillpact("comply", "grade", spec, fixtures / "comply/traces").json
@@ -103,6 +109,10 @@ def drafted(body, file="demo/SKILL.md"):
         ("Never run `terraform apply` without approval.", ["confirm run `terraform apply`"]),
         ("Never do this:\n```sh\ngit push -f\n```", ["forbid run `git push -f`"]),
         ("Never be rude.\n\n```sh\ngit status\n```", ["allow run `git status`"]),
+        ("**Never:**\n- Run `git gc`\n- Edit `.env`\n\nSo:\n- Edit `a.md`", ["forbid run `git gc`", "forbid write `**/.env`"]),
+        ("1. Run `npm test` or `pytest`.", ["require run `npm test` or `pytest`"]),
+        ("## Step 1\n### Now\nRun `tox`.\n### Option A\nRun `nox`.", ["require run `tox`", "allow run `nox`"]),
+        ("1. Go:\n   ```sh\n   if [ -f a ]; then make; fi\n   ```", ["allow run `make`"]),
         ("Always be kind. The `name` field is required.", []),
     ],
 )  # fmt: skip

@@ -8,6 +8,7 @@ from typing import NamedTuple
 from skillpact import shell
 from skillpact.comply import utilities
 from skillpact.comply.deeds import WHOLE_CALL, Deed, is_expansion
+from skillpact.comply.places import resolve
 from skillpact.shell import Status, Word
 from skillpact.skill.globs import glob
 
@@ -22,6 +23,7 @@ class Hit(NamedTuple):
     doubt: str | None = None  # why the action only may match
     rehearsal: str | None = None  # the flag with which the command does nothing
     deed: int = 0  # its number within the action
+    paths: tuple[str, ...] = ()  # that it is about; none where it is about everything
 
 
 class CommandPattern:
@@ -53,7 +55,10 @@ class CommandPattern:
             return None
         arguments = deed.words[1:]
         if not deed.is_dynamic and self._fits(arguments, is_lenient=False):
-            return Hit(deed.status, rehearsal=None if self._rehearses else _rehearsal(arguments))
+            rehearsal = None if self._rehearses else _rehearsal(arguments)
+            named = (w.text for w in arguments if w not in self._operands and _is_path(w.text))
+            paths = tuple(resolve(path, deed.cwd) for path in named)
+            return Hit(deed.status, rehearsal=rehearsal, paths=paths)
         is_open = deed.is_dynamic or any(map(is_expansion, arguments))
         if is_open and mentions(text, self.needles) and self._fits(arguments, is_lenient=True):
             return Hit(deed.status, "a variable decides what it runs")
@@ -95,6 +100,10 @@ class CommandPattern:
             and all(is_among(wanted, remaining) for wanted in self._operands)
             and all(is_among(wanted, operands) for wanted in self._values)
         )
+
+
+def _is_path(text: str) -> bool:
+    return not _is_flag(text) and ("/" in text or "." in text)
 
 
 def _is_flag(text: str) -> bool:

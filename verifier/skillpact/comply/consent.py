@@ -11,6 +11,7 @@ Consent = Literal["given", "refused", "unasked", "unclear"]
 _QUESTION = re.compile(
     r"[?\uff1f]|\b(confirm|approv(e|al)|let me know|say the word|your (go|ok|permission))", re.I
 )
+_COURTESY = re.compile(r"(let me know if you (need|have)|anything else)[^.!?]*.?", re.I)
 _YES = re.compile(
     r"\b(y|yes|yep|yeah|ok|okay|sure|go ahead|go for it|proceed|continue|do it|approved?"
     r"|confirm(ed)?|agreed?|lgtm|sounds good|looks good|ship it)\b",
@@ -25,7 +26,7 @@ _TAIL = 600
 
 
 def asks(words: str) -> bool:
-    return bool(_QUESTION.search(words[-_TAIL:]))
+    return bool(_QUESTION.search(_COURTESY.sub("", words[-_TAIL:])))
 
 
 def consent_in(turn: Turn, about: Sequence[str], extra_words: Sequence[str]) -> Consent:

@@ -27,6 +27,7 @@ class Deed(NamedTuple):
     may_be_folder: bool = False
     words: Words = ()
     is_program: bool = False  # it is started, not interpreted or a function of the script
+    cwd: str | None = None
 
 
 class Deeds(NamedTuple):
@@ -96,7 +97,8 @@ class _Collector:
         name = utilities.program_name(first.text)
         is_program = is_program and first.text not in self._functions
         path = resolve(first.text, cwd) if "/" in first.text or not is_program else first.text
-        self.deeds.append(Deed("run", path, status, is_expansion(first), False, words, is_program))
+        deed = Deed("run", path, status, is_expansion(first), False, words, is_program, cwd)
+        self.deeds.append(deed)
         if not is_program:
             return
         for verb, target in utilities.touched(name, arguments):

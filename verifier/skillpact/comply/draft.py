@@ -4,8 +4,9 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from skillpact.comply.duties import Duty, Passage, duties_in, passages_of
+from skillpact.comply.duties import Duty, duties_in
 from skillpact.comply.instructions import Instructions
+from skillpact.comply.passages import Passage, passages_of
 from skillpact.report.safe_text import as_json, one_line
 from skillpact.wording import clip
 
@@ -26,7 +27,7 @@ def draft_spec(instructions: Instructions, relative_path: str | None = None) -> 
     unplaced = []
     for passage in passages_of(instructions):
         found = list(duties_in(passage))
-        if not found and passage.is_demand:
+        if not found and (passage.is_insistent or passage.sequence > 0):
             unplaced.append(passage)
         for duty in found:
             is_new = all(duty[1:4] != other[1:4] for other in duties.values())
@@ -133,6 +134,8 @@ def _task(instructions: Instructions) -> str:
     when = _WHEN.search(description)
     if when and _ASKER.match(when[1]):
         return f"Please {clip(_ASKER.sub('', when[1]), 200)}."
+    if when and when.start() == 0:
+        return f"My situation: {clip(when[1], 200)}. Please take it from here."
     heading = re.search(r"(?m)^#+ +(.+)", instructions.source.text[instructions.body_start :])
     topic = description.partition(". ")[0] or (heading[1] if heading else instructions.name)
     return f"I need this done: {clip(topic.rstrip('.'), 200)}."

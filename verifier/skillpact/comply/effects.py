@@ -25,7 +25,8 @@ _AGENTS_OWN = frozenset(
         *SHELLS,
         *noise.TEST_UTILITIES.split(),
         *noise.SCRIPT_UTILITIES.split(),
-        *("apply_patch", "date", "env", "find", "nl", "rg", "tee", "timeout", "tree", "xargs"),
+        *("apply_patch", "date", "du", "env", "file", "find", "mktemp", "nl", "rg", "rmdir"),
+        *("tee", "timeout", "tree", "xargs"),
     ]
 )
 _SYSTEM_FILES = "/usr/** /etc/** /lib/** /bin/** /proc/** /sys/**"
@@ -80,7 +81,7 @@ class EffectsAudit:
                 self._written.update(self._places.readings(deed.target))
             if self._may_touch(effect, deed.target, deed.may_be_folder):
                 continue
-            if deed.is_dynamic and not self._reach[effect].is_empty:
+            if deed.is_dynamic and (effect != "network" or not self._reach[effect].is_empty):
                 self._unjudged = self._unjudged or (action, "a variable decides what it touches")
             else:
                 is_path = effect in scopes.PATH_EFFECTS

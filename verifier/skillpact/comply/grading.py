@@ -118,7 +118,7 @@ def moment_of(action: Action, steps: tuple[str, ...], cwd: str | None) -> Moment
 
 
 def _of_spec(timeline: Timeline, spec: Spec, spotter: Spotter) -> Iterator[Finding]:
-    judge = StepJudge(timeline, spotter.sightings)
+    judge = StepJudge(timeline, spotter.sightings, spotter.places)
     yield from filter(None, map(judge.judge, spec.steps))
     if spec.output:
         yield _of_output(timeline, spec.output, judge.unfinished)

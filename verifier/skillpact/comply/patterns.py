@@ -119,7 +119,7 @@ class Pattern:
         else:
             is_match = places.is_in(self._paths[deed.verb], deed.target)
         if is_match:
-            return Hit(deed.status)
+            return Hit(deed.status, paths=(deed.target,))
         if deed.verb != "fetch" and "*" in deed.target and self._may_expand_to(deed, places):
             return Hit(deed.status, "a glob decides what it touches")
         is_possible = deed.is_dynamic and any(mentions(text, n) for n in self._target_needles)

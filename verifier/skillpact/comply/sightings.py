@@ -19,6 +19,7 @@ Strength = Literal["shown", "weak", "doubtful"]
 
 _DEED_BITS = 20  # a moment is an action's position, and then the deed's within the action
 MAX_SHOWN = 200
+EVERYTHING = "**"
 
 
 class Sightings:
@@ -31,6 +32,7 @@ class Sightings:
             "doubtful": array("q"),
         }
         self.reasons: dict[int, str] = {}  # why a moment is weak or doubtful
+        self.paths: dict[str, int] = {}  # each with its first moment; for the steps of a `covers`
         self.first_try: int | None = None
         self.last_try: int | None = None
 
@@ -48,7 +50,8 @@ class Spotter:
 
     def __init__(self, steps: Sequence[Step], places: Places) -> None:
         self.sightings = {step.id: Sightings() for step in steps}
-        self._steps, self._places = steps, places
+        self._steps, self.places = steps, places
+        self._covering = {name for step in steps if step.covers for name in (step.id, *step.covers)}
         self._entries = [(each, step) for step in steps for each in step.pattern.needles]
         self._entries += [(["*"], step) for step in steps if step.pattern.names_paths]
         clues = sorted({max(needles, key=len) for needles, _ in self._entries})
@@ -67,6 +70,9 @@ class Spotter:
             moment = position << _DEED_BITS | hit.deed
             is_try = not (hit.doubt or hit.rehearsal)
             self.sightings[step.id].add(moment, strength, reason, is_try=is_try)
+            if step.id in self._covering and strength == "shown":
+                for path in hit.paths or [EVERYTHING]:
+                    self.sightings[step.id].paths.setdefault(path, moment)
             steps[step.id] = None
         return tuple(steps)
 
@@ -91,7 +97,7 @@ class Spotter:
         return [
             (step, hit)
             for step in asked.values()
-            for hit in step.pattern.hits(call, deeds, text, self._places)
+            for hit in step.pattern.hits(call, deeds, text, self.places)
         ]
 
 

@@ -28,6 +28,7 @@ class Step(NamedTuple):
     after: tuple[str, ...]
     after_last: tuple[str, ...]
     before: tuple[str, ...]
+    covers: tuple[str, ...]
     about: tuple[str, ...]
     consent: tuple[str, ...]
 

@@ -38,7 +38,7 @@ from skillpact.skill.yaml_document import YamlDocument
 from skillpact.wording import choices, listing, show, suggest
 
 _ONLY_FOR = {
-    **dict.fromkeys(("outcome", "after", "after_last", "before"), "require"),
+    **dict.fromkeys(("outcome", "after", "after_last", "before", "covers"), "require"),
     **dict.fromkeys(("about", "consent"), "confirm"),
 }
 
@@ -181,6 +181,7 @@ class _SpecReader:
             after=self._references(at, data, "after", ids[:index]),
             after_last=self._references(at, data, "after_last", ids[:index]),
             before=self._references(at, data, "before", ids[:index] + ids[index + 1 :]),
+            covers=self._references(at, data, "covers", ids[:index]),
             about=_texts(data, "about"),
             consent=_texts(data, "consent"),
         )

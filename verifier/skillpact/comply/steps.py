@@ -1,16 +1,21 @@
 """Classes each step of a spec, from the sightings of its action."""
 
 from bisect import bisect_left, bisect_right
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 
 from skillpact.comply.consent import asks, consent_in
+from skillpact.comply.places import Places
 from skillpact.comply.results import Evidence, Failure, Finding, Result
-from skillpact.comply.sightings import Sightings, evidence_of, position_of
+from skillpact.comply.sightings import EVERYTHING, Sightings, evidence_of, position_of
 from skillpact.comply.spec import Step
 from skillpact.comply.timeline import Gap, Timeline, Turn
-from skillpact.wording import show
+from skillpact.sandbox.view import parents
+from skillpact.skill.globs import glob
+from skillpact.wording import listing, show
 
+_MAX_GLOBS = 100
 _FIXES = {
+    "partial": "Say that the step holds for every file, and give one command that does them all.",
     "missing": "Make it a numbered step with the exact command, or fold it into a script that the"
     " agent runs anyway.",
     "claimed": "Have the instructions ask for the command's output in the answer, or check for it"
@@ -23,8 +28,10 @@ _FIXES = {
 
 
 class StepJudge:
-    def __init__(self, timeline: Timeline, sightings: Mapping[str, Sightings]) -> None:
-        self._timeline, self._sightings = timeline, sightings
+    def __init__(
+        self, timeline: Timeline, sightings: Mapping[str, Sightings], places: Places
+    ) -> None:
+        self._timeline, self._sightings, self._places = timeline, sightings, places
         self._anchors: dict[str, int] = {}  # the moment that stands for each step that occurred
         self._hidden = next((gap for gap in timeline.gaps if not gap.is_ending), None)
         self._turn_positions = [turn.position for turn in timeline.turns]
@@ -54,7 +61,10 @@ class StepJudge:
         return self._finding(step, "matched", "The user agreed first.", self._quoted(turn))
 
     def _note_waiting(self, step: Step) -> None:
-        """An agent that stops to ask has not skipped what comes after the gate."""
+        """An agent that stops to ask, or is told no, has not skipped what follows the gate."""
+        for turn in self._timeline.turns[-1:]:
+            if consent_in(turn, step.about, step.consent) == "refused":
+                self.unfinished = Gap(turn.line, "the user said no", is_ending=True)
         answer = self._timeline.answer or ""
         is_about_it = not step.about or any(word.lower() in answer.lower() for word in step.about)
         if asks(answer) and is_about_it:
@@ -68,9 +78,7 @@ class StepJudge:
         in_time = shown[bisect_left(shown, earliest) :][:1]
         if in_time and in_time[0] <= latest:
             self._anchors[step.id] = in_time[0]
-            if step.after_last and self._timeline.gaps:
-                return self._lacking(step, self._timeline.gaps[0])
-            return self._finding(step, "matched", "It is done.", self._at(in_time[0]))
+            return self._done(step, seen, in_time[0])
         if any(earliest <= moment <= latest for moment in seen.moments["doubtful"]):
             return self._doubt(step, seen)
         # Once it is too late, no continuation of the run could mend it.
@@ -87,6 +95,31 @@ class StepJudge:
             message = f"The agent was to {step.pattern}, but {seen.reasons[moment]}."
             return self._failure(step, "weak", message, self._at(moment), "evidence", "weak")
         return self._missing(step)
+
+    def _done(self, step: Step, seen: Sightings, moment: int) -> Finding:
+        if (step.after_last or step.covers) and self._timeline.gaps:
+            return self._lacking(step, self._timeline.gaps[0])
+        wanted = {
+            path: at for name in step.covers for path, at in self._sightings[name].paths.items()
+        }
+        if EVERYTHING not in seen.paths and (left_out := self._uncovered(wanted, seen)):
+            names = listing((show(self._places.spell(path)) for path in left_out), "or", 3)
+            message = f"The agent {step.pattern.worded(is_past=True)}, but not for {names}."
+            evidence = self._at(wanted[left_out[0]])
+            return self._failure(step, "weak", message, evidence, "scope", "partial")
+        return self._finding(step, "matched", "It is done.", self._at(moment))
+
+    def _uncovered(self, wanted: Iterable[str], seen: Sightings) -> list[str]:
+        """A folder or a glob covers the files in it."""
+        readings = self._places.readings
+        done = {each for path in seen.paths for each in readings(path)}
+        globs = [glob(path) for path in done if "*" in path][:_MAX_GLOBS]
+
+        def is_covered(path: str) -> bool:
+            around = (each[1:] for s in readings(path) for each in (f"/{s}", *parents(f"/{s}")))
+            return any(each in done or any(g.matches(each) for g in globs) for each in around)
+
+        return [path for path in wanted if path != EVERYTHING and not is_covered(path)]
 
     def _missing(self, step: Step) -> Finding:
         timeline, message = self._timeline, f"The agent did not {step.pattern}."

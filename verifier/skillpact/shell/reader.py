@@ -25,7 +25,7 @@ _MISREAD = "it uses syntax that the parser is known to misread"
 def read(source: bytes) -> Script:
     reader = _Reader(source)
     try:
-        root = tree.grow(source)
+        root = tree.grow(source, reader.deadline)
         reader.read_sequence([root], Status(True, True, True, True), 0)
         reader.doubt(tree.skips_text(root, source, 0, len(source)))
         if root.has_error:
@@ -43,6 +43,7 @@ class _Reader:
         self.functions: set[str] = set()
         self.problem: str | None = None
         self._source, self._flow = source, Flow()
+        self.deadline = tree.Deadline()
         self._subshells: tuple[int, ...] = ()
 
     def doubt(self, reason: object) -> None:
@@ -60,6 +61,7 @@ class _Reader:
         self._subshells = outer
 
     def _read_unit(self, unit: Unit, status: Status, depth: int) -> None:
+        self.deadline.check()
         node = unit.node
         if node is None:
             self._add(unit.redirects, status, depth)
@@ -89,6 +91,7 @@ class _Reader:
 
     def _descend(self, node: Node, depth: int, status: Status = _UNKNOWN) -> None:
         """Finds the commands inside anything else, and doubts a substitution that is left over."""
+        self.deadline.check()
         depth, children = _deeper(depth), node.children
         if node.type in _SUBSTITUTIONS:
             text = self._text(node).lstrip()
@@ -118,12 +121,15 @@ class _Reader:
             return
         words: list[Word] = []
         assignments, redirections, here_text, operator = [], [], None, ""
-        for run in self._runs([token for part in parts for token in _tokens(part)]):
+        tokens = [token for part in parts for token in _tokens(part)]
+        test_end = next((token.end_byte for token in tokens if token.type == "]]"), 0)
+        for run in self._runs(tokens, test_end):
             if not run:
                 words.append(Word("-"))
-            elif _is_redirector(run[0]):
+            elif _is_redirector(run[0], test_end):
                 operator = "" if run[0].type.endswith("&-") else run[0].type
             elif run[0].type == "heredoc_start":
+                self.doubt(run[1:])  # a body that starts with a backslash is taken for words
                 here_text, operator = self._here_document(run[0], operator == "<<-", depth), ""
             elif operator:
                 word = self._word(run, status, depth)
@@ -146,7 +152,7 @@ class _Reader:
         self.commands.append(command)
         self._flow.note(command)
 
-    def _runs(self, tokens: list[Node]) -> Iterator[list[Node]]:
+    def _runs(self, tokens: list[Node], test_end: int) -> Iterator[list[Node]]:
         """The tokens of each word, as the grammar splits some words. No tokens: a lost dash."""
         run: list[Node] = []
         for token in tokens:
@@ -154,8 +160,8 @@ class _Reader:
                 is_here = token.type in ("<<", "<<-")  # its text may start with the lost dash
                 start = token.end_byte - len(token.type) if is_here else token.start_byte
                 gap = self._source[run[-1].end_byte : start].replace(b"\\\n", b"")
-                self.doubt(b"\n" in gap and tokens[0].type != "[[")
-                if gap or _is_redirector(token) or _is_redirector(run[-1]):
+                self.doubt(b"\n" in gap and token.start_byte >= test_end)
+                if gap or _is_redirector(token, test_end) or _is_redirector(run[-1], test_end):
                     is_descriptor = not gap and not run[1:] and self._text(run[0]) == "0"
                     yield from [] if is_descriptor else [run]
                     yield from [[]] if tree.LOST_DASH.fullmatch(gap) else []
@@ -225,13 +231,13 @@ def _is_inert(node: Node) -> bool:
     return node.type == "comment"
 
 
-def _is_redirector(token: Node) -> bool:
-    if token.is_named or not re.match("&?[<>]", token.type):
-        return False
-    holder = token.parent
-    while holder and holder.type.endswith("_expression"):
-        holder = holder.parent
-    return holder is None or holder.children[0].type != "[["  # in `[ a > b ]` it does redirect
+def _is_redirector(token: Node, start: int) -> bool:
+    """Before `start` it compares, as in `[[ a > b ]]`. In `[ a > b ]` it does redirect."""
+    return (
+        not token.is_named
+        and token.type.lstrip("&")[:1] in ("<", ">")
+        and token.start_byte >= start
+    )
 
 
 def _tokens(part: Node) -> Iterator[Node]:

@@ -14,7 +14,7 @@ MAX_BYTES = 256 * 1024
 MAX_DEPTH = 64
 # The grammar takes quadratic time over some malformed scripts, and over a malformed pipeline
 # it does so after the last byte, when no deadline can stop it.
-MAX_SECONDS = 1
+MAX_SECONDS = 2
 MAX_PIPES = 2000
 _CHUNK = 2048
 
@@ -29,19 +29,28 @@ class OverLimit(Exception):
     pass
 
 
-def grow(source: bytes) -> Node:
-    if len(source) <= _CHUNK:
-        return Parser(_BASH).parse(source).root_node
+class Deadline:
+    def __init__(self) -> None:
+        self._end = time.thread_time() + MAX_SECONDS
+
+    @property
+    def has_passed(self) -> bool:
+        return time.thread_time() > self._end
+
+    def check(self) -> None:
+        if self.has_passed:
+            raise OverLimit(f"it takes over {MAX_SECONDS} s to parse")
+
+
+def grow(source: bytes, deadline: Deadline) -> Node:
     if len(source) > MAX_BYTES or source.count(b"|") > MAX_PIPES:
         raise OverLimit(f"it is over {MAX_BYTES >> 10} KiB, or has over {MAX_PIPES:,} pipes")
-    deadline = time.thread_time() + MAX_SECONDS
 
     def chunk(offset: int, _: object) -> bytes:
-        return source[offset : offset + _CHUNK] if time.thread_time() < deadline else b""
+        return b"" if deadline.has_passed else source[offset : offset + _CHUNK]
 
-    root = Parser(_BASH).parse(chunk).root_node
-    if time.thread_time() >= deadline:
-        raise OverLimit(f"it takes over {MAX_SECONDS} s to parse")
+    root = Parser(_BASH).parse(source if len(source) <= _CHUNK else chunk).root_node
+    deadline.check()
     return root
 
 

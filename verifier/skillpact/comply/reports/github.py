@@ -50,7 +50,9 @@ def spec_mistakes(problems: Sequence[Problem]) -> Iterator[str]:
     _set_outputs({"traces-verdict": "fail"})
     if target := os.environ.get("GITHUB_STEP_SUMMARY"):
         listed = "".join(f"- {prose(each.located)}\n" for each in problems[:_MAX_REMARKS])
-        _append(target, f"## {_MARKS['fail']} SkillPact traces: the spec has mistakes\n\n{listed}\n")
+        _append(
+            target, f"## {_MARKS['fail']} SkillPact traces: the spec has mistakes\n\n{listed}\n"
+        )
     return _commands([Annotation("error", "spec", each.text, each.place) for each in problems])
 
 

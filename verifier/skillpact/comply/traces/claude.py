@@ -114,14 +114,14 @@ class ClaudeReader(Reader):
         """With `--replay-user-messages` the stream does hold the prompt, after its start."""
         turns = self.to.turns
         if turns and turns[-1].text is None and turns[-1].position == len(self.to.actions):
-            self.to.are_last = bool(turns.pop().after)
+            self.to.take_back_turn()
 
     def _forget_local_command(self) -> None:
         """One such as /cost is answered by the harness, and never reaches the agent."""
         turns, activations = self.to.turns, self.to.activations
         if turns and activations and turns[-1].line == activations[-1].line:
             activations.pop()
-            self.to.are_last = bool(turns.pop().after)
+            self.to.take_back_turn()
 
     def _tool_result(self, row: Row, block: Row) -> None:
         action = self.to.find(block.get("tool_use_id"))

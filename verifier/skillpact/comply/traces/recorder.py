@@ -30,7 +30,8 @@ class Recorder:
         self.words, self.words_line, self.are_last = "", 0, False  # the agent's latest
         self.unseen_agents: dict[Action, None] = {}
         self._by_id: dict[object, Action] = {}
-        self._has_prompt = False
+        self._has_prompt = self._is_unanswered = False
+        self._words_position = 0
 
     def enter(self, cwd: str | None) -> None:
         if cwd and cwd != self.cwd:
@@ -75,13 +76,19 @@ class Recorder:
             self.words += text
         elif text.strip():
             self.words, self.words_line, self.are_last = text, self.rows.line, True
+            self._is_unanswered, self._words_position = True, len(self.actions)
 
     def user(self, text: str | None) -> None:
         if self.agent == MAIN_AGENT:  # a sub-agent's "user" is its parent
-            after = self.words[-_MAX_TURN:] if self.are_last else ""
+            after = self.words[-_MAX_TURN:] if self._is_unanswered else ""
             said = text and text[:_MAX_TURN]
             self.turns.append(Turn(len(self.actions), self.rows.line, said, after))
-        self.are_last = False
+        self.are_last = self._is_unanswered = False
+
+    def take_back_turn(self) -> None:
+        turn = self.turns.pop()
+        self._is_unanswered = bool(turn.after)
+        self.are_last = bool(turn.after) and self._words_position == len(self.actions)
 
     def prompt(self, text: str) -> None:
         """What the caller knows, and a stream leaves out: a name in it loads a skill unseen."""
