@@ -123,6 +123,7 @@ def test_a_contract_without_one_meaning_is_not_exported(export, name, shape):
         ("a.md", "# Title\n", "a.md:1:1: This file has no frontmatter"),
         ("a.yaml", "name: demo\nrequires: 7\n", 'a.yaml:2:11: "requires" must be an object'),
         ("a.yaml", "# Notes\n---\nrequires: 7\n", 'a.yaml:3:11: "requires" must be an object'),
+        ("a.yaml", "name: demo\n---\nrequires: {tools: [Bash]}\n", "a.yaml:2:1: The file is not valid YAML: a second document"),
         ("a.json", '{"name": "demo",}', "a.json:1:16: This is not valid JSON"),
         ("a.json", '{"requires": {"a": ' + "[" * 62 + "]" * 62 + "}}", "The draft would be unreadable"),
         ("a.json", '{"ok": true, "frontmatter": {}, "lossy": []}', "Export with `-o FILE`"),
@@ -156,3 +157,10 @@ def test_a_sources_text_cannot_steer_the_terminal():
     assert all(
         line.isprintable() and not line.strip().startswith("::") for line in text.split("\n")
     )
+
+
+@pytest.mark.parametrize("name", ["mda", "autovault"])
+@pytest.mark.parametrize("tools", ["Bash(git log:*) Read", "[Bash, Read]"])
+def test_the_tools_that_a_skill_is_allowed_give_their_effects(imported, name, tools):
+    draft = imported(f"name: demo\nallowed-tools: {tools}", name)["contract"]
+    assert draft["capabilities"][0]["effects"] == ["read", "exec"]

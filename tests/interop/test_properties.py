@@ -12,10 +12,12 @@ from hypothesis import strategies as st
 
 from skillpact.conformance.versions import satisfies
 from skillpact.interop import ranges
-from skillpact.interop.frontmatter import BareYaml, Frontmatter, as_yaml
+from skillpact.interop.yaml_writer import as_yaml
 from skillpact.skill import schema
 from skillpact.skill.source import Source
 from skillpact.skill.strict_json import JsonDocument
+from skillpact.skill.yaml_block import YamlBlock
+from skillpact.skill.yaml_document import YamlDocument
 from support.machine import ROOT
 from support.skills import contract, process, skillpact, write
 
@@ -195,8 +197,8 @@ def test_each_value_of_a_contract_reaches_the_export_or_is_listed_as_lost(export
 
 @given(value=st.dictionaries(texts, values, max_size=3))
 def test_what_we_write_as_yaml_we_read_back(value):
-    source = BareYaml(Source("a.yaml", as_yaml(value).encode()))
-    assert json.dumps(Frontmatter(source).data) == json.dumps(value)
+    block = YamlBlock(Source("a.yaml", as_yaml(value).encode()), "file")
+    assert json.dumps(YamlDocument(block).data) == json.dumps(value)
 
 
 @given(lowest=versions, found=versions)

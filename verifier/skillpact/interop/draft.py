@@ -5,37 +5,36 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 from skillpact.errors import Refusal
-from skillpact.interop.ranges import as_constraint, is_skill_version
+from skillpact.interop.ranges import as_constraint
 from skillpact.skill import contract_writer
+from skillpact.skill.allowed_tools import effect_of_tool, split_tools
 from skillpact.skill.loader import parse_contract
 from skillpact.skill.scopes import EFFECTS, Effect
 from skillpact.skill.source import MAX_BYTES, Unreadable
 from skillpact.wording import clip, listing, show
 
-NO_VERSION = "0.0.0"
 NO_SUMMARY = "TODO(import): say what this does."
 
-_MAX_SUMMARY = 300
-_TOOLS: Mapping[Effect, str] = {
-    "read": r"read|grep|glob|fs\.read",
-    "write": r"write|edit|multiedit|notebookedit|fs\.write",
-    "exec": r"bash|(proc|shell)\..+",
-    "network": r"webfetch|websearch|(http|net)\.fetch|browser\..+",
+_DOTTED_TOOLS: Mapping[Effect, str] = {
+    "read": r"fs\.read",
+    "write": r"fs\.write",
+    "exec": r"(proc|shell)\..+",
+    "network": r"(http|net)\.fetch|browser\..+",
 }
 
 
 class Draft:
     def __init__(self, source: str, name: str, version: object) -> None:
         """`source` names the format. The name and the version are as that format gave them."""
-        self.uncertain: list[str] = []
         self.extensions: dict[str, Any] = {}
+        self._uncertain: dict[str, None] = {}
         self._source = source
         self._stated: set[Effect] = set()
         self._requirements: dict[str, list[dict[str, Any]]] = {}
         self._data = contract_writer.blank_contract(self._name(name), self._version(version))
 
     def doubt(self, where: str, why: str) -> None:
-        self.uncertain.append(f"{where}: {why}")
+        self._uncertain[f"{where}: {why}"] = None
 
     def permit(self, effect: Effect, scope: Iterable[str] | None) -> None:
         """Records what the source says of an effect. None stands for no limit."""
@@ -45,8 +44,7 @@ class Draft:
     def permit_tools(self, tools: Iterable[str]) -> None:
         """Call it last: a tool adds an effect, but does not widen a scope that was stated."""
         for tool in dict.fromkeys(tools):
-            name = tool.partition("(")[0].strip().lower()
-            effect = next((e for e, names in _TOOLS.items() if re.fullmatch(names, name)), None)
+            effect = effect_of_tool(tool) or _effect_of_dotted(tool)
             if effect is None:
                 self.doubt("permissions", f"the effects of the tool {show(tool)} are unknown")
             elif self._level(effect) == "none":
@@ -71,7 +69,9 @@ class Draft:
         """For the formats that describe a skill only as a whole."""
         if "license" in frontmatter:
             self._data["skill"]["license"] = frontmatter["license"]
-        summary = clip(" ".join(frontmatter.get("description", "").split()), _MAX_SUMMARY)
+        self.permit_tools(split_tools(frontmatter.get("allowed-tools")))
+        description = " ".join(frontmatter.get("description", "").split())
+        summary = clip(description, contract_writer.MAX_SUMMARY)
         effects = [effect for effect in EFFECTS if self._level(effect) != "none"]
         self.doubt("capabilities", "one stands for the whole skill; write one for each tool")
         return self.finish([capability("skill", summary or NO_SUMMARY, effects)])
@@ -84,7 +84,7 @@ class Draft:
             why = f'the source says nothing of {listing(unstated)}, so "none" is a guess'
             self.doubt("permissions", why)
         self.doubt("tests", "the source has none, and L2 needs one")
-        marker = {"source": self._source, "uncertain": self.uncertain}
+        marker = {"source": self._source, "uncertain": list(self._uncertain)}
         data = self._data | {"capabilities": capabilities}
         if self._requirements:
             data["requirements"] = self._requirements
@@ -103,15 +103,20 @@ class Draft:
         return name
 
     def _version(self, given: object) -> str:
-        if is_skill_version(given):
+        if contract_writer.is_version(given):
             return str(given)
         why = "the source gives none" if given is None else f"{show(given)} is not three numbers"
         self.doubt("skill.version", why)
-        return NO_VERSION
+        return contract_writer.NO_VERSION
 
 
 def capability(name: str, summary: str, effects: Iterable[Effect] = ()) -> dict[str, Any]:
     return {"id": name, "summary": summary, "role": "execution", "effects": list(effects)}
+
+
+def _effect_of_dotted(tool: str) -> Effect | None:
+    name = tool.partition("(")[0].strip().lower()
+    return next((e for e, names in _DOTTED_TOOLS.items() if re.fullmatch(names, name)), None)
 
 
 def _refuse_unreadable(raw: bytes) -> None:

@@ -3,9 +3,8 @@
 from collections.abc import Callable
 from typing import NamedTuple
 
-from skillpact.conformance.audit.case_audit import OBSERVABLE
-from skillpact.conformance.audit.usage import check_scope_widths
-from skillpact.conformance.results import EffectUse, TestRun
+from skillpact.conformance.audit.usage import is_wide
+from skillpact.conformance.results import TestRun
 from skillpact.errors import Refusal
 from skillpact.gate.examination import Evidence
 from skillpact.gate.levels import standing
@@ -124,9 +123,8 @@ def _privilege(facts: _Facts) -> _Answer:
 
 def _is_wide(contract: Contract, effect: Effect) -> bool:
     """`any`, or a scope such as `/**` that comes to the same."""
-    if effect in OBSERVABLE:
-        return any(check_scope_widths(contract, [EffectUse(effect, (), (), ())]))
-    return contract.reach(effect).allows("unrelated")
+    reach = contract.reach(effect)
+    return reach.is_unlimited or any(is_wide(effect, entry) for entry in reach.entries)
 
 
 def _metadata(facts: _Facts) -> _Answer:

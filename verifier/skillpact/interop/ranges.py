@@ -3,15 +3,9 @@
 import re
 
 from skillpact.conformance.versions import UnreadableConstraint, satisfies
-from skillpact.skill import schema
 
 _CARET = re.compile(r"\^([0-9]{1,9})(?:\.([0-9]{1,9}))?(?:\.([0-9]{1,9}))?(-[0-9A-Za-z.-]+)?")
 _RELEASE = re.compile(r"[0-9]+\.[0-9]+\.[0-9]+(-[0-9A-Za-z.-]+)?")
-
-
-def is_skill_version(value: object) -> bool:
-    pattern = schema.load("contract")["$defs"]["skill"]["properties"]["version"]["pattern"]
-    return isinstance(value, str) and bool(re.fullmatch(pattern, value))
 
 
 def is_release(version: str) -> bool:

@@ -3,10 +3,11 @@
 from pathlib import Path
 
 from skillpact.errors import Refusal
-from skillpact.interop.frontmatter import BareYaml, Frontmatter
 from skillpact.skill import schema, skill_md
 from skillpact.skill.source import Problem, Source, Unreadable
 from skillpact.skill.strict_json import JsonDocument
+from skillpact.skill.yaml_block import YamlBlock
+from skillpact.skill.yaml_document import YamlDocument
 from skillpact.wording import count
 
 
@@ -16,10 +17,10 @@ def read_frontmatter(path: Path) -> JsonDocument:
     source = _read(file)
     try:
         if file.suffix.lower() in (".yaml", ".yml"):
-            return Frontmatter(BareYaml(source))
+            return YamlDocument(YamlBlock(source, "file"))
         if file.suffix.lower() == ".json" or source.text.lstrip().startswith("{"):
             return _json_document(source)
-        return Frontmatter(source)
+        return YamlDocument(skill_md.frontmatter(source)[0])
     except Unreadable as error:
         message = error.problem.message.replace(f"{skill_md.FILE_NAME} has", "This file has")
         raise Refusal(error.problem._replace(message=message).located) from None

@@ -3,12 +3,11 @@
 from typing import Any
 
 from skillpact.interop import ranges
-from skillpact.interop.draft import NO_VERSION
 from skillpact.interop.export import Export, Exporter, dotted
 from skillpact.interop.os_capability import document as os_document
 from skillpact.interop.sources import refuse_any, schema_problems
 from skillpact.skill.contract import Capability
-from skillpact.skill.contract_writer import contract_bytes, valid_name
+from skillpact.skill.contract_writer import NO_VERSION, contract_bytes, is_version, valid_name
 from skillpact.skill.source import Source
 from skillpact.skill.strict_json import JsonDocument
 from skillpact.wording import show
@@ -50,7 +49,7 @@ def schema_errors(export: Export) -> list[str]:
 
 def _set_version(exporter: Exporter, document: dict[str, Any], *, is_imported: bool) -> None:
     ours, holder = exporter.contract.skill_version, os_document.version_holder(document)
-    if "version" in holder and not ranges.is_skill_version(holder["version"]):
+    if "version" in holder and not is_version(holder["version"]):
         why = f"the stored version {show(holder['version'])} is not SemVer, and stays"
         exporter.lose(("skill", "version"), why)
         return
