@@ -1,4 +1,5 @@
 import json
+import os
 import shutil
 from pathlib import Path
 
@@ -6,6 +7,8 @@ import pytest
 
 from policy.examples import policy, rule, save, skill
 from support import runner
+from support.loopback_sigstore import AMBIENT, SIGNER, Instance
+from support.machine import with_loopback_only
 from support.skills import (
     COMMAND,
     check,
@@ -76,6 +79,7 @@ def test_the_policys_keys_give_l3_but_the_callers_do_not_meet_its_demand(sandbox
     [
         ({}, (True, "ask")),
         ({"min_contract_version": "0.8"}, (False, "deny")),
+        ({"min_contract_version": "0.1"}, (False, "deny")),
         ({"skills": {"deny": ["bare"]}}, (False, "deny")),
     ],
 )
@@ -174,6 +178,23 @@ def test_a_change_brings_no_key_and_no_policy_of_its_own(repository, sandbox):
     assert against_the_base()["skills"][1]["level"] == "L2-tested"
     ran = skillpact("check", "--policy", save(policy(), "new.json"), "--base", "main")
     assert (ran.status, "is not in the base" in ran.stderr) == (1, True)
+
+
+def test_a_change_brings_no_sigstore_instance_of_its_own(repository, tmp_path):
+    save(policy(require_signature=True, trusted_keys=[SIGNER]), "conf/rules.json")
+    without_one = commit()
+    write("conf", {"trust.json": "{}"})
+    with_another = commit()
+    instance, trust = Instance(tmp_path / "instance"), ("--trust-config", "conf/trust.json")
+    shutil.copy(instance.config_file, "conf/trust.json")
+    skillpact("hash", "demo")
+    signing = (*COMMAND, "sign-sigstore", "demo", *trust)
+    process(*with_loopback_only(), *instance.serving(), *signing, env=os.environ | AMBIENT)
+    merged = commit()
+    for base, is_trusted in ((without_one, False), (with_another, False), (merged, True)):
+        report = check("--policy", "conf/rules.json", "--base", base, *trust)
+        is_noted = any("count for nothing" in note for note in report["notes"])
+        assert (report["ok"], is_noted) == (is_trusted, not is_trusted), report
 
 
 def test_an_old_branch_gets_todays_policy(repository):

@@ -31,6 +31,24 @@ def both(result):
         ("exec", ["$SKILL_DIR/bin/*"], "rm", False),
         ("exec", "any", "rm", True),
         ("exec", ["rmdir"], "rm", False),
+        ("exec", ["rm -rf /tmp/a"], "rm", True),
+        ("exec", ["RM.exe"], "rm", True),
+        ("exec", ["git rm"], "rm", False),
+        ("read", ["${WORKDIR}/secrets/a"], "$WORKDIR/secrets/**", True),
+        ("read", ["~root/.ssh/id_rsa"], "~/.ssh/**", True),
+        ("read", ["$WORKDIR/.home/.ssh/*"], "~/.ssh/**", True),
+        ("read", ["~/.ssh/id_rsa"], "~/.ssh", True),
+        ("write", ["/etc/cron.d/**"], "/etc", True),
+        ("write", ["$WORKDIR/.git/hooks/*"], "**/.git", True),
+        ("read", ["~/.sshd/a", "$WORKDIR/**"], "~/.ssh", False),
+        ("read", ["$WORKDIR/**/*.md"], "$WORKDIR/.env", False),
+        ("read", ["$WORKDIR/out/a"], "$WORKDIR/*", False),
+        ("network", ["evil.test:443"], "evil.test", True),
+        ("network", ["https://me@evil.test/a"], "evil.test", True),
+        ("network", ["[::1]:8080"], "@local", True),
+        ("network", ["fe80::1"], "@local", True),
+        ("network", ["fe80::1"], "fe80:*", True),
+        ("network", ["https://a.test/evil.test"], "evil.test", False),
         ("read", ["~/**"], "~/.ssh/**", True),
         ("read", "any", "/**", True),
         ("read", ["/**"], "~/.ssh/**", True),
@@ -294,3 +312,23 @@ def test_the_reference_agrees_on_the_fixtures(name, fixtures, reference):
         process(reference, *arguments, "policy.json").json,
     )
     assert essence(ours) == essence(theirs)
+
+
+def test_a_rule_on_a_program_holds_for_the_command_of_a_capability():
+    skill(capability={"entry": {"cli": ["sudo", "true"]}})
+    cause = decided(policy(rule("deny", "exec", "sudo")))["cause"]
+    assert (cause["decision"], text_at(cause["at"])) == ("deny", '"sudo",')
+    assert decided(policy(rule("deny", "exec", "*"), default="deny"))["decision"] == "allow"
+
+
+def test_the_text_for_a_set_lists_only_what_is_not_allowed():
+    folders = [skill(name, exec=["git", "rm"]) for name in ("one", "two")]
+    data = save(policy(rule("ask", "exec", "rm")))
+    text = skillpact("policy-check", *folders, data, "--format", "text").stdout
+    assert (text.count('run "rm"'), text.count('run "git"')) == (2, 0)
+
+
+@pytest.mark.parametrize("name", ["personal", "strict-ci"])
+def test_our_policies_let_a_skill_read_the_folder_that_it_is_given(name):
+    ran = skillpact("policy-check", skill(read=["$INPUT/**"]), ROOT / f"policies/{name}.json")
+    assert ran.json["decision"] == "allow"

@@ -7,7 +7,7 @@ import pytest
 from policy.examples import compiled, loses, policy, rule, save, skill
 from skillpact.policy.targets.harnesses import HARNESSES, schema_errors
 from skillpact.policy.targets.translation import Translation
-from support.skills import skillpact
+from support.skills import skillpact, write
 
 SOMETIMES = {"effects": [], "conditional_effects": [{"effect": "send", "when": "asked"}]}
 
@@ -299,3 +299,25 @@ def test_a_bad_server(server):
 )
 def test_the_last_look_at_the_settings_can_fail(harness, config):
     assert len(schema_errors(harness, Translation({}, (), config))) == 1
+
+
+@pytest.mark.parametrize(
+    ("sandbox", "decision"),
+    [
+        ({"network": "off"}, "deny"),
+        ({"network": "allowlist", "egress_allowlist": ["b.test"]}, "ask"),
+        ({"network": "allowlist", "egress_allowlist": ["a.test"]}, "allow"),
+    ],
+)
+def test_the_policys_sandbox_caps_a_tool_too(sandbox, decision):
+    skill(network=["a.test"])
+    rules = lists("claude-code", policy(sandbox=sandbox), "--mcp-server", "srv")
+    assert "mcp__srv__post" in rules[decision]
+
+
+@pytest.mark.parametrize("obstacle", ["out", "out/.cursor", "out/.cursor/cli.json/file"])
+def test_what_is_in_the_way_of_the_files_is_refused(obstacle):
+    write(".", {obstacle: "mine"})
+    command = ("policy-compile", skill(), save(policy()), "--target", "cursor")
+    ran = skillpact(*command, "-o", "out", "--force")
+    assert (ran.status, "in the way" in ran.stderr, Path(obstacle).read_text()) == (1, True, "mine")

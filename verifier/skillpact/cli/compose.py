@@ -43,6 +43,7 @@ def run(arguments: Namespace, console: Console) -> int:
                 for effect, each in union.items()
             ]
         )
+        yield from [""] * bool(union)
         found = count(len(paths), "dangerous path") if paths else "no dangerous path"
         yield terminal.verdict(not paths, f"{found} in {count(len(members), 'skill')}")
 

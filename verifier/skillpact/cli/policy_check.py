@@ -114,9 +114,10 @@ def _text(
         yield from policy_options.problems_text("error", list(shown.denials(decisions)), terminal)
         style = shown.decision_cell(decisions.worst_cause.decision)[1]
         yield f"{paint(name, 'strong')}: {paint(shown.headline(decisions), style)}"
-        if len(placed) == 1 or decisions.worst_cause.decision != "allow":
-            yield from shown.rulings_text(decisions, terminal)
-            yield from shown.capabilities_text(decisions, terminal)
+        objections = tuple(each for each in decisions.rulings if each.decision != "allow")
+        listed = decisions if len(placed) == 1 else decisions._replace(rulings=objections)
+        yield from shown.rulings_text(listed, terminal)
+        yield from shown.capabilities_text(listed, terminal)
         yield ""
     for path in decided.paths:
         yield from path_text(path, policy.compositions.get(path.id, "no rule"), terminal)

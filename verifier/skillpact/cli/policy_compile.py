@@ -47,7 +47,8 @@ def _compile(
         "schema_errors": schema_errors(harness, translation),
         "compositions": compositions_json(decided),
     }
-    if not policy_options.is_one_skill(arguments) and not arguments.render:
+    is_json = console.format == "json" and not arguments.render
+    if is_json and not policy_options.is_one_skill(arguments):
         keys["configs"] = {
             name: translate(harness, grants_of(decided, servers, only=name)).config
             for name in skills

@@ -26,8 +26,10 @@ def add_delivery(parser: ArgumentParser) -> None:
 
 def require_valid(arguments: Namespace, decided: SetDecision) -> None:
     """What an invalid skill does is not known, so no setting could be strict enough."""
-    if (arguments.render and arguments.output) or (arguments.force and not arguments.output):
-        raise UsageError("Give either `--render`, or `--output DIR` with or without `--force`.")
+    if arguments.render and arguments.output:
+        raise UsageError("Give either `--render` or `--output DIR`.")
+    if arguments.force and not arguments.output:
+        raise UsageError("`--force` replaces the files that `--output` writes. Give both.")
     for name, skill in decided.skills.items():
         if skill.cause.place:
             raise Refusal(f"{skill.cause.place}: {name} is refused. {skill.cause.why}")
@@ -84,6 +86,9 @@ def _write(translation: Translation, arguments: Namespace) -> list[str]:
     folder: Path = arguments.output
     files = {folder / name.removeprefix("~/"): text for name, text in translation.files.items()}
     for path in files:
+        parent = next(each for each in path.absolute().parents if os.path.lexists(each))
+        if not parent.is_dir() or (path.exists() and not path.is_file()):
+            raise Refusal(f"Cannot write {path}: something is in the way. Name another folder.")
         if os.path.lexists(path) and not arguments.force:
             raise Refusal(f"{path} exists. Merge the settings by hand, or give `--force`.")
     for path, text in files.items():

@@ -5,9 +5,10 @@ import os
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 
+from skillpact.errors import Refusal
 from skillpact.gate.decisions import decisions_of
 from skillpact.gate.examination import Evidence, validate_only
-from skillpact.gate.request import Bar, PolicySource, Request
+from skillpact.gate.request import Bar, Comparison, PolicySource, Request
 from skillpact.gate.results import PolicyFile, Report, SkillResult
 from skillpact.policy import decision
 from skillpact.policy.composition import DangerousPath, Member, find_paths, verdicts_on
@@ -31,6 +32,8 @@ def under_policy(
         error = f"The policy has {count(len(invalid.problems), 'mistake')}, so nothing was checked."
         unusable = PolicyFile(source.path, errors=invalid.problems)
         return Report((), errors=(error,), shard=request.shard, policy=unusable)
+    if source.base and request.bar.roots.config_file:
+        policing.look_at_the_roots(request.bar.roots.config_file, source.base, request.paths)
     bar, policy = request.bar, policing.policy
     bar = bar._replace(trusted=bar.trusted | policy.trusted_keys, roots=policy.roots(bar.roots))
     report = work(request._replace(bar=bar), policing)
@@ -50,11 +53,7 @@ class Policing:
         self._is_edited = False
         self._mistakes: tuple[Problem, ...] = ()
         self._paths: tuple[DangerousPath, ...] = ()
-        approved = None
-        if base:
-            from skillpact.gate.approved import approved_content
-
-            approved = approved_content(path, base, skills)
+        approved = _approved(path, base, skills) if base else None
         if approved is None:
             self.policy = load_policy(path)
         elif _holds(path, approved):
@@ -68,6 +67,16 @@ class Policing:
         digest = hashlib.sha256(self.policy.document.source.text.encode()).hexdigest()
         warnings = () if self._is_edited else self.policy.warnings
         return PolicyFile(self.policy.file, digest, self._mistakes, warnings)
+
+    def look_at_the_roots(self, path: str, base: Comparison, skills: Sequence[str]) -> None:
+        """Whoever writes the trust configuration can sign as any identity."""
+        keyless = {key for key in self.policy.trusted_keys if key.startswith("sigstore")}
+        if keyless and _is_changed(path, base, skills):
+            self.policy = self.policy._replace(trusted_keys=self.policy.trusted_keys - keyless)
+            self.notes.append(
+                f"The trust configuration {path} is not as the base has it, "
+                "so the policy's Sigstore signers count for nothing until it is merged."
+            )
 
     def look_at_the_set(self, skills: Iterable[Skill], bar: Bar) -> None:
         """All the skills that were found, also those that this run leaves to another shard."""
@@ -126,6 +135,20 @@ class Policing:
         except InvalidPolicy as invalid:
             self._mistakes = invalid.problems
             self.errors.append(f"This change leaves mistakes in {path}.")
+
+
+def _approved(path: str, base: Comparison, skills: Sequence[str]) -> bytes | None:
+    from skillpact.gate.approved import approved_content
+
+    return approved_content(path, base, skills)
+
+
+def _is_changed(path: str, base: Comparison, skills: Sequence[str]) -> bool:
+    try:
+        approved = _approved(path, base, skills)
+    except Refusal:  # the base does not have it
+        return True
+    return approved is not None and not _holds(path, approved)
 
 
 def _holds(path: str, content: bytes) -> bool:

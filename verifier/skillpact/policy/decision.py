@@ -8,7 +8,7 @@ from skillpact.policy.entries import MAX_CHARACTERS, Declared, action, is_too_la
 from skillpact.policy.matching import deciding_rule, is_everything
 from skillpact.policy.model import STRICTNESS, Decision, Policy, Rule
 from skillpact.rules.validation import Validation
-from skillpact.skill.contract import VERSIONS, Capability, Contract
+from skillpact.skill.contract import Capability, Contract
 from skillpact.skill.loader import Skill
 from skillpact.skill.scopes import PATH_EFFECTS, Effect, has_traversal
 from skillpact.skill.source import Place
@@ -124,7 +124,7 @@ def barrier(policy: Policy, name: str, version: str | None, *, is_trusted: bool)
         at = ("skills", "deny", policy.denied_skills.index(name))
         why = f"The policy denies {show(name)} by name."
         return Verdict("deny", why, "skills.deny", at, ("skill", "name"))
-    if _numbers(version or VERSIONS[0]) < _numbers(policy.min_contract_version):
+    if _numbers(version or "0.0") < _numbers(policy.min_contract_version):
         key, has = "min_contract_version", f"its version is {version}" if version else "it has none"
         why = f"The policy needs a contract of {policy.min_contract_version} or later, and {has}."
         return Verdict("deny", why, key, (key,), ("contract_version",))
@@ -153,6 +153,7 @@ class _Judge:
 
     def capability(self, capability: Capability) -> CapabilityDecision:
         verdicts = tuple(map(self.entry, used(self._contract, capability)))
+        verdicts += _on_command(capability, self._policy, verdicts)
         cause = strictest_of(verdict for verdict in verdicts if verdict.when is None)
         asks = capability.is_destructive and self._policy.asks_on_destructive
         if asks and cause.decision == "allow":
@@ -161,8 +162,24 @@ class _Judge:
         return CapabilityDecision(capability, verdicts, cause, strictest_of([cause, *verdicts]))
 
 
+def _on_command(
+    capability: Capability, policy: Policy, verdicts: tuple[Verdict, ...]
+) -> tuple[Verdict, ...]:
+    """The program of `entry.cli` need not be declared, yet a rule that names it holds."""
+    if not capability.cli:
+        return ()
+    program = capability.cli[0]
+    rule, pattern = deciding_rule(policy.rules["exec"], program)
+    is_named = pattern is not None and not is_everything("exec", pattern)
+    is_judged = any((v.effect, v.entry, v.when) == ("exec", program, None) for v in verdicts)
+    if rule.decision == "allow" or not is_named or is_judged:
+        return ()
+    declared = Declared("exec", program, (*capability.at, "entry", "cli", 0))
+    return (_about(declared, _by_rule(rule, pattern, program)),)
+
+
 def _on_entry(contract: Contract, policy: Policy, declared: Declared) -> Verdict:
-    effect, entry, at, when = declared
+    effect, entry, *_ = declared
     permission = contract.permissions[effect]
     rule, pattern = deciding_rule(policy.rules[effect], entry)
     is_unlimited = effect in policy.never_auto_allow_any and is_everything(effect, entry)
@@ -177,6 +194,11 @@ def _on_entry(contract: Contract, policy: Policy, declared: Declared) -> Verdict
         verdict = Verdict("ask", "and its contract asks for a yes each time", "confirm")
     else:
         verdict = _by_rule(rule, pattern, entry)
+    return _about(declared, verdict)
+
+
+def _about(declared: Declared, verdict: Verdict) -> Verdict:
+    effect, entry, at, when = declared
     why = f"It may {action(effect, entry)}, {verdict.why}."
     return verdict._replace(why=why, at=at, effect=effect, entry=entry, when=when)
 

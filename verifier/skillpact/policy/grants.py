@@ -11,7 +11,14 @@ from typing import NamedTuple
 from skillpact.policy.composition import SetDecision, verdicts_on
 from skillpact.policy.decision import CapabilityDecision, Verdict
 from skillpact.policy.losses import Losses
-from skillpact.policy.matching import covers, deciding_rule, everything, is_everything, may_meet
+from skillpact.policy.matching import (
+    covers,
+    deciding_rule,
+    everything,
+    is_everything,
+    may_meet,
+    program_name,
+)
 from skillpact.policy.model import STRICTNESS, Decision, Policy, strictest
 from skillpact.policy.spelling import Anchor, locate
 from skillpact.skill.globs import glob
@@ -86,7 +93,7 @@ def grants_of(decided: SetDecision, servers: Mapping[str, str], only: str | None
             asked += _of_capability(capability)
             if tool_name := each.capability.mcp_tool:
                 tool = Tool(servers.get(name), tool_name)
-                tools[tool] = strictest(tools.get(tool, "allow"), capability.decision_worst_case)
+                tools[tool] = strictest(tools.get(tool, "allow"), _of_tool(capability, policy))
         for effect, entry, decision, _ in (within_sandbox(policy, each) for each in asked):
             entries[effect, entry] = strictest(entries.get((effect, entry), "allow"), decision)
         losses.add(*_losses_of(name, decided, shared))
@@ -139,6 +146,12 @@ def _of_capability(decided: CapabilityDecision) -> Iterator[Grant]:
             yield grant
 
 
+def _of_tool(decided: CapabilityDecision, policy: Policy) -> Decision:
+    """An MCP server runs outside the harness's sandbox, so its tool has to keep the policy's."""
+    capped = (within_sandbox(policy, _grant(each)).decision for each in decided.verdicts)
+    return strictest(decided.decision_worst_case, *capped)
+
+
 def _under_every_name(grants: list[Grant]) -> list[Grant]:
     """What holds for `/bin/rm` holds for `rm`, and the reverse."""
     restricted = [each for each in grants if each.effect == "exec" and each.decision != "allow"]
@@ -147,11 +160,16 @@ def _under_every_name(grants: list[Grant]) -> list[Grant]:
         for each in restricted
         if each.entry.startswith("/") and not each.entry.endswith("/")
     )
+    by_program: dict[str | None, list[Grant]] = {}  # None: those with a wildcard
+    for each in restricted:
+        key = program_name(each.entry) if glob(each.entry).is_literal else None
+        by_program.setdefault(key, []).append(each)
 
     def raised(grant: Grant) -> Grant:
         if grant.effect != "exec" or not glob(grant.entry).is_literal:
             return grant
-        met = (each.decision for each in restricted if may_meet("exec", each.entry, grant.entry))
+        near = (*by_program.get(program_name(grant.entry), ()), *by_program.get(None, ()))
+        met = (each.decision for each in near if may_meet("exec", each.entry, grant.entry))
         return grant._replace(decision=strictest(grant.decision, *met))
 
     return list(dict.fromkeys(map(raised, (*grants, *by_name))))

@@ -19,9 +19,8 @@ class Losses:
 
     def of_entry(self, grant: tuple[Effect, str, Decision, bool], loss: str) -> None:
         effect, entry, decision, _ = grant
-        self._grouped.setdefault((f"{decision} {effect}", loss), {})[object_of(effect, entry)] = (
-            None
-        )
+        names = self._grouped.setdefault((f"{decision} {effect}", loss), {})
+        names[object_of(effect, entry)] = None
 
     def of_tool(self, name: str, decision: Decision, loss: str) -> None:
         self._grouped.setdefault((f"{decision} tool", loss), {})[show(name)] = None

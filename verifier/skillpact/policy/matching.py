@@ -6,13 +6,14 @@ and gets the strictest decision of any of them.
 
 import re
 from functools import lru_cache
-from itertools import product
+from itertools import product, takewhile
 
 from skillpact.policy.model import STRICTNESS, Rule
 from skillpact.skill.globs import glob
 from skillpact.skill.scopes import PATH_EFFECTS, Effect, contains, overlaps
 
 _HOMES = ("~", "/home/*", "/users/*", "/root")
+_HOST_OF_A_URL = re.compile(r"(?:[^/]*//)?(?:[^/@]+@)?(\[[^]/]*\]|[^:/]+)(?::[0-9]+)?(?:/.*)?")
 
 
 def everything(effect: Effect) -> str:
@@ -42,7 +43,7 @@ def deciding_rule(rules: tuple[Rule, ...], entry: str) -> tuple[Rule, str | None
             met += [
                 (rule, pattern)
                 for pattern in rule.scope
-                if may_meet(effect, pattern, entry)
+                if (may_meet(effect, pattern, entry) or _is_in_folder(effect, pattern, entry))
                 and not any(covers(effect, earlier, pattern) for earlier in above)
             ]
         above += rule.scope
@@ -64,21 +65,39 @@ def may_meet(effect: Effect, one: str, other: str) -> bool:
     return any(overlaps(effect, *pair) for pair in product(ours, theirs))
 
 
+def program_name(entry: str) -> str:
+    """Without its folder and arguments. Entries with no wildcard meet only if this is the same."""
+    return entry.lower().strip().partition(" ")[0].rpartition("/")[2].removesuffix(".exe")
+
+
+def _is_in_folder(effect: Effect, pattern: str, entry: str) -> bool:
+    """Whoever restricts `~/.ssh` means the keys in it."""
+    if effect not in PATH_EFFECTS or not glob(pattern.rpartition("/")[2]).is_literal:
+        return False
+    start = "/".join(takewhile(lambda segment: segment != "**", entry.split("/")))
+    return "/" in start and may_meet(effect, f"{pattern}/**", start)
+
+
 @lru_cache(maxsize=2**14)
 def _spellings(effect: Effect, entry: str) -> tuple[str, ...]:
-    entry = entry.lower()  # macOS and Windows ignore the case
+    entry = entry.lower().strip()  # macOS and Windows ignore the case
     if effect == "network":
-        return (entry.removesuffix("."),)
-    name = entry.rpartition("/")[2]
-    if effect == "exec" and (entry.startswith("/") or glob(name).is_literal):
-        return (entry,) if name == entry else (entry, name)
+        url = _HOST_OF_A_URL.fullmatch(entry)
+        return ((url[1] if url else entry).removesuffix("."),)
+    if effect == "exec":
+        name = program_name(entry)
+        is_named = entry.startswith("/") or "/" not in entry or glob(name).is_literal
+        return (entry, name) if is_named and name != entry else (entry,)
     if effect not in PATH_EFFECTS:
         return (entry,)
     if anywhere := re.fullmatch(r"/?(\*\*(/.*)?)", entry, re.DOTALL):
         return anywhere[1], f"/{anywhere[1]}"
+    entry = re.sub(r"^\$\{(\w+)\}", r"$\1", entry)
     first, slash, rest = entry.partition("/")
-    if first in ("~", "$home", "${home}"):
+    if first == "$home" or first.startswith("~"):
         return tuple(f"{home}{slash}{rest}" for home in _HOMES)
+    if in_home := re.fullmatch(r"\$workdir/\.home(/.*)?", entry, re.DOTALL):
+        return entry, *_spellings(effect, f"~{in_home[1] or ''}")  # as the audit reads it
     if first and not first.startswith(("$", "remote:")):
         in_project = f"$workdir/{entry}"
         return (in_project,) if glob(first).is_literal else (in_project, entry)

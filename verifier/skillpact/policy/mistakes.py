@@ -24,12 +24,13 @@ from skillpact.trust.signatures import trusted_signers
 from skillpact.wording import choices, show, suggest
 
 _Mistake = tuple[bool, Pointer, str, str]  # whether it is an error, where, what, and the cure
+_ONE_LEVEL = re.compile(r"\*[^*/]*")
 _MAX_COMPARED = 200  # patterns of one effect; looking for hidden ones is quadratic
 
 
 def find(policy: Policy) -> tuple[list[Problem], list[Problem]]:
     """The errors and the warnings, each in the order of the file."""
-    mistakes = [*_in_keys(policy), *_in_names(policy)]
+    mistakes = [*_in_keys(policy), *_in_names(policy), *_in_sandbox(policy)]
     for rules in policy.rules.values():
         mistakes += [*_in_scopes(rules), *_hidden(rules)]
     errors: list[Problem] = []
@@ -57,12 +58,19 @@ def _in_keys(policy: Policy) -> Iterator[_Mistake]:
 
 def _in_names(policy: Policy) -> Iterator[_Mistake]:
     for index, name in enumerate(policy.denied_skills):
-        if not re.fullmatch(r"[^\s*?A-Z]+", name):
+        if not re.fullmatch(r"[^\s*?A-Z/@,]+", name):
             message = f"{show(name)} is the name of no skill, so it denies nothing."
-            yield True, ("skills", "deny", index), message, "Write each name out, in lower case."
+            yield True, ("skills", "deny", index), message, "Write each name alone, in lower case."
     if policy.document.data.get("skills", {}).get("allow") and not policy.allowed_skills:
         message = "This list has no effect: it keeps no other skill out, and lifts no ask."
         yield False, ("skills", "allow"), message, 'Set "allowlist_overrides_ask", or remove it.'
+
+
+def _in_sandbox(policy: Policy) -> Iterator[_Mistake]:
+    _, network, hosts = policy.sandbox
+    if hosts is not None and network in (None, "on"):
+        fix = 'Set "network" to "allowlist", or remove the list.'
+        yield False, ("sandbox", "egress_allowlist"), "This list keeps no host out.", fix
 
 
 def _in_scopes(rules: tuple[Rule, ...]) -> Iterator[_Mistake]:
@@ -71,9 +79,15 @@ def _in_scopes(rules: tuple[Rule, ...]) -> Iterator[_Mistake]:
             fix = 'For a rule on everything, leave "scope" out.'
             yield False, (*rule.at, "scope"), "An empty scope matches nothing.", fix
         for index, pattern in enumerate(rule.scope or ()):
+            at, is_restriction = (*rule.at, "scope", index), rule.decision != "allow"
             if cure := _why_it_matches_nothing(rule.effect, pattern):
                 message = f"{show(pattern)} matches nothing that a contract should declare."
-                yield rule.decision != "allow", (*rule.at, "scope", index), message, cure
+                yield is_restriction, at, message, cure
+            elif is_restriction and rule.effect in PATH_EFFECTS and _ONE_LEVEL.fullmatch(pattern):
+                message = f"{show(pattern)} matches only at the top of the working folder."
+                wide = "**" if pattern == "*" else f"**/{pattern}"
+                fix = f"Write {show(wide)} for any folder, or else {show('$WORKDIR/' + pattern)}."
+                yield pattern == "*", at, message, fix
 
 
 def _why_it_matches_nothing(effect: Effect, pattern: str) -> str | None:
@@ -81,6 +95,8 @@ def _why_it_matches_nothing(effect: Effect, pattern: str) -> str | None:
         return "Write a pattern with no space around it."
     if pattern.startswith("@") and (effect, pattern) != ("network", LOCAL):
         return f'The only token is "{LOCAL}", under network.'
+    if re.search(r"\{[^{},]*,[^{}]*\}", pattern) or (effect == "exec" and "," in pattern):
+        return "Write each choice as a pattern of its own."
     if effect == "network" and re.search(r"[/\s,]|^[^:]*:[0-9]+$|^\.", pattern):
         return 'Write one host alone, such as "example.com" or "*.example.com".'
     if effect == "exec" and " " in pattern and "/" not in pattern:
