@@ -180,9 +180,7 @@ def test_bad_input_is_refused_and_logged(name, stdin):
 def test_the_whole_process_tree_ends(how):
     marker = uuid.uuid4().hex
     script = f"""
-        import shutil
-import subprocess
-from importlib.resources import files
+        import subprocess
         subprocess.Popen(['sh', '-c', 'trap "" TERM; sleep 600; : {marker}'], start_new_session=True)
         Path('started').touch()
         print(1) if a == 'exit' else time.sleep(600)
@@ -223,7 +221,12 @@ def test_a_contracts_command_runs_on_the_callers_files(fixtures):
         ["a", "b"],
     )
     with_contract("print(a, sys.stdin.read())")
-    assert run("tool", "--root", "root", "--", "--root", "-x").stdout == "['--root', '-x'] \n"
+    assert run("tool", "--root", "root", "--", "--root", "-x").stdout == "['--root', '-x'] {}\n"
+    assert (
+        process("sh", "-c", '"$@" <&-', "sh", *COMMAND, "run", "tool", "--root", "root").stdout
+        == "[] \n"
+    )
+    assert call({"args": ["\0"]}).startswith("SKILL_VALIDATION_ERROR")
     assert (
         run("demo_tool", "--root", "root", stdin='{"args": ["x"], "stdin": "y"}').json
         == "['x'] y\n"

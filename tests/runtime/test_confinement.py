@@ -3,6 +3,10 @@
 import json
 import os
 import shutil
+import subprocess
+import sys
+import time
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
@@ -104,7 +108,7 @@ def test_an_undeclared_write_is_stopped(write_scope, script):
 
 def test_an_input_is_not_overwritten_unless_it_is_named_as_an_output():
     with_contract("Path(a[-1]).write_text('x')", declare={"read": ["$INPUT"], "write": ["$OUTPUT"]})
-    assert (call({"args": ["a.txt"]})[:6], tree()) == ("SKILL_", FILES)
+    assert ("To let it overwrite a.txt" in call({"args": ["a.txt"]}), tree()) == (True, FILES)
     for arguments in ({"args": ["-o", "a.txt"]}, {"args": ["b.log"], "output": ["b.log"]}):
         assert call(arguments) == ""
     assert tree() == FILES | {"a.txt": "x", "b.log": "x"}
@@ -118,7 +122,7 @@ def test_only_the_caller_names_files_outside_the_working_folder(tmp_path):
     os.symlink("../outside.txt", "work/link")
     os.symlink("docs/c.md", "work/inner")
     for name in (str(tmp_path / "outside.txt"), "../outside.txt", "link"):
-        assert "No such file" in call({"args": [name, "copy"]})
+        assert "Only `--input` and `--output` lead out" in call({"args": [name, "copy"]})
         assert "outside the working folder" in call({"input": [name]})
     assert (call({"args": ["inner", "copy"]}), tree()["copy"]) == ("", "C")
     assert call(inputs=[str(tmp_path / "outside.txt")], outputs=[str(tmp_path / "copy.txt")]) == ""
@@ -191,16 +195,112 @@ def test_a_conditional_effect_gets_only_the_scope_that_a_policy_decides_on():
 
 
 def test_the_home_is_no_working_folder_by_default(monkeypatch, tmp_path):
-    with_manifest("print(1)", capabilities=["filesystem-read"])
     monkeypatch.setenv("HOME", str(tmp_path))
-    assert "holds your home" in call(cwd=None)
-    assert call(cwd=".") == 1
+    with_contract("print(open(a[0]).read())", declare={"read": ["$INPUT"]})
+    for arguments in ({"args": ["outside.txt"]}, {"input": ["outside.txt"]}):
+        assert "holds your home" in call(arguments, cwd=None)
+    assert (
+        call(inputs=["outside.txt"], cwd=None)
+        == call({"args": ["outside.txt"]}, cwd=".")
+        == "canary\n"
+    )
 
 
-def test_no_tool_writes_the_log_or_its_own_declaration():
-    script = "print(json.dumps([os.access(p, os.W_OK) for p in ('work', 'audit.jsonl', 'root/skills/demo/skill-runtime.json')]))"
-    with_manifest(script, capabilities=["filesystem-write"])
-    assert call(cwd=".") == [True, False, False]
+TRIES_EACH = """
+    done = []
+    for path in a:
+        for attempt in (lambda: os.rename(path, path + "-moved"), lambda: open(path, "a")):
+            try:
+                attempt()
+                done += [path] * (path not in done)
+            except OSError:
+                pass
+    print(json.dumps(done))
+"""
+
+
+def test_no_tool_changes_the_log_or_its_own_skill():
+    with_manifest(TRIES_EACH, capabilities=["filesystem-write"])
+    paths = [
+        "logs",
+        "logs/audit.jsonl",
+        "root",
+        "root/skills",
+        "root/skills/demo/skill-runtime.json",
+        "work",
+    ]
+    assert call({"a": paths}, cwd=".", audit_log="logs/audit.jsonl") == ["work"]
+    assert call({"a": ["skill-runtime.json", "tool.py", "new"]}, cwd="root/skills/demo") == ["new"]
+
+
+def test_no_tool_sees_the_verified_copies(monkeypatch):
+    os.mkdir("work/tmp")
+    monkeypatch.setattr("tempfile.tempdir", os.path.abspath("work/tmp"))
+    with_manifest(
+        "print(json.dumps([len(os.listdir(p)) for p in Path('tmp').iterdir()]))",
+        capabilities=["filesystem-write"],
+    )
+    assert call() == [0]
+
+
+def test_calls_on_one_file_take_turns():
+    with_contract(
+        "text = open('a.txt').read(); open('a.txt', 'w').write(text + 'x')",
+        declare={"write": ["$WORKDIR/*.txt"]},
+    )
+    with executor(allow=["filesystem-write"]) as running, ThreadPoolExecutor(6) as pool:
+        list(pool.map(lambda _: running.execute("tool", {}), range(6)))
+    assert tree()["a.txt"] == "Axxxxxx"
+
+
+def test_what_someone_else_changed_meanwhile_is_not_overwritten():
+    with_contract(
+        "open('b.log', 'w'); open('docs/ready', 'w'); input(); open('a.txt', 'w')",
+        declare={"write": ["a.txt", "b.log", "docs/**"]},
+    )
+    reader, writer = os.pipe()
+    with executor(allow=["filesystem-write"]) as running, ThreadPoolExecutor(1) as pool:
+        result = pool.submit(running.execute, "tool", {}, pipe=reader)
+        while not Path("work/docs/ready").exists() and not result.done():
+            time.sleep(0.01)
+        write("work", {"a.txt": "mine"})
+        os.write(writer, b"\n")
+        assert "has changed a.txt" in str(result.exception())
+    assert (tree()["a.txt"], tree()["b.log"]) == ("mine", "B")
+
+
+def test_a_database_comes_and_goes_with_its_journal():
+    script = "import sqlite3; d = sqlite3.connect(a[0]); d.execute('pragma journal_mode=wal'); d.execute('create table if not exists t(a)')\n"
+    script += "d.execute('insert into t values (1)'); d.commit(); print(*d.execute('select count(*) from t').fetchone(), flush=True); os._exit(0)"
+    with_contract(script, declare={"read": ["$INPUT"], "write": ["$INPUT"]})
+    write("work", {"d.db": ""})
+    assert [call({"args": ["d.db"]}) for _ in range(2)] == ["1\n", "2\n"]
+    holds_it = "import sqlite3; d = sqlite3.connect('work/d.db'); print(*d.execute('select 1 from t'), flush=True); input()"
+    with subprocess.Popen(
+        [sys.executable, "-c", holds_it], stdin=subprocess.PIPE, stdout=subprocess.PIPE
+    ) as other:
+        other.stdout.readline()
+        assert "Something else is using" in call({"args": ["d.db"]})
+
+
+@pytest.mark.parametrize("name", ["a.txt.lock", "__pycache__/a.pyc"])
+def test_a_move_loses_nothing(name):
+    with_contract(
+        f"os.makedirs('__pycache__'); os.rename('a.txt', {name!r})", declare={"write": ["a.txt"]}
+    )
+    call()
+    assert list(tree().values()).count("A") == 1
+
+
+def test_a_file_keeps_its_other_names_and_any_name_is_found():
+    os.link("work/a.txt", "work/twin")
+    names = ["9.41\u202fAM *?.png", *(f"{number}.txt" for number in range(1200))]
+    write("work", dict.fromkeys(names, ""))
+    with_contract(
+        "[open(p, 'a').write('x') for p in a if os.stat(p)]", declare={"write": ["$INPUT"]}
+    )
+    assert call({"args": ["a.txt", *names]}) == ""
+    assert tree() == FILES | dict.fromkeys(names, "x") | {"a.txt": "Ax", "twin": "Ax"}
 
 
 @pytest.mark.parametrize("capabilities", [[], ["filesystem-read"], ["filesystem-write"]])

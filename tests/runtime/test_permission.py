@@ -89,6 +89,14 @@ def test_the_callers_own_code_can_deny_any_call():
     assert (answers, log()[1]["decision"]) == ([1, "SKILL_POLICY_ERROR: Too many."], "deny")
 
 
+def test_a_folder_above_a_denied_path_is_denied(tmp_path, monkeypatch):
+    write(".", {"users/me/.ssh/key": "canary"})
+    monkeypatch.setenv("HOME", str(tmp_path / "users/me"))
+    with_contract("print(1)", declare={"read": ["$INPUT"]})
+    rules = [{"effect": "read", "scope": ["~/.ssh/**"], "decision": "deny"}]
+    assert "meets the rule" in call(inputs=[tmp_path / "users"], policy=policy(rules=rules))
+
+
 def test_a_signature_that_the_policy_trusts():
     key = seal(with_contract("print(1)"))
     assert call(policy=policy(require_signature=True, trusted_keys=[key])) == "1\n"

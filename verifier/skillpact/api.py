@@ -68,7 +68,7 @@ def validate(skill: Skill | AnyPath) -> Validation:
 
 def check(
     *paths: AnyPath,
-    min_level: Level | None = None,
+    min_level: Level | str | None = None,
     trusted_keys: Iterable[str] = (),
     policy: AnyPath | None = None,
     allow_uncontracted: bool = False,
@@ -77,7 +77,11 @@ def check(
     """What `skillpact check` does."""
     request = Request(
         paths=tuple(os.fspath(path) for path in paths) or (".",),
-        bar=Bar(min_level, trusted_signers(list(trusted_keys)), allow_uncontracted),
+        bar=Bar(
+            Level.named(min_level) if isinstance(min_level, str) else min_level,
+            trusted_signers(list(trusted_keys)),
+            allow_uncontracted,
+        ),
         tests=TestOptions(jobs=host.processors()) if run_tests else None,
         policy=PolicySource(os.fspath(policy)) if policy else None,
     )

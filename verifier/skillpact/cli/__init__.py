@@ -106,6 +106,8 @@ def _parse(
 def guarded(work: Callable[[], int], console: Console) -> int:
     """Turns every way in which the work can end into a message and an exit status."""
     signal.signal(signal.SIGTERM, _raise_interrupt)
+    if hasattr(signal, "SIGHUP") and signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:  # nohup
+        signal.signal(signal.SIGHUP, _raise_interrupt)
     try:
         return work()
     except KeyboardInterrupt:

@@ -87,7 +87,7 @@ def run_request(request: Request, console: Console) -> int:
 
 
 def request_of(arguments: Namespace) -> Request:
-    min_level = _level(arguments.min_level)
+    min_level = Level.named(arguments.min_level) if arguments.min_level else None
     if arguments.no_tests and min_level in (Level.L2, Level.L3):
         raise UsageError(f"{min_level.name} needs the tests. Run them, or lower `min-level` to L1.")
     revision = arguments.changed_since or arguments.base
@@ -111,15 +111,6 @@ def request_of(arguments: Namespace) -> Request:
         shard=_shard(arguments.shard) if arguments.shard else None,
         policy=PolicySource(arguments.policy, base) if arguments.policy is not None else None,
     )
-
-
-def _level(text: str | None) -> Level | None:
-    if not text:
-        return None
-    for level in (Level.L1, Level.L2, Level.L3):
-        if text.strip() in (level.name, level.value):
-            return level
-    raise UsageError(f"`min-level` is {show(text)}. Use L1, L2 or L3.")
 
 
 def _shard(text: str) -> Shard:

@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from skillpact import extras
 from skillpact.cli.console import Console
 from skillpact.cli.runtime_options import add_calling, registry_of, settings_of
+from skillpact.runtime.bindings import working_folder
 from skillpact.runtime.host_settings import HOSTS
 
 _PATHS = ("root", "cwd", "policy", "audit_log", "skills_path")
@@ -25,6 +26,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(arguments: Namespace, console: Console) -> int:
     registry, settings = registry_of(arguments), settings_of(arguments)
+    working_folder(settings.cwd)
     extras.require("mcp")
     if host := HOSTS.get(arguments.print_config):
         # -P: the host starts it in a project, whose files must not be importable.

@@ -9,7 +9,7 @@ from skillpact.cli.arguments import add_root
 from skillpact.cli.console import Console
 from skillpact.errors import UsageError
 from skillpact.policy.document import load_policy
-from skillpact.runtime.areas import working_folder
+from skillpact.runtime.bindings import working_folder
 from skillpact.runtime.guidance import LEVELS, Mode, apply_guidance
 from skillpact.runtime.registry import Registry
 from skillpact.skill.source import MAX_BYTES, Source, Unreadable

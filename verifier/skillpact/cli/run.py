@@ -1,6 +1,7 @@
 """`skillpact run`"""
 
 import os
+import stat
 import sys
 from argparse import ArgumentParser, Namespace
 from typing import Any
@@ -44,7 +45,10 @@ def run(arguments: Namespace, console: Console) -> int:
             name, value, is_json = _request(registry, arguments)
         except SkillError as error:
             executor.refuse(arguments.tool, error)
-        result = executor.execute(name, value, inputs=inputs, outputs=outputs)
+        is_piped = not is_json and sys.stdin and stat.S_ISFIFO(os.fstat(0).st_mode)
+        result = executor.execute(
+            name, value, inputs=inputs, outputs=outputs, pipe=0 if is_piped else None
+        )
     sys.stderr.writelines(f"{one_line(line)}\n" for line in result.stderr.splitlines())
     if is_json:
         console.lines([as_json(result.value, separators=(",", ":"))])
@@ -67,13 +71,21 @@ def _request(registry: Registry, arguments: Namespace) -> tuple[str, Any, bool]:
             raise invalid(f"{name} takes JSON on stdin, and no arguments.")
         return name, _parsed(_stdin()), True
     has_words = words or arguments.input or arguments.output
-    if has_words or sys.stdin.isatty() or not (raw_input := _stdin()).strip():
-        return name, {"args": words}, False
+    if has_words:
+        # A pipe is handed on. A file is not, since a tool could open that again to write.
+        is_file = sys.stdin and stat.S_ISREG(os.fstat(0).st_mode)
+        return (
+            name,
+            {"args": words, "stdin": _stdin().decode(errors="replace") if is_file else ""},
+            False,
+        )
+    if not sys.stdin or sys.stdin.isatty() or not (raw_input := _stdin()).strip():
+        return name, {}, False
     return name, _parsed(raw_input), True
 
 
 def _stdin() -> bytes:
-    raw = sys.stdin.buffer.read(_MAX_INPUT + 1)
+    raw = sys.stdin.buffer.read(_MAX_INPUT + 1) if sys.stdin else b""
     if len(raw) > _MAX_INPUT:
         raise invalid(f"The input is over {_MAX_INPUT >> 20} MiB.")
     return raw

@@ -64,12 +64,12 @@ def examine_engines(arguments: Namespace, console: Console) -> int:
         found = which(command, path=os.pathsep.join(search_path()))
         # A contract's command is a stranger's choice, and is not run outside the sandbox.
         is_ours = any(tool.manifest and tool.engine == engine for tool in tools)
-        detail = (
-            {"version": version_of(found) if is_ours else None}
-            if found
-            else {"error": "not on PATH"}
+        version = version_of(found) if found and is_ours else None
+        error = (
+            "not on PATH" if not found else "it does not start" if is_ours and not version else None
         )
-        rows.append({"engine": engine, "command": command, "available": bool(found), **detail})
+        detail = {"error": error} if error else {"version": version}
+        rows.append({"engine": engine, "command": command, "available": not error, **detail})
     console.show(rows, partial(_engines_text, rows))
     return int(not all(row["available"] for row in rows))
 

@@ -6,9 +6,11 @@ from typing import Any, NamedTuple
 
 from skillpact.conformance.results import TestRun
 from skillpact.diff.change import Change
+from skillpact.errors import UsageError
 from skillpact.rules.catalogue import Finding
 from skillpact.skill.scopes import Effect
 from skillpact.skill.source import Place, Problem
+from skillpact.wording import show
 
 MAX_SHARDS = 256  # the largest matrix that GitHub runs
 
@@ -18,6 +20,13 @@ class Level(Enum):
     L1 = "L1-declared"
     L2 = "L2-tested"
     L3 = "L3-signed"
+
+    @classmethod
+    def named(cls, text: str) -> "Level":
+        for level in (cls.L1, cls.L2, cls.L3):
+            if text.strip() in (level.name, level.value):
+                return level
+        raise UsageError(f"`min-level` is {show(text)}. Use L1, L2 or L3.")
 
     @property
     def rank(self) -> int:

@@ -1,24 +1,11 @@
-"""From the entries of a scope to the places on this machine that they stand for in one call."""
+"""Sets of paths on this machine, and what can be asked of them."""
 
 import os
-import re
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from skillpact import host
-from skillpact.runtime.errors import invalid
-from skillpact.sandbox.view import SCRATCH_FOLDERS, is_within
+from skillpact.sandbox.view import is_within, parents
 from skillpact.skill.globs import glob
-from skillpact.skill.named_paths import Named
-from skillpact.skill.scopes import Reach, has_traversal
-from skillpact.wording import show
-
-MAX_PATHS = 500
-
-# The sandbox has its own of these, and no declaration gets the host's.
-_NEVER = ("/proc", "/dev", "/sys", "/run", "/var/run", "/etc", "/skillpact")
-_SYSTEM = ("/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/nix")
-_VARIABLE = re.compile(r"\$\{?([A-Z_]+)\}?|~(?=/|$)")
 
 
 class Area(NamedTuple):
@@ -28,9 +15,20 @@ class Area(NamedTuple):
     rest: str = ""  # empty for the base alone
     is_in_home: bool = False  # declared as such, so the tool looks for it in its own home
 
+    @classmethod
+    def of(cls, path: str, pattern: str) -> "Area":
+        """A path, followed by a glob such as `/out/*.txt` or `.log`."""
+        if not pattern.startswith("/"):
+            path, name = os.path.split(path)
+            pattern = f"/{name.replace('*', '?')}{pattern}"
+        steps = pattern[1:].split("/")
+        while steps and glob(steps[0]).is_literal:
+            path = f"{path.rstrip('/')}/{steps.pop(0)}"
+        return cls(path, "/".join(steps))
+
     @property
-    def is_whole(self) -> bool:
-        return self.rest == "**"
+    def is_a_whole_folder(self) -> bool:
+        return self.rest == "**" and os.path.isdir(self.base)
 
     def matches(self, path: str) -> bool:
         if path == self.base:
@@ -52,94 +50,57 @@ class Area(NamedTuple):
                 return pattern == "**"
         return len(patterns) > len(steps)
 
+    def root(self, top: str) -> str:
+        """The deepest real folder from `top` down that has all of it. No link is followed."""
+        steps = self.base[len(top) + 1 :].split("/")
+        for step in steps if self.rest else steps[:-1]:
+            if not step or os.path.islink(f"{top}/{step}") or not os.path.isdir(f"{top}/{step}"):
+                break
+            top = f"{top}/{step}"
+        return top or "/"
+
     def _below(self, path: str) -> str:
         return path[len(self.base) + 1 :]
 
 
-class Bindings(NamedTuple):
-    """Real paths, free of links."""
+class Areas:
+    """Indexed, since a call may name thousands of files."""
 
-    cwd: str
-    inputs: tuple[str, ...] = ()
-    outputs: tuple[str, ...] = ()
-    links: tuple[str, ...] = ()  # by which the call names some of them
+    def __init__(self, areas: Iterable[Area], top: str = "") -> None:
+        self.by_root: dict[str, list[Area]] = {}
+        self._by_base: dict[str, list[Area]] = {}
+        for area in areas:
+            self.by_root.setdefault(area.root(top), []).append(area)
+            self._by_base.setdefault(area.base, []).append(area)
+        self._on_the_way = {folder for base in self._by_base for folder in parents(base)}
 
-    def areas(self, reach: Reach) -> list[Area]:
-        entries = ["**"] if reach.is_unlimited else reach.entries
-        found = (area for entry in entries if not has_traversal(entry) for area in self._of(entry))
-        return [area for area in dict.fromkeys(found) if self._can_show(area.base)]
+    def matches(self, path: str) -> bool:
+        return any(area.matches(path) for area in _along(self._by_base, path))
 
-    def is_callers(self, area: Area) -> bool:
-        """Whether it lies in what the caller has named."""
-        named = (self.cwd, *self.inputs, *self.outputs)
-        return not area.is_in_home and any(is_within(area.base, path) for path in named)
+    def holds(self, folder: str) -> bool:
+        return any(area.holds(folder) for area in _along(self._by_base, folder))
 
-    def _of(self, entry: str) -> Iterator[Area]:
-        variable = _VARIABLE.match(entry)
-        name, rest = (variable[1] or "HOME", entry[variable.end() :]) if variable else ("", entry)
-        if entry in ("**", "/**"):
-            yield from (Area(path, "**") for path in (self.cwd, *self.inputs, *self.outputs))
-        elif name in ("INPUT", "OUTPUT"):
-            paths = self.inputs if name == "INPUT" else self.outputs
-            yield from (_area(path, rest or "/**") for path in paths)
-        elif name == "INPUT_DIR":
-            folders = (p if os.path.isdir(p) else os.path.dirname(p) for p in self.inputs)
-            yield from (_area(folder, rest or "/**") for folder in folders)
-        elif rest[:1] == "/" and name in ("", "HOME", "WORKDIR"):
-            base = {"": "", "HOME": real_home(), "WORKDIR": self.cwd}[name]
-            yield _area(base, rest)._replace(is_in_home=name == "HOME")
-        elif not name and not entry.startswith(("remote:", "$")):
-            yield _area(self.cwd, f"/{entry}")
+    def enters(self, folder: str) -> bool:
+        return folder in self._on_the_way or any(
+            a.enters(folder) for a in _along(self._by_base, folder)
+        )
 
-    def _can_show(self, base: str) -> bool:
-        if base in ("", "/") or any(is_within(base, folder) for folder in _NEVER):
-            return False
-        is_ours = any(is_within(base, folder) for folder in (*_SYSTEM, *SCRATCH_FOLDERS))
-        named = (self.cwd, real_home(), *map(os.path.dirname, (*self.inputs, *self.outputs)))
-        return not is_ours or any(is_within(base, path) for path in named if path != "/")
+    def picking_from(self, folder: str) -> Iterator[Area]:
+        """Those that have their root at or above the folder, and may match something in it."""
+        return (area for area in _along(self.by_root, folder) if area.enters(folder))
+
+    def splits(self, folder: str) -> bool:
+        """Whether one of those has only a part of the folder."""
+        return self.enters(folder) and any(not a.holds(folder) for a in self.picking_from(folder))
+
+    def meets(self, other: "Areas") -> bool:
+        """Whether a path may be in both."""
+        return any(
+            theirs.matches(base) or (any(a.rest for a in areas) and theirs.enters(base))
+            for ours, theirs in ((self, other), (other, self))
+            for base, areas in ours._by_base.items()
+        )
 
 
-def bind(cwd: str, named: Iterable[Named], given: Iterable[Named]) -> Bindings:
-    """`given` paths are the caller's own word, and may be anywhere.
-
-    `named` ones are guesses from the arguments, and count only within the working folder. One
-    that exists is an input, unless a flag or a key says otherwise.
-    """
-    inputs, outputs, links = dict[str, None](), dict[str, None](), dict[str, None]()
-    for text, is_for_output in given:
-        path = os.path.realpath(os.path.join(cwd, text))
-        if not is_for_output and not os.path.exists(path):
-            raise invalid(f"The input {show(text)} does not exist.")
-        (outputs if is_for_output else inputs)[path] = None
-    for text, is_for_output in dict.fromkeys(named):
-        spelt = os.path.normpath(os.path.join(cwd, text))
-        path = os.path.realpath(spelt)
-        if is_within(path, cwd) and len(inputs) + len(outputs) < MAX_PATHS:
-            (inputs if os.path.exists(path) and not is_for_output else outputs)[path] = None
-            links |= dict.fromkeys([spelt] if spelt != path and is_within(spelt, cwd) else [])
-    return Bindings(cwd, tuple(inputs), tuple(outputs), tuple(links))
-
-
-def working_folder(named: str | None) -> str:
-    folder = os.path.realpath(named or ".")
-    if not os.path.isdir(folder):
-        raise invalid(f"The working folder {show(named)} is not a folder.")
-    return folder
-
-
-def can_be_shown(cwd: str) -> bool:
-    return cwd not in ("/", *_SYSTEM) and not any(is_within(cwd, folder) for folder in _NEVER)
-
-
-def real_home() -> str:
-    return os.path.realpath(host.home())
-
-
-def _area(base: str, rest: str) -> Area:
-    if rest[:1] != "/":  # as in $OUTPUT.log
-        base, name = os.path.split(base)
-        rest = f"/{name.replace('*', '?')}{rest}"
-    steps = rest[1:].split("/")
-    while steps and glob(steps[0]).is_literal:
-        base = f"{base.rstrip('/')}/{steps.pop(0)}"
-    return Area(base, "/".join(steps))
+def _along(index: dict[str, list[Area]], path: str) -> Iterator[Area]:
+    return (area for step in (path, *parents(path)) for area in index.get(step, ()))

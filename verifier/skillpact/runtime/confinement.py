@@ -2,17 +2,19 @@
 
 import os
 import shutil
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from contextlib import ExitStack
 from pathlib import Path
 
 from skillpact.conformance.stage import Stage
-from skillpact.runtime.areas import Area, Bindings, can_be_shown, real_home
-from skillpact.runtime.errors import forbidden
+from skillpact.runtime.areas import Area
+from skillpact.runtime.bindings import Bindings, can_be_shown, real_home
+from skillpact.runtime.errors import SkillError, forbidden
 from skillpact.runtime.tools import Tool
-from skillpact.runtime.window import Window
+from skillpact.runtime.window import Guarded, Window
+from skillpact.runtime.write_back import WriteBack
 from skillpact.sandbox.command import Egress
-from skillpact.sandbox.view import HOME, TMPDIR, WORKDIR, Mount, View, is_within
+from skillpact.sandbox.view import HOME, TMPDIR, WORKDIR, Mount, View, parents
 from skillpact.skill import contract, loader, skill_md
 from skillpact.skill.scopes import LOCAL
 from skillpact.wording import listing
@@ -26,102 +28,91 @@ class Confinement:
         stage: Stage,
         tool: Tool,
         bindings: Bindings,
-        protected: Collection[str],
+        ours: Collection[str],
         cleanup: ExitStack,
     ) -> None:
-        folder = stage.bench.new_path("call")
-        work = folder / "work"
-        cleanup.callback(shutil.rmtree, folder, ignore_errors=True)
+        """No tool may write the paths in `ours`."""
+        self.folder, self.cwd = stage.bench.new_path("call"), bindings.cwd
+        cleanup.callback(shutil.rmtree, self.folder, ignore_errors=True)
+        work, is_confined = self.folder / "work", stage.bench.options.is_confined
         for scratch in (HOME, TMPDIR):
             (work / os.path.relpath(scratch, WORKDIR)).mkdir(parents=True)
-        self.folder, self.cwd = folder, bindings.cwd
-        self._windows: list[Window] = []
-        mounts = [Mount(str(work), WORKDIR, is_writable=True)]
-        if _writes_to_itself(stage, tool):
+        self.view = stage.view.adding(Mount(str(work), WORKDIR, is_writable=True))
+        if not is_confined or any(e.startswith("$SKILL_DIR") for e in tool.reach("write").entries):
             copy = stage.copy_of_skill()
             cleanup.callback(shutil.rmtree, copy.parent, ignore_errors=True)
-            mounts.append(Mount(str(copy), stage.skill_dir, is_writable=True))
-        self.view = stage.view.adding(*mounts)
-        if stage.bench.options.is_confined:
-            self.cwd = bindings.cwd if can_be_shown(bindings.cwd) else WORKDIR
-            self._show_files(tool, bindings, protected)
+            self.view = self.view.adding(Mount(str(copy), stage.skill_dir, is_writable=True))
+        self._write_backs: list[WriteBack] = []
+        if is_confined:
+            private = str(stage.bench.supervisor.janitor.folder)
+            self._show_files(tool, bindings, Guarded({*ours, *_own_files(tool, self.cwd)}, private))
 
-    def _show_files(self, tool: Tool, bindings: Bindings, protected: Collection[str]) -> None:
-        readable, writable = (bindings.areas(tool.reach(effect)) for effect in ("read", "write"))
-        links = [Area(path) for path in bindings.links if readable or writable]
-        if self.cwd != WORKDIR or readable or writable:
-            files = Window(
-                self.folder / "files", [*_of(readable), *links], _of(writable), protected
+    def take_back(self) -> None:
+        if strays := [path for each in self._write_backs for path in each.strays()]:
+            raise forbidden(
+                f"The tool changed {self._listing(strays)}, which it does not declare. "
+                "That was discarded, with its other new files."
             )
-            files.open(self.cwd if self.cwd != WORKDIR else "/")
-            self._keep_programs_within(files)
+        if conflicts := [path for each in self._write_backs for path in each.conflicts()]:
+            message = f"Something else is using or has changed {self._listing(conflicts)}, so "
+            message += "the tool's changes were discarded. Call it again."
+            raise SkillError("SKILL_EXECUTION_ERROR", message)
+        for each in self._write_backs:
+            each.apply()
+
+    def _listing(self, paths: Iterable[str]) -> str:
+        return listing((os.path.relpath(path, self.cwd) for path in paths), limit=5)
+
+    def _show_files(self, tool: Tool, bindings: Bindings, guarded: Guarded) -> None:
+        readable, writable = (bindings.areas(tool.reach(effect)) for effect in ("read", "write"))
+        readable += [Area(path) for path in bindings.links if readable or writable]
+        windows = [Window(self.folder / "files", _of(readable), _of(writable), guarded)]
+        windows[0].open(self.cwd if can_be_shown(self.cwd) else "/")
+        self.cwd = self.cwd if can_be_shown(self.cwd) else WORKDIR
+        self._keep_programs_within(windows[0])
         if any(area.is_in_home for area in (*readable, *writable)):
             areas = _of(readable, in_home=True), _of(writable, in_home=True)
-            home = Window(self.folder / "home", *areas, protected, home=(real_home(), HOME))
-            home.open(real_home())
-            self._windows.append(home)
-        shown = [mount for window in self._windows for mount in window.mounts.values()]
+            windows.append(Window(self.folder / "home", *areas, guarded, home=(real_home(), HOME)))
+            windows[1].open(real_home())
+        shown = (mount for window in windows for mount in window.mounts.values())
         mounts = {mount.target: mount for mount in (*self.view.mounts.values(), *shown)}
         self.view = View((mounts[target] for target in sorted(mounts)), self.view.links.values())
-        for window in self._windows:
-            window.seal()
+        self._write_backs = list(map(WriteBack, windows))
 
-    def _keep_programs_within(self, files: Window) -> None:
+    def _keep_programs_within(self, window: Window) -> None:
         """A virtualenv may be in a folder that is shown, and so in the tool's own reach."""
-        self._windows.append(files)
 
         def is_covered(path: str) -> bool:
-            return any(is_within(path, folder) for folder in files.mounts)
+            return not window.mounts.keys().isdisjoint(parents(path))
 
         for source, target, _ in self.view.mounts.values():
             if is_covered(target):
                 if os.path.realpath(source) != source:
                     raise forbidden(f"{source} has become a link. Start again, if that is meant.")
-                files.make_room(target, is_folder=os.path.isdir(source))
+                window.make_room(target, is_folder=os.path.isdir(source))
         for link in self.view.links.values():
             if is_covered(link.path):
-                files.make_link(*link)
+                window.make_link(*link)
         links = [link for link in self.view.links.values() if not is_covered(link.path)]
         self.view = View(self.view.mounts.values(), links)
-
-    def take_back(self) -> None:
-        """All of the declared changes, or none."""
-        found = [(window, *window.changes()) for window in self._windows]
-        if strays := [path for _, _, paths in found for path in paths]:
-            paths = listing((os.path.relpath(p, self.cwd) for p in strays), limit=5)
-            raise forbidden(
-                f"The tool changed {paths}, which it does not declare, so that was discarded, "
-                "with its other new files. If one is an output of yours, name it as such."
-            )
-        for window, changes, _ in found:
-            window.take_back(changes)
 
 
 def egress_of(tool: Tool, *, allows_local: bool) -> Egress | None:
     if (reach := tool.reach("network")).is_empty:
         return None
     # A manifest has no way to tell local hosts from others.
-    return Egress.of(
-        reach.allows,
-        declares_local=LOCAL in reach.entries or tool.skill.contract is None,
-        allows_local=allows_local,
-    )
+    declares_local = LOCAL in reach.entries or tool.skill.contract is None
+    return Egress.of(reach.allows, declares_local=declares_local, allows_local=allows_local)
 
 
-def own_files(tool: Tool, cwd: str) -> list[str]:
-    """No tool may write its own declaration, whatever it may do around it."""
+def _own_files(tool: Tool, cwd: str) -> list[str]:
+    """Its skill; or where it is to work in that folder, its declaration and its entry point."""
     folder = tool.skill.folder
-    names = (contract.FILE_NAME, loader.MANIFEST_NAME, skill_md.FILE_NAME)
-    return (
-        [str(folder / name) for name in names]
-        if Path(cwd).is_relative_to(folder)
-        else [str(folder)]
-    )
-
-
-def _writes_to_itself(stage: Stage, tool: Tool) -> bool:
-    entries = tool.reach("write").entries
-    return not stage.bench.options.is_confined or any(e.startswith("$SKILL_DIR") for e in entries)
+    if not Path(cwd).is_relative_to(folder):
+        return [str(folder)]
+    entries = (word.removeprefix("$SKILL_DIR/") for word in tool.argv if "$SKILL_DIR/" in word)
+    names = (contract.FILE_NAME, loader.MANIFEST_NAME, skill_md.FILE_NAME, *entries)
+    return [os.path.realpath(folder / name) for name in names]
 
 
 def _of(areas: Sequence[Area], *, in_home: bool = False) -> list[Area]:

@@ -32,6 +32,10 @@ _UV_SETTINGS = {
 PYTHON = f"{_UV_SETTINGS['VIRTUAL_ENV']}/bin/python"
 
 
+def cache() -> Path:
+    return host.own_folder("XDG_CACHE_HOME", ".cache") / "environments"
+
+
 def prepared(stage: Stage, tool: Tool) -> Mount:
     if not (folder := _folder_of(stage, tool)).is_dir():
         message = f"The packages of {tool.name} have not been fetched. Run `skillpact prepare`."
@@ -92,4 +96,4 @@ def _folder_of(stage: Stage, tool: Tool) -> Path:
     python = shutil.which("python3", path=stage.environment["PATH"]) or ""
     terms = (stage.skill.folder, block and block.text, os.path.realpath(python))
     key = hashlib.sha256(os.fsencode("\0".join(map(str, terms)))).hexdigest()[:32]
-    return host.own_folder("XDG_CACHE_HOME", ".cache") / "environments" / key
+    return cache() / key

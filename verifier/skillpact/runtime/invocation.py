@@ -1,7 +1,6 @@
 """Checks a call's arguments, and turns them into a command line and its input."""
 
 import json
-import os
 import re
 import shlex
 from collections.abc import Iterator, Sequence
@@ -9,16 +8,17 @@ from typing import Any, NamedTuple
 
 from skillpact import shell
 from skillpact.runtime.allowed_commands import require_allowed, require_allowed_script
-from skillpact.runtime.areas import Bindings, bind
-from skillpact.runtime.errors import forbidden, invalid
+from skillpact.runtime.bindings import Bindings
+from skillpact.runtime.errors import SkillError, forbidden, invalid
 from skillpact.runtime.tools import Tool
 from skillpact.sandbox.view import is_within
 from skillpact.skill.contract import Argv
 from skillpact.skill.named_paths import Named, named_in_json, named_in_words
 from skillpact.skill.strict_json import MAX_DEPTH, depth_exceeds
 from skillpact.skill.user_schema import mismatches
-from skillpact.wording import show
+from skillpact.wording import listing
 
+_MAX_WORD_BYTES = 2**17  # the kernel's
 _PLACEHOLDER = re.compile(r"\$(INPUT_DIR|INPUT|OUTPUT)(?![A-Z_])")
 
 
@@ -29,28 +29,53 @@ class Invocation(NamedTuple):
     bindings: Bindings
 
 
-def invoke(tool: Tool, arguments: Any, cwd: str, given: Sequence[Named]) -> Invocation:
-    """`given` are the files that the caller itself names, beside the arguments."""
-    line = _checked(tool, arguments)
+def invoke(tool: Tool, arguments: Any, cwd: str, chosen: Sequence[Named]) -> Invocation:
+    """`chosen` are the files that the caller itself names, beside the arguments."""
+    line, bindings = _checked(tool, arguments), Bindings(cwd, chosen)
     if tool.kind == "manifest":
-        return Invocation(tool.argv, (), line, bind(cwd, named_in_json(arguments), given))
-    given = [*given, *_stated(arguments, cwd)]
-    words, stdin = arguments.get("args", []), arguments.get("stdin", "").encode()
+        bindings.guess(named_in_json(arguments) if _uses(tool, "$INPUT", "$OUTPUT") else ())
+        return Invocation(tool.argv, (), line, bindings)
+    bindings.state(
+        Named(p, key == "output") for key in ("input", "output") for p in arguments.get(key, ())
+    )
+    entry, words = tool.argv, arguments.get("args", [])
     if tool.kind == "dispatch":
-        text = _dispatched(tool, arguments.get("command", ""), words)
-        commands = shell.parse(text).commands if tool.fields.dispatch == "bash" else ()
+        words = [_dispatched(tool, arguments.get("command", ""), words)]
+        commands = shell.parse(words[0]).commands if tool.fields.dispatch == "bash" else ()
         named = [each for command in commands for each in _named_by(command)]
-        return Invocation(tool.argv, (text,), stdin, bind(cwd, named, given))
-    stated = bind(cwd, (), given)
-    entry = tuple(each for word in tool.argv for each in _filled(word, stated))
-    if not words and entry == tool.argv:
-        words = [*stated.inputs, *stated.outputs]
-    if tool.fields.allowed_commands is not None:
-        require_allowed([*entry, *words], tool.fields.allowed_commands)
-    real = {text: os.path.realpath(os.path.join(cwd, text)) for text, _ in given}
-    words = [w if is_within(real.get(w, cwd), cwd) else real[w] for w in words]
-    guessed = [each for each in named_in_words(words) if each.path not in {*real, *real.values()}]
-    return Invocation(entry, tuple(words), stdin, bind(cwd, guessed, given))
+    else:
+        entry = tuple(each for word in tool.argv for each in _filled(word, bindings))
+        # The sandbox has no other way to a file outside than its real path.
+        real = {text: bindings.real(text) for text, _ in chosen}
+        words = [word if is_within(real.get(word, cwd), cwd) else real[word] for word in words]
+        if not words and entry == tool.argv:
+            words = [*bindings.inputs, *bindings.outputs]
+        if tool.fields.allowed_commands is not None:
+            require_allowed([*entry, *words], tool.fields.allowed_commands)
+        named = list(named_in_words(words))
+    if any("\0" in word or len(word.encode()) >= _MAX_WORD_BYTES for word in words):
+        raise invalid("An argument holds a NUL character, or is over 128 KiB. Use stdin or a file.")
+    bindings.guess(named if _uses(tool, "$INPUT", "$OUTPUT") else ())
+    return Invocation(entry, tuple(words), arguments.get("stdin", "").encode(), bindings)
+
+
+def hint_on_failure(tool: Tool, bindings: Bindings, error: SkillError) -> str:
+    """Where the tool may have lacked a file only for how the call named it."""
+    is_about_writing = re.search(r"(?i)read-only|EROFS|does not declare|busy", error.message)
+    if is_about_writing and bindings.guessed_inputs and _uses(tool, "$OUTPUT"):
+        return (
+            f"\nTo let it overwrite {listing(bindings.guessed_inputs, 'or', 3)}, which exists, "
+            'name that with `--output`, or under "output".'
+        )
+    if error.code == "SKILL_EXECUTION_ERROR" and bindings.left_outside:
+        outside = listing(bindings.left_outside, limit=3)
+        return f"\nOnly `--input` and `--output` lead out of the working folder, as to {outside}."
+    return ""
+
+
+def _uses(tool: Tool, *variables: str) -> bool:
+    entries = (*tool.reach("read").entries, *tool.reach("write").entries)
+    return any(entry.replace("{", "").startswith(variables) for entry in entries)
 
 
 def _checked(tool: Tool, arguments: Any) -> bytes:
@@ -68,26 +93,16 @@ def _checked(tool: Tool, arguments: Any) -> bytes:
     return line
 
 
-def _stated(arguments: dict[str, Any], cwd: str) -> Iterator[Named]:
-    """A model may have written these, so they do not lead out of the working folder."""
-    for key in ("input", "output"):
-        for text in arguments.get(key, ()):
-            if "\0" in text or not is_within(os.path.realpath(os.path.join(cwd, text)), cwd):
-                raise forbidden(f"The {key} {show(text)} is outside the working folder, {cwd}.")
-            yield Named(text, key == "output")
-
-
 def _filled(word: str, bindings: Bindings) -> list[str]:
     if not (found := _PLACEHOLDER.search(word)):
         return [word]
-    paths = bindings.outputs if found[1] == "OUTPUT" else bindings.inputs
+    by_name = {"INPUT": bindings.inputs, "INPUT_DIR": bindings.input_folders}
+    paths = by_name.get(found[1], bindings.outputs)
     if not paths:
         kind = "output" if found[1] == "OUTPUT" else "input"
         raise invalid(
             f'The command has {found[0]}. Name a file with `--{kind}`, or under "{kind}".'
         )
-    if found[1] == "INPUT_DIR":
-        paths = tuple(path if os.path.isdir(path) else os.path.dirname(path) for path in paths)
     rests = _filled(word[found.end() :], bindings)
     return [word[: found.start()] + path + rest for path in paths for rest in rests]
 

@@ -1,6 +1,5 @@
 """Decides whether a call may go ahead: by the policy if there is one, and else by approvals."""
 
-import os
 from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
 
@@ -10,8 +9,9 @@ from skillpact.policy.entries import action, object_of
 from skillpact.policy.grants import Grant, within_sandbox
 from skillpact.policy.matching import deciding_rule, everything
 from skillpact.policy.model import Policy
-from skillpact.runtime.areas import Area, Bindings, real_home
+from skillpact.runtime.areas import Area
 from skillpact.runtime.audit_log import Decision
+from skillpact.runtime.bindings import Bindings, real_home
 from skillpact.runtime.registry import Registry
 from skillpact.runtime.settings import Question, Settings
 from skillpact.runtime.tools import CAPABILITY_OF, Tool
@@ -80,19 +80,21 @@ class Permission:
     ) -> Iterator[Objection]:
         areas = {effect: bindings.areas(tool.reach(effect)) for effect in PATH_EFFECTS}
         yield from _of_the_skill(tool)
+        unchosen = [a for each in areas.values() for a in each if not bindings.is_chosen(a)]
         is_home = self._settings.cwd is None and is_within(real_home(), bindings.cwd)
-        if is_home and any(
-            a.base == bindings.cwd for each in areas.values() for a in each if a.rest
-        ):
+        if is_home and any(map(bindings.is_in_cwd, unchosen)):
             why = f"The working folder, {bindings.cwd}, holds your home. Name one with `--cwd`."
             yield Objection(why, is_final=True)
         if policy := self._settings.policy:
             yield from self._of_the_policy(policy, tool, is_trusted=is_trusted)
             yield from _of_the_files(policy, areas, bindings)
             return
+        reads_elsewhere = any(
+            not bindings.is_chosen(a) and not bindings.is_in_cwd(a) for a in areas["read"]
+        )
         for effect in tool.effects:
             reach = tool.reach(effect)
-            if effect != "read" or not all(map(bindings.is_callers, areas["read"])):
+            if effect != "read" or reads_elsewhere:
                 scope = listing(map(show, reach.entries), limit=5) or "commands"
                 scope = object_of(effect, everything(effect)) if reach.is_unlimited else scope
                 yield Objection(f"It may {VERBS[effect]} {scope}.", effect)
@@ -139,15 +141,20 @@ def _of_the_files(
     policy: Policy, areas: Mapping[Effect, list[Area]], bindings: Bindings
 ) -> Iterator[Objection]:
     """A rule about a path holds for it under the name $INPUT or $WORKDIR too."""
+    names = {bindings.cwd: "$WORKDIR", real_home(): "~"}
     for effect, granted in areas.items():
-        for area in granted:
-            is_file = area.is_whole and not os.path.isdir(area.base)
-            path = area.base if is_file or not area.rest else f"{area.base}/{area.rest}"
-            names = ((bindings.cwd, "$WORKDIR"), (real_home(), "~"), ("", ""))
-            for entry in (name + path[len(top) :] for top, name in names if is_within(path, top)):
-                rule, pattern = deciding_rule(policy.rules[effect], entry)
-                if pattern and rule.decision != "allow":
-                    why = (
-                        f"It would {action(effect, entry)}, which meets the rule {show(rule.name)}."
-                    )
-                    yield Objection(why, effect, rule.decision == "deny")
+        for entry in dict.fromkeys(each for area in granted for each in _spellings(area, names)):
+            rule, pattern = deciding_rule(policy.rules[effect], entry)
+            if pattern and rule.decision != "allow":
+                why = f"It would {action(effect, entry)}, which meets the rule {show(rule.name)}."
+                yield Objection(why, effect, rule.decision == "deny")
+
+
+def _spellings(area: Area, names: Mapping[str, str]) -> Iterator[str]:
+    is_one_file = not area.rest or (area.rest == "**" and not area.is_a_whole_folder)
+    yield (path := area.base if is_one_file else f"{area.base}/{area.rest}")
+    for folder, name in names.items():
+        if is_within(path, folder):
+            yield name + path[len(folder) :]
+        elif area.enters(folder):
+            yield f"{name}/**"

@@ -42,7 +42,7 @@ class Proxy:
         with theirs:
             self._helper = subprocess.Popen(
                 [sys.executable, "-I", "-S", namespace_listener.__file__, str(PROXY_PORT)],
-                stdin=theirs,
+                stdin=theirs.fileno(),
                 stdout=subprocess.DEVNULL,
                 stderr=subprocess.PIPE,
                 text=True,

@@ -4,7 +4,9 @@ import re
 from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
-_FOR_OUTPUT = re.compile(r"-o|-*(out(put|dir|file)?|dest(ination)?)([-_].*|(?-i:[A-Z]).*)?", re.I)
+_FOR_OUTPUT = re.compile(
+    r"-o|-*(out(put|dir|file)?|dest(ination)?|write)([-_].*|(?-i:[A-Z]).*)?", re.I
+)
 _LONGEST_PATH = 1024
 
 
@@ -35,5 +37,5 @@ def named_in_json(value: Any, key: str = "") -> Iterator[Named]:
 
 
 def _named(label: str, text: str) -> Iterator[Named]:
-    if 0 < len(text) <= _LONGEST_PATH and text.isprintable():
+    if 0 < len(text) <= _LONGEST_PATH and not re.search(r"[\x00-\x1f\ud800-\udfff]", text):
         yield Named(text, bool(_FOR_OUTPUT.fullmatch(label)))

@@ -3,7 +3,6 @@
 Each entry has its reason. The docs' table of exemptions is made from this file.
 """
 
-import re
 from collections.abc import Collection, Iterable
 from functools import cache
 from typing import NamedTuple
@@ -81,6 +80,8 @@ SIDE_FILES = (
     Exemption("*-journal *-wal *-shm", "SQLite keeps these beside a database that it may use."),
     Exemption("*.lock", "A lock beside a file that may be written."),
 )
+
+SIDE_FILE_ENDINGS = [pattern[1:] for each in SIDE_FILES for pattern in each.patterns.split()]
 
 OWN_CONFIGURATION = (
     Exemption(
@@ -160,7 +161,8 @@ def runtime_cache_of(path: str) -> str | None:
 
 
 def main_file_of(side_file: str) -> str:
-    return re.sub(r"(-journal|-wal|-shm|\.lock)$", "", side_file)
+    ending = next(filter(side_file.endswith, SIDE_FILE_ENDINGS), "")
+    return side_file.removesuffix(ending)
 
 
 def searches_its_folder(program: Program) -> bool:
