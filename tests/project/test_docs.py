@@ -14,7 +14,7 @@ from skillpact.rules.catalogue import CASE_FAILURES, OUTCOMES, RULES
 from support.machine import ROOT
 from support.skills import check, process, write
 
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [*sorted(ROOT.glob("*.md")), *sorted((ROOT / "docs").glob("*.md"))]
 
 
 def blocks(page, language):
@@ -125,6 +125,13 @@ def test_links_lead_somewhere(page):
         assert not anchor or anchor in [
             heading.lower().replace(" ", "-") for heading in headings
         ], anchor
+
+
+def test_the_readme_leads_to_every_page():
+    readme = (ROOT / "README.md").read_text()
+    assert [
+        page.name for page in (ROOT / "docs").iterdir() if f"docs/{page.name}" not in readme
+    ] == []
 
 
 def test_every_code_in_the_catalogue_is_raised_somewhere():

@@ -227,9 +227,9 @@ def test_no_tool_changes_the_log_or_its_own_skill():
         "root",
         "root/skills",
         "root/skills/demo/skill-runtime.json",
-        "work",
+        "outside.txt",
     ]
-    assert call({"a": paths}, cwd=".", audit_log="logs/audit.jsonl") == ["work"]
+    assert call({"a": paths}, cwd=".", audit_log="logs/audit.jsonl") == ["outside.txt"]
     assert call({"a": ["skill-runtime.json", "tool.py", "new"]}, cwd="root/skills/demo") == ["new"]
 
 

@@ -63,10 +63,9 @@ def hint_on_failure(tool: Tool, bindings: Bindings, error: SkillError) -> str:
     """Where the tool may have lacked a file only for how the call named it."""
     is_about_writing = re.search(r"(?i)read-only|EROFS|does not declare|busy", error.message)
     if is_about_writing and bindings.guessed_inputs and _uses(tool, "$OUTPUT"):
-        return (
-            f"\nTo let it overwrite {listing(bindings.guessed_inputs, 'or', 3)}, which exists, "
-            'name that with `--output`, or under "output".'
-        )
+        likely = [path for path in bindings.guessed_inputs if path in error.message]
+        paths = listing(likely or bindings.guessed_inputs, "or", 3)
+        return f'\nTo let it overwrite {paths}, name that with `--output`, or under "output".'
     if error.code == "SKILL_EXECUTION_ERROR" and bindings.left_outside:
         outside = listing(bindings.left_outside, limit=3)
         return f"\nOnly `--input` and `--output` lead out of the working folder, as to {outside}."
