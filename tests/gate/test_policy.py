@@ -172,6 +172,15 @@ def test_a_change_to_the_policy_approves_nothing(repository, edit):
     )
 
 
+@pytest.mark.parametrize("path", [".", "*/demo"])
+def test_nor_does_it_in_a_checkout_below_the_workspace(repository, path, monkeypatch):
+    save(policy(), "conf/rules.json")
+    monkeypatch.chdir("..")
+    monkeypatch.setenv("GITHUB_WORKSPACE", os.getcwd())
+    report = check(path, "--policy", "repository/conf/rules.json", "--base", "main")
+    assert verdicts(report) == {"demo": (False, "deny")}
+
+
 def test_a_change_brings_no_key_and_no_policy_of_its_own(repository, sandbox):
     key = seal(make_skill("signed"))
     save(policy(trusted_keys=[key]), "conf/rules.json")

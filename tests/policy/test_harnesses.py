@@ -321,3 +321,11 @@ def test_what_is_in_the_way_of_the_files_is_refused(obstacle):
     command = ("policy-compile", skill(), save(policy()), "--target", "cursor")
     ran = skillpact(*command, "-o", "out", "--force")
     assert (ran.status, "in the way" in ran.stderr, Path(obstacle).read_text()) == (1, True, "mine")
+
+
+def test_a_program_is_compared_only_with_those_of_its_name(monkeypatch):
+    skill(exec=[*(f"p{number}" for number in range(300)), "/bin/P7"])
+    compared = []
+    monkeypatch.setattr("skillpact.policy.grants.may_meet", lambda *pair: compared.append(pair))
+    compiled("claude-code", policy(default="ask"))
+    assert 0 < len(compared) < 1000

@@ -15,6 +15,7 @@ from skillpact.policy.composition import DangerousPath, Member, find_paths, verd
 from skillpact.policy.decision import SkillDecision, Verdict
 from skillpact.policy.document import InvalidPolicy, load_policy, parse_policy
 from skillpact.skill.contract import Contract
+from skillpact.skill.discovery import find_skills, is_archive
 from skillpact.skill.loader import Skill
 from skillpact.skill.source import Problem
 from skillpact.wording import count
@@ -26,14 +27,15 @@ def under_policy(
     request: Request, source: PolicySource, work: "Callable[[Request, Policing], Report]"
 ) -> Report:
     """`work` gets a request that trusts the policy's keys too."""
+    skills = _places_of_skills(request) if source.base else ()
     try:
-        policing = Policing(source, request.paths)
+        policing = Policing(source, skills)
     except InvalidPolicy as invalid:
         error = f"The policy has {count(len(invalid.problems), 'mistake')}, so nothing was checked."
         unusable = PolicyFile(source.path, errors=invalid.problems)
         return Report((), errors=(error,), shard=request.shard, policy=unusable)
     if source.base and request.bar.roots.config_file:
-        policing.look_at_the_roots(request.bar.roots.config_file, source.base, request.paths)
+        policing.look_at_the_roots(request.bar.roots.config_file, source.base, skills)
     bar, policy = request.bar, policing.policy
     bar = bar._replace(trusted=bar.trusted | policy.trusted_keys, roots=policy.roots(bar.roots))
     report = work(request._replace(bar=bar), policing)
@@ -135,6 +137,12 @@ class Policing:
         except InvalidPolicy as invalid:
             self._mistakes = invalid.problems
             self.errors.append(f"This change leaves mistakes in {path}.")
+
+
+def _places_of_skills(request: Request) -> list[str]:
+    """A path such as `.` may lie above the checkout that the change is in."""
+    folders = [path for path in request.paths if not is_archive(path)]
+    return [*request.paths, *find_skills(folders, request.exclude)]
 
 
 def _approved(path: str, base: Comparison, skills: Sequence[str]) -> bytes | None:
