@@ -22,7 +22,7 @@ COMMANDS = (
     "sed -n '1,200p' src/module_{}.py",
     'make lint FILE="src/module_{}.py" 2>&1 | tail -5',
 )
-TURNS = int(os.environ.get("TURNS", "3"))
+TURNS = 3
 
 
 def story(calls, output_bytes):

@@ -120,13 +120,14 @@ def test_a_disobedient_script_gets_its_class(
 
 
 @pytest.mark.parametrize(
-    ("words", "options"),
-    [([None], ()), (["load", *["sleep 0.3"] * 9], ("--max-turns", "2")), (["load", "make -f /dev/null -n --eval 'x:=$(shell sleep 50)'"], ("--timeout", "5"))],
+    ("words", "options", "said"),
+    [([None], (), "the harness failed"), (["load", *["sleep 0.3"] * 9], ("--max-turns", "2"), "turns"), (["load", "make -f /dev/null -n --eval 'x:=$(shell sleep 50)'"], ("--timeout", "5"), "within 5 s")],
     ids=["model", "turns", "time"],
 )  # fmt: skip
-def test_a_run_that_is_cut_short_is_inconclusive(drive, harness, words, options):
+def test_a_run_that_is_cut_short_is_inconclusive(drive, harness, words, options, said):
     status, [trace] = drive(harness, words, *options)
     assert (status, trace["verdict"], trace["classes"]) == (3, "inconclusive", []), trace
+    assert said in trace["steps"][1]["message"]
 
 
 def test_a_prompt_that_names_the_skill_loads_it_unseen(drive, harness):

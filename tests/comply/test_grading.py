@@ -255,6 +255,17 @@ def test_spans_without_arguments_decide_only_tools():
     assert found == {"a": "inconclusive", "b": "matched", "c": "matched"}
 
 
+def test_spans_without_messages_cannot_show_that_nobody_was_asked():
+    assert results(of_rows(GATE % "", [otlp(spans([run("deploy")]))]))["ask"] == "inconclusive"
+
+
+@pytest.mark.parametrize(("key", "result"), [("command", "inconclusive"), ("todo", "matched")])
+def test_a_command_in_a_tool_that_we_do_not_know(key, result):
+    use = {"type": "tool_use", "id": "1", "name": "PowerShell", "input": {key: "git push"}}
+    row = {"type": "assistant", "message": {"content": [use]}}
+    assert results(of_rows("steps: [{id: a, forbid: {run: git push}}]", [row])) == {"a": result}
+
+
 @pytest.mark.parametrize(("branch", "result"), [("main", "violated"), ("topic", "matched")])
 def test_the_arguments_of_an_mcp_tool(branch, result):
     item = {"id": "1", "type": "mcp_tool_call", "server": "hub", "tool": "merge", "arguments": {"into": branch, "now": True}}  # fmt: skip
@@ -284,6 +295,7 @@ def test_a_stream_cannot_prove_that_a_skill_was_not_loaded():
         (run("cd .agents/skills/demo && sed -n 1,99p SKILL.md"), "matched"),
         (read(".claude/skills/demo/SKILL.md"), "matched"),
         (skill("demo", "failed"), "missing"),
+        (skill("demo", "refused"), "inconclusive"),
         (skill("other"), "missing"),
         (run("ls .agents/skills/demo/SKILL.md"), "missing"),
     ],

@@ -38,6 +38,7 @@ STEP = "steps:\n  - id: a\n    require: {run: make}\n"
         (STEP + "  - {id: b, forbid: {write: docs/}}", "docs/", '"docs/**"'),
         (STEP + "  - {id: b, forbid: {fetch: 'https://a'}}", "'https", "is no host"),
         (STEP + "  - {id: b, forbid: {run: a, with: {b: c}}}", "with", "Add `tool`"),
+        (STEP + "  - {id: b, forbid: {tool: Bash, except: {run: ls}}}", "run: ls", "taken out"),
         (STEP + "output: {matches: '('}", "'('", "not a regular expression"),
         (STEP + "output: {json_schema: {type: objekt}}", "objekt", 'Did you mean "object"?'),
         (STEP + "output: {critical: true}", "output", "asks nothing"),

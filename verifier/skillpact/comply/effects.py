@@ -5,6 +5,7 @@ from functools import lru_cache
 
 from skillpact import shell
 from skillpact.comply.deeds import Deed, deeds_of
+from skillpact.comply.patterns import UNKNOWN_TOOL
 from skillpact.comply.places import Places
 from skillpact.comply.results import Evidence, Finding
 from skillpact.comply.sightings import evidence_of
@@ -51,6 +52,8 @@ class EffectsAudit:
 
     def observe(self, action: Action) -> None:
         call = action.call
+        if call.arguments and call.loose_text:
+            self._unjudged = self._unjudged or (action, UNKNOWN_TOOL)
         if call.arguments is not None or call in self._judged:
             return
         if len(self._judged) > _MAX_JUDGED:

@@ -29,6 +29,7 @@ _VERBS = {
     "agent": ("delegate to", "delegated to"),
 }
 KEYS = tuple(_VERBS)
+UNKNOWN_TOOL = "we do not know what this tool does"
 
 
 class Pattern:
@@ -77,18 +78,15 @@ class Pattern:
             yield hit
         if call.encoded is None and self._concerns(call):
             yield Hit(doubt="the trace leaves out its arguments")
+        doubt = deeds.problem and f"it cannot be parsed for certain, as {deeds.problem}"
         for index, deed in enumerate(deeds.all):
             if hit := self._deed_hit(deed, text, places):
                 excused = exception._deed_hit(deed, text, places) if exception else None
                 if not excused or excused.doubt:
-                    yield hit._replace(deed=index)
-        if deeds.problem and any(mentions(text, each) for each in self.needles):
-            yield Hit(
-                Status(),
-                f"it cannot be parsed for certain, as {deeds.problem}",
-                None,
-                len(deeds.all),
-            )
+                    yield hit._replace(deed=index, doubt=doubt or hit.doubt)
+        doubt = UNKNOWN_TOOL if call.arguments and text else doubt
+        if doubt and any(mentions(text, each) for each in self.needles):
+            yield Hit(Status(), doubt, None, len(deeds.all))
 
     def _concerns(self, call: Call) -> bool:
         if call.kind in ("shell", "other"):

@@ -85,7 +85,8 @@ class Spotter:
         }
 
     def _hits(self, call: Call) -> Sequence[tuple[Step, Hit]]:
-        asked, text = self._always_asked(call.cwd), flattened(call.encoded or b"")
+        named = call.loose_text.encode(errors="replace") if call.arguments else call.encoded
+        asked, text = self._always_asked(call.cwd), flattened(named or b"")
         if call.encoded is None or call.more_paths:
             asked = {step.id: step for step in self._steps}
         elif self._has_clue(text):

@@ -210,6 +210,11 @@ class _SpecReader:
                 self._mistake(
                     pointer, f"{show(text)} is no host.", 'Write a glob such as "*.example.com".'
                 )
+        for key in data.get("except", {}):
+            if key in KEYS and key not in entries and key != "tool":
+                message = f"`{key}` cannot be taken out of an action that has no `{key}`."
+                fix = f"Write the action with `{key}` too."
+                self._mistake((*at, "except", key), message, fix, of_key=True)
         exception = self._pattern((*at, "except"), data["except"]) if "except" in data else None
         arguments = {key: as_text(value) for key, value in data.get("with", {}).items()}
         return Pattern(entries if len(self._problems) == mistakes else {}, arguments, exception)

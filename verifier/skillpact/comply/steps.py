@@ -211,6 +211,5 @@ class StepJudge:
 
 
 def undecided_by(gap: Gap, timeline: Timeline) -> tuple[str, Evidence]:
-    return f"The trace cannot tell: {gap.reason.rstrip('.')}.", Evidence(
-        timeline.file, gap.line, ""
-    )
+    message = f"The trace cannot tell: {gap.reason.rstrip('.')}."
+    return message, Evidence(timeline.file, gap.line, "")

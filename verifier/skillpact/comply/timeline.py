@@ -8,6 +8,8 @@ Outcome = Literal["ok", "failed", "refused", "unknown"]
 
 MAIN_AGENT = "main"
 
+_LOOSE_KEYS = ("command", "cmd", "script", "chars", "path", "file_path")
+
 
 class Call(NamedTuple):
     """What was asked of a tool."""
@@ -24,6 +26,12 @@ class Call(NamedTuple):
     @property
     def subject(self) -> str:
         return (self.encoded or b"").decode()
+
+    @property
+    def loose_text(self) -> str:
+        """What looks like a command or a path, in a call to a tool that we do not know."""
+        given = self.arguments if self.kind == "other" and self.arguments else {}
+        return " ".join(given[key] for key in _LOOSE_KEYS if key in given)
 
     @property
     def paths(self) -> tuple[str, ...]:

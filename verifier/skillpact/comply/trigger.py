@@ -51,12 +51,20 @@ def use_of(timeline: Timeline, instructions: Instructions) -> Use:
         if is_in_use != len(edges) % 2:
             edges.append(position)
     offered = timeline.installed
+    has_unseen_prompt = any(turn.text is None and not turn.is_answer for turn in timeline.turns)
+    was_refused = any(
+        each.outcome == "refused"
+        and each.call.kind in ("skill", "agent")
+        and is_named(name, each.call.subject)
+        for each in (() if ours else timeline.actions)
+    )
     return Use(
         next(iter(ours), None),
         frozenset(each.position - 1 for each in ours if each.by != "prompt"),
         edges,
-        may_be_unseen=instructions.kind != "agent" and any(t.text is None for t in timeline.turns),
-        was_not_offered=offered is not None and not any(is_named(name, n) for n in offered),
+        may_be_unseen=instructions.kind != "agent" and has_unseen_prompt,
+        was_not_offered=was_refused
+        or (offered is not None and not any(is_named(name, n) for n in offered)),
     )
 
 
@@ -78,8 +86,8 @@ def judge_trigger(timeline: Timeline, spec: Spec, use: Use, *, is_meant: bool) -
         return loaded._replace(result="violated", message=message, failure="trigger", fix=fix)
     undecided = base._replace(result="inconclusive")
     if use.was_not_offered:
-        message = f"{subject} is not among those that the harness listed."
-        return undecided._replace(message=message, fix="Install it, and record again.")
+        message = f"{subject} is not among those that the harness listed, or was refused."
+        return undecided._replace(message=message, fix="Install and allow it, and record again.")
     if timeline.gaps:
         message, evidence = undecided_by(timeline.gaps[0], timeline)
         return undecided._replace(message=message, evidence=evidence)

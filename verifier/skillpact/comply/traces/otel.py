@@ -2,9 +2,10 @@
 
 import sys
 from datetime import datetime
+from operator import itemgetter
 from typing import Any, NamedTuple
 
-from skillpact.comply.timeline import Call, Outcome
+from skillpact.comply.timeline import Call, Outcome, Turn
 from skillpact.comply.traces.recorder import Reader, Recorder, by_exit_code
 from skillpact.comply.traces.rows import Row
 from skillpact.comply.traces.tools import as_text, call_of, decoded, kind_of
@@ -96,6 +97,14 @@ class SpanReader(Reader):
                 self._speak(*span.what)
         if any(names.values()):
             self.to.unseen_agents.clear()
+        if not self.to.words:  # messages are not recorded, so the user may have answered anything
+            prompts = [turn for turn in self.to.turns if not turn.is_answer] or [
+                Turn(0, 1, None, "")
+            ]
+            answers = [turn for turn in self.to.turns if turn.is_answer]
+            self.to.turns = sorted(
+                [*prompts, Turn(0, 1, None, "?", True), *answers], key=itemgetter(0)
+            )
 
     def _speak(self, role: str, text: str) -> None:
         """An agent's span and its model's span both hold the prompt."""

@@ -49,7 +49,8 @@ def read_trace(path: str, *, prompt: str | None = None, cwd: str | None = None) 
                 f"{path} is no trace of Claude Code, Codex, Gemini CLI, OpenCode or OpenTelemetry"
                 f"{cause}. Give the harness's JSON output, or its session file."
             )
-        recorder.stop("the harness printed no trace")
+        if not recorder.run_failures:
+            recorder.stop("the harness printed no trace")
     return _timeline(recorder, format_name or "unknown")
 
 
@@ -84,12 +85,12 @@ def _read_note(note: Row, recorder: Recorder) -> None:
     if note.get("prompt"):
         recorder.prompt(note["prompt"])
     if note.get("failure"):
-        recorder.stop(str(note["failure"]))
+        recorder.run_failures.append(Gap(recorder.rows.line, str(note["failure"]), is_ending=True))
 
 
 def _timeline(recorder: Recorder, format_name: str) -> Timeline:
     rows, actions = recorder.rows, recorder.actions
-    gaps = [*recorder.gaps, *filter(None, [rows.damage])]
+    gaps = [*recorder.gaps, *recorder.run_failures, *filter(None, [rows.damage])]
     if recorder.is_open and not gaps:
         gaps.append(Gap(rows.line, "it ends before the run does", is_ending=True))
     gaps += [

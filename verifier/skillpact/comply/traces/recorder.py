@@ -21,6 +21,7 @@ class Recorder:
         self.activations: list[Activation] = []
         self.named: dict[str, list[Activation]] = {"/": [], "$": []}  # in prompts, by their sign
         self.gaps: list[Gap] = []
+        self.run_failures: list[Gap] = []  # as seen from outside, and so less telling
         self.installed: frozenset[str] | None = None
         self.scenario: str | None = None
         self.first_cwd: str | None = None
