@@ -26,6 +26,7 @@ _DOCUMENTS = {
 _SCAN = json.JSONDecoder().scan_once  # type: ignore[attr-defined]
 _AS_SQUARE = bytes.maketrans(b"{}", b"[]")
 _NO_STRUCTURE = bytes(set(range(256)) - set(b'{}[]"'))
+_NO_STRUCTURE_OR_ESCAPE = _NO_STRUCTURE.translate(None, b"\\/bfnrtu")
 
 Row = dict[str, Any]
 
@@ -177,7 +178,8 @@ class _Window:
 
     def _is_too_deep(self, chunk: bytes) -> bool:
         """The parser's memory grows with the square of the depth."""
-        text = (self._open + chunk).replace(b"\\\\", b"").replace(b'\\"', b"")
+        text = self._open + chunk.translate(None, _NO_STRUCTURE_OR_ESCAPE)
+        text = text.replace(b"\\\\", b"").replace(b'\\"', b"")
         pieces = text.translate(_AS_SQUARE, _NO_STRUCTURE).replace(b'""', b"").split(b'"')
         brackets = b"".join(pieces[::2])
         for _ in range(MAX_DEPTH):
