@@ -160,6 +160,17 @@ def test_fail_on_widen_needs_a_base_on_a_pull_request_only(step):
     assert [step(*event, **inputs)[0].status for event in events] == [1, 1, 0]
 
 
+def test_fail_on_widen_holds_where_a_fork_is_relayed(step, monkeypatch):
+    make_skill()
+    monkeypatch.setenv("GITHUB_SHA", commit())
+    payload = {"workflow_run": {"head_repository": {"full_name": "stranger/fork"}}}
+    inputs = {"run_tests": "false", "fail_on_widen": "true"}
+    assert step("workflow_run", payload, **inputs)[0].status == 0
+    make_skill(declare={"exec": ["python3", "curl"]})
+    commit()
+    assert step("workflow_run", payload, **inputs)[0].status == 1
+
+
 def test_a_chosen_python_goes_first_in_the_sandbox(step, sandbox):
     subprocess.run([BASE_PYTHON, "-m", "venv", "--without-pip", Path.home() / "chosen"], check=True)
     make_skill(script="import sys; assert sys.prefix.endswith('/chosen')")

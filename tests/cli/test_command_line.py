@@ -127,3 +127,9 @@ def test_a_command_loads_only_what_it_needs(arguments, unwanted):
     assert (
         set(process(sys.executable, "-c", script).stderr.split()) & set(unwanted.split()) == set()
     )
+
+
+def test_no_word_is_silently_taken_for_another():
+    make_skill()
+    assert skillpact("run", "tool", "--audit", "off").status == 2
+    assert "Put the paths first" in skillpact("check", "--skills-path", ".", "demo").stderr

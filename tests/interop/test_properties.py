@@ -12,12 +12,12 @@ from hypothesis import strategies as st
 
 from skillpact.conformance.versions import satisfies
 from skillpact.interop import ranges
-from skillpact.interop.yaml_writer import as_yaml
 from skillpact.skill import schema
 from skillpact.skill.source import Source
 from skillpact.skill.strict_json import JsonDocument
 from skillpact.skill.yaml_block import YamlBlock
 from skillpact.skill.yaml_document import YamlDocument
+from skillpact.yaml_writer import as_yaml
 from support.machine import ROOT
 from support.skills import contract, process, skillpact, write
 

@@ -43,8 +43,9 @@ def claude_code(files):
                 rules
             )
         found = specifiers(rules, {**TOOL_NAMES, "write": "Edit", "exec": "Bash"}[effect])
-        if "" in found:
-            return True
+        if "" in found and (effect in ("exec", "network") or rules is permissions["allow"]):
+            return True  # a bare Read or Edit restricts only one of the tools that read or write
+        found = list(filter(None, found))
         if effect == "exec":
             return any(re.fullmatch(wildcards(each, ".*"), f"{name} x") for each in found)
         if effect == "network":

@@ -104,7 +104,7 @@ def test_gemini_cli(mixed):
     [
         ("read", "~/.ssh/**", "deny", "Read(~/.ssh/**)", "Read(**/.ssh/**) Read(/**/.ssh/**)"),
         ("read", "/etc/**", "allow", "Read(//etc/**)", "Read(/etc/**)"),
-        ("write", "$OUTPUT", "deny", "Edit", "Write(**) Write(/**)"),
+        ("write", "$OUTPUT", "deny", "Edit Edit(//**)", "Write(**) Write(/**)"),
         ("write", "$OUTPUT", "allow", "", ""),
         ("write", "$WORKDIR", "allow", "", ""),
         ("write", "$WORKDIR/*", "allow", "", "Write(*)"),
@@ -150,7 +150,7 @@ def test_how_an_entry_is_spelt(effect, entry, decision, claude_code, cursor):
 def test_a_permission_that_no_capability_uses_grants_nothing(default):
     skill(capability={"effects": []}, exec="any", network="any", write=["/etc/**"])
     assert lists("claude-code", policy(default=default)) == (
-        {"deny": ["Bash", "Edit(//etc/**)", "WebFetch"]} if default == "deny" else {}
+        {"deny": ["Bash", "Edit(//etc/**)", "WebFetch", "WebSearch"]} if default == "deny" else {}
     )
 
 

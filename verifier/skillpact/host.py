@@ -6,7 +6,13 @@ from pathlib import Path
 
 def repository_root(folder: Path) -> Path | None:
     """The top of the checkout that holds `folder`, which must be absolute."""
-    return next((each for each in (folder, *folder.parents) if os.path.exists(each / ".git")), None)
+
+    def is_one(git: Path) -> bool:  # other tools' sandboxes leave empty `.git` folders behind
+        return os.path.isfile(git) or (
+            os.path.isdir(git) and (not os.access(git, os.R_OK) or bool(os.listdir(git)))
+        )
+
+    return next((each for each in (folder, *folder.parents) if is_one(each / ".git")), None)
 
 
 def home() -> Path:

@@ -121,11 +121,13 @@ def _with_approved_policy(request: Request, inputs: Inputs, event: Event) -> Req
 def _with_base(request: Request, inputs: Inputs, event: Event) -> Request:
     changed_only = inputs.flag("changed-only")
     # Once a widening is merged it has been accepted, so a push does not fail on it.
-    is_gated = inputs.flag("fail-on-widen") and event.is_proposal
-    if not changed_only and not event.is_proposal:
+    is_unmerged = event.is_proposal or event.mixes_secrets_with_strangers
+    is_gated = inputs.flag("fail-on-widen") and is_unmerged
+    if not changed_only and not is_unmerged:
         return request
-    if revision := event.base_revision():
-        base = Comparison(revision, from_fork_point=event.is_proposal, token=inputs.text("token"))
+    is_relayed = is_unmerged and not event.is_proposal  # as from a fork to `workflow_run`
+    if revision := event.approved_revision() if is_relayed else event.base_revision():
+        base = Comparison(revision, from_fork_point=is_unmerged, token=inputs.text("token"))
         bar = request.bar._replace(fails_on_widening=is_gated)
         return request._replace(base=base, changed_only=changed_only, bar=bar)
     lack = f"This {event.name or 'run'} has no base to compare with"

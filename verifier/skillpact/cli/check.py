@@ -1,5 +1,6 @@
 """`skillpact check`"""
 
+import os
 import re
 from argparse import ArgumentParser, Namespace
 
@@ -11,6 +12,7 @@ from skillpact.errors import UsageError
 from skillpact.gate.check import check
 from skillpact.gate.request import Bar, Comparison, PolicySource, Request
 from skillpact.gate.results import MAX_SHARDS, Level, Shard
+from skillpact.skill import skill_md
 from skillpact.trust.signatures import trusted_signers
 from skillpact.wording import show
 
@@ -70,6 +72,10 @@ def add_policy(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace, console: Console) -> int:
+    lists = (arguments.pass_env, arguments.skills_path, arguments.trusted_key)
+    for word in (word for words in lists for word in words[1:] if not arguments.paths):
+        if os.path.isfile(os.path.join(word, skill_md.FILE_NAME)):
+            raise UsageError(f"The flag before {show(word)} takes a list. Put the paths first.")
     request = request_of(arguments)
     if arguments.fix:
         from skillpact.cli.fix import fix_and_check

@@ -15,10 +15,10 @@ from skillpact.interop.formats import FORMATS
 from skillpact.interop.os_capability import document as os_document
 from skillpact.interop.os_capability.exporting import schema_errors
 from skillpact.interop.sources import read_json, refuse_any
-from skillpact.interop.yaml_writer import as_yaml
 from skillpact.report.terminal import Terminal
 from skillpact.skill.contract_writer import contract_bytes
 from skillpact.skill.loader import load_skill
+from skillpact.yaml_writer import as_yaml
 
 _OS_CAPABILITY = "os-capability"
 _LISTS = {

@@ -42,8 +42,8 @@ def add_run_options(parser: ArgumentParser) -> None:
         help="commands at a time (default: one for each processor)",
     )
     add(
-        "--no-net-sandbox",
         "--no-sandbox",
+        "--no-net-sandbox",
         action="store_true",
         help="run the skill's code unconfined; never gives L2",
     )
@@ -79,7 +79,7 @@ def run_options(arguments: Namespace) -> TestOptions:
         check_idempotent=arguments.check_idempotent,
         allow_local=arguments.allow_local,
         network_skip_reason="network cases are switched off" if arguments.skip_network else None,
-        is_confined=not arguments.no_net_sandbox and variable("SKILLPACT_SANDBOX") != "none",
+        is_confined=not arguments.no_sandbox and variable("SKILLPACT_SANDBOX") != "none",
     )
 
 

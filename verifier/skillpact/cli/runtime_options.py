@@ -5,6 +5,7 @@ from argparse import ArgumentParser, Namespace
 
 from skillpact.cli.arguments import add_root
 from skillpact.cli.run_options import add_environment_options, sandbox_options
+from skillpact.conformance.options import TestOptions
 from skillpact.policy.document import load_policy
 from skillpact.report.safe_text import one_line
 from skillpact.runtime.registry import Registry
@@ -13,6 +14,7 @@ from skillpact.runtime.tools import CAPABILITY_OF
 
 
 def add_calling(parser: ArgumentParser) -> None:
+    parser.allow_abbrev = False  # the gate's `--audit off` must not name a log
     add_root(parser)
     add = parser.add_argument
     add("--cwd", metavar="DIR", help="the working folder (default: the current one)")
@@ -21,9 +23,15 @@ def add_calling(parser: ArgumentParser) -> None:
         action="append",
         default=[],
         choices=list(CAPABILITY_OF.values()),
-        help="a yes to it; repeatable",
+        help="approve this capability for every tool; repeatable",
     )
-    add("--approve", action="append", default=[], metavar="TOOL", help="a yes to it; repeatable")
+    add(
+        "--approve",
+        action="append",
+        default=[],
+        metavar="TOOL",
+        help="approve all that it asks; repeatable",
+    )
     add("--policy", metavar="FILE", help="what is allowed, asked about and denied")
     add("--allow-local", action="store_true", help="let tools that declare @local reach it")
     add("--audit-log", metavar="FILE", help="default: in ~/.local/state/skillpact-verifier")
@@ -39,17 +47,21 @@ def registry_of(arguments: Namespace) -> Registry:
     return registry
 
 
-def settings_of(arguments: Namespace) -> Settings:
-    options = sandbox_options(arguments)
+def settings_within(options: TestOptions) -> Settings:
     return Settings(
+        pass_env=options.pass_env,
+        skills_path=options.skills_path,
+        extra_folders=options.extra_folders,
+    )
+
+
+def settings_of(arguments: Namespace) -> Settings:
+    return settings_within(sandbox_options(arguments))._replace(
         cwd=arguments.cwd,
         allow=arguments.allow,
         approved=arguments.approve,
         policy=load_policy(arguments.policy) if arguments.policy else None,
         audit_log=arguments.audit_log,
-        pass_env=options.pass_env,
-        skills_path=options.skills_path,
-        extra_folders=options.extra_folders,
         allow_local=arguments.allow_local,
         is_confined=not arguments.no_sandbox,
     )

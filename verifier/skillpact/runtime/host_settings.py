@@ -4,6 +4,10 @@ import json
 from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple
 
+import tomli_w
+
+from skillpact.yaml_writer import as_yaml
+
 _SERVER = "skills"
 _SECONDS = 600  # the longest that a tool may take
 
@@ -24,16 +28,12 @@ def _opencode(argv: Sequence[str], _: Sequence[str]) -> str:
 
 
 def _codex(argv: Sequence[str], variables: Sequence[str]) -> str:
-    import tomli_w
-
     server = {"command": argv[0], "args": argv[1:], "tool_timeout_sec": _SECONDS}
     passed = {"env_vars": variables} if variables else {}  # Codex passes on no others
     return tomli_w.dumps({"mcp_servers": {_SERVER: server | passed}}).rstrip()
 
 
-def _deepseek(argv: Sequence[str], _: Sequence[str]) -> str:
-    import yaml
-
+def _deepseek(argv: Sequence[str], variables: Sequence[str]) -> str:
     config = {
         "serverName": _SERVER,
         "transport": "stdio",
@@ -42,7 +42,8 @@ def _deepseek(argv: Sequence[str], _: Sequence[str]) -> str:
     }
     plugin = {"id": _SERVER, "name": "@deepseek-ai/dsh-mcp-client"}
     entry = plugin | {"config": config | {"toolCallTimeoutMs": _SECONDS * 1000}}
-    return yaml.safe_dump([entry], sort_keys=False).rstrip()
+    advice = f"# It withholds secrets. Add to config.env: {', '.join(variables)}\n"
+    return (advice * bool(variables) + as_yaml([entry])).rstrip()
 
 
 HOSTS: Mapping[str, Host] = {

@@ -12,7 +12,7 @@ from skillpact.skill.scopes import PATH_EFFECTS, Reach
 DECOYS = "/skillpact/decoys"
 
 _ANY_WORK_PATH = re.compile(r"\$(?:INPUT_DIR|INPUT|OUTPUT)(?![A-Z_])")
-_SYNONYMS = {"$HOME": "~", "$WORKDIR/.home": "~", "$WORKDIR/.tmp": "$TMPDIR"}
+_SYNONYMS = {"$HOME": "~", "$WORKDIR/.tmp": "$TMPDIR"}
 
 
 def spell(path: str, skill_dir: str) -> str:

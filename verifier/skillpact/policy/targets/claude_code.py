@@ -19,6 +19,13 @@ _TOOLS: Mapping[Effect, str] = {
     "network": "WebFetch",
     "exec": "Bash",
 }
+# A bare name binds only the tool of that name: not Write, and not `cat`. A path binds them all.
+_WHOLE: Mapping[Effect, list[str]] = {
+    "read": ["Read", "Read(//**)"],
+    "write": ["Edit", "Edit(//**)"],
+    "network": ["WebFetch", "WebSearch"],
+    "exec": ["Bash"],
+}
 _STARTS = {Anchor.PROJECT: "./", Anchor.HOME: "~/", Anchor.ROOT: "//", Anchor.ANYWHERE: "//"}
 # Left to their defaults, these would run any command unasked, or outside the sandbox.
 _SANDBOX = {
@@ -30,7 +37,7 @@ _SANDBOX = {
 
 
 def translate(grants: Grants) -> Translation:
-    translator = Translator(grants, {effect: [tool] for effect, tool in _TOOLS.items()})
+    translator = Translator(grants, _WHOLE)
     translator.add_entries(grants.entries, _spell)
     translator.add_tools(
         lambda server, tool: bool(re.fullmatch(r"[A-Za-z0-9_-]+", tool)) and "__" not in tool,

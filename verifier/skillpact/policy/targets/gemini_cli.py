@@ -48,7 +48,9 @@ def translate(grants: Grants) -> Translation:
             raise UsageError(
                 f"The Gemini CLI misreads a _ in a server's name. Rename {show(tool.server)}."
             )
-    translator = Translator(grants, {effect: [_Match(tools)] for effect, tools in _TOOLS.items()})
+    whole = {effect: [_Match(tools)] for effect, tools in _TOOLS.items()}
+    whole["network"].append(_Match(("google_web_search",)))  # which is allowed by default
+    translator = Translator(grants, whole)
     translator.add_entries(grants.entries, _spell)
     translator.add_tools(
         _is_plain_tool, lambda server, tool: _Match((tool or "*",), "mcpName", server)

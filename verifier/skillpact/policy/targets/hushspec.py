@@ -4,8 +4,6 @@ import re
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-import yaml
-
 from skillpact.policy import spelling
 from skillpact.policy.grants import Grant, Grants, opposes
 from skillpact.policy.losses import Losses
@@ -20,6 +18,7 @@ from skillpact.policy.targets.translation import (
     inexact,
 )
 from skillpact.skill.scopes import LOCAL, PATH_EFFECTS, Effect
+from skillpact.yaml_writer import as_yaml
 
 _BEFORE_A_PROGRAM, _AFTER_A_PROGRAM = r"""(^|[\s;&|(`/"'\\])""", r"""($|[\s;&|)<>`"'])"""
 
@@ -52,7 +51,7 @@ def translate(grants: Grants, name: str, folders: Mapping[str, str]) -> Translat
         "description": f"What a SkillPact policy lets {name} do.",
         "rules": {key: {"enabled": True, **block} for key, block in rules.items()},
     }
-    text = yaml.safe_dump(document, sort_keys=False, width=2**20)
+    text = as_yaml(document)
     return Translation({"hushspec.yaml": text}, losses.lines)
 
 

@@ -3,12 +3,11 @@
 import json
 import re
 
-import yaml
-
 from skillpact.policy.grants import Grants
 from skillpact.policy.losses import Losses
 from skillpact.policy.model import DECISIONS
 from skillpact.policy.targets.translation import Translation
+from skillpact.yaml_writer import as_yaml
 
 _KEYWORDS = "as contains default else every false if import in not null package some true with"
 
@@ -71,7 +70,7 @@ def acs(grants: Grants, name: str) -> Translation:
     }
     files = {
         "policy/skillpact.rego": _module(package, grants, _ACS),
-        "manifest.yaml": yaml.safe_dump(manifest, sort_keys=False),
+        "manifest.yaml": as_yaml(manifest),
     }
     return Translation(files, _lossy(grants))
 
