@@ -1,9 +1,10 @@
 """Writes that leave either the old file or the whole new one."""
 
 import os
+import re
 import stat
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 
@@ -22,14 +23,27 @@ def create(path: Path, content: bytes, mode: int = 0o666) -> None:
         os.link(staged, path)
 
 
+def staging_path(target: Path) -> Path:
+    """Beside the target, since a rename cannot cross file systems."""
+    return target.with_name(f".skillpact-{os.urandom(6).hex()}.tmp")
+
+
+def is_leftover(path: str) -> bool:
+    """Whether this is the unfinished file of a write that was killed."""
+    return path.endswith(".tmp") and bool(re.search(r"(^|/)\.skillpact-[0-9a-f]{12}\.tmp$", path))
+
+
 @contextmanager
 def _staged(target: Path, content: bytes, mode: int) -> Iterator[Path]:
-    staged = target.with_name(f".{target.name}.{os.urandom(4).hex()}.tmp")
+    staged = staging_path(target)
     try:
         with open(staged, "xb", opener=lambda name, flags: os.open(name, flags, mode)) as file:
             file.write(content)
             file.flush()
             os.fsync(file.fileno())
         yield staged
+    except OSError as error:  # it would name the staged file, or none at all
+        raise OSError(error.errno, error.strerror, str(target)) from None
     finally:
-        staged.unlink(missing_ok=True)
+        with suppress(OSError):
+            staged.unlink()

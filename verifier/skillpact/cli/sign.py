@@ -10,7 +10,7 @@ from skillpact.rules.validation import validate
 from skillpact.skill.contract import ROLES, Contract
 from skillpact.skill.loader import Skill
 from skillpact.trust.roots import Roots
-from skillpact.trust.sealing import sign_with_key
+from skillpact.trust.sealing import clear_leftovers, sign_with_key
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -41,7 +41,7 @@ def signable_contract(skill: Skill, roots: Roots) -> Contract:
     contract = readable_contract(skill)
     if contract.integrity is None:
         raise Refusal("The contract lists no hashes yet. Run `skillpact hash` first.")
-    for error in validate(skill, roots).errors:
+    for error in validate(clear_leftovers(skill), roots).errors:
         if error.code == "SCHEMA" or error.code.startswith("INTEGRITY_"):
             raise Refusal(f"Nothing was signed. {error.code} at {error.problem.located}")
     return contract

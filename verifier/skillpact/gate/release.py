@@ -146,7 +146,7 @@ class _Release:
     def _publish(self, file: Path, skill: Skill, signer: str) -> Release:
         output, name = self._plan.output, f"{skill.folder.name}.tar.gz"
         output.parent.mkdir(parents=True, exist_ok=True)
-        with TemporaryDirectory(dir=output.parent) as staging:
+        with TemporaryDirectory(prefix=".skillpact-", dir=output.parent) as staging:
             whole = Path(staging, "release")
             whole.mkdir()
             shutil.copyfile(file, whole / name)

@@ -4,6 +4,7 @@ import shlex
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import islice
 
+from skillpact.atomic import is_leftover
 from skillpact.hashing import digest
 from skillpact.rules.catalogue import Flaw
 from skillpact.skill import contract as contract_model
@@ -117,7 +118,7 @@ def _check_unlisted(
     paths = sorted(filter(coverage.must_list, unlisted))
     for path, others in islice(_grouped(paths), _MAX_REPORTED):
         fix = removal_advice(path) or f"If it belongs to the skill, {reseal}"
-        if not coverage.is_protected(path):
+        if not coverage.is_protected(path) and not is_leftover(path):
             pattern = ".github/**" if path.startswith(".github/") else path
             fix += f" Otherwise add {show(pattern)} to integrity.exclude."
         is_in_vain = coverage.is_excluded(path) and not removal_advice(path)

@@ -8,6 +8,7 @@ from collections.abc import Iterable
 from itertools import accumulate
 from pathlib import Path
 
+from skillpact.errors import MachineError
 from skillpact.sandbox.view import HOME, Link, Mount, View, is_within
 
 HOSTNAME = "sandbox"
@@ -53,7 +54,13 @@ def system_view(folder: Path, private: Iterable[str]) -> View:
         if not is_covered and os.path.isdir(path) and not os.path.islink(path):
             mounts.append(Mount(str(empty), path))
     mounts += [Mount(path, path) for path in _GENERATED_DATA if os.path.isdir(path)]
-    return View([*mounts, *_etc(folder / "etc")], links)
+    try:
+        return View([*mounts, *_etc(folder / "etc")], links)
+    except OSError as error:  # it would blame the file of /etc that was being copied
+        raise MachineError(
+            f"The sandbox cannot be set up in {folder.parent}: {error.strerror or 'a copy failed'}."
+            " Make room there, or set TMPDIR to another folder."
+        ) from None
 
 
 def _etc(etc: Path) -> list[Mount]:

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 
+from skillpact import atomic
 from skillpact.skill import contract as contract_model
 from skillpact.skill.contract import Contract
 from skillpact.skill.files import Kind
@@ -75,6 +76,8 @@ def removal_advice(path: str) -> str | None:
                 f"Installed code cannot be excluded. Move {folder} out of the skill's folder, "
                 "or install it after the check."
             )
+    if atomic.is_leftover(path):
+        return "A write that was interrupted left it behind. Delete it."
     if is_bytecode(path):
         return "Delete the bytecode; PYTHONDONTWRITEBYTECODE=1 keeps Python from writing more."
     return None

@@ -11,7 +11,7 @@ from skillpact.errors import Refusal, UsageError
 from skillpact.hashing import digest
 from skillpact.skill.contract import Contract, Signature
 from skillpact.skill.contract_writer import contract_bytes
-from skillpact.skill.files import Kind, is_in_git_folder, path_fault
+from skillpact.skill.files import Kind, SkillFiles, is_in_git_folder, path_fault
 from skillpact.skill.loader import Skill
 from skillpact.trust import ed25519
 from skillpact.trust.coverage import MAX_FILES, Coverage, is_bytecode, removal_advice
@@ -35,6 +35,7 @@ def write_hashes(skill: Skill, contract: Contract, roots: Roots) -> Hashed:
     """Lists the skill's files. Signatures stay for as long as they still hold."""
     if not contract.is_sound("integrity", "exclude"):
         raise Refusal('"integrity" breaks the schema. `skillpact validate` shows where.')
+    skill = clear_leftovers(skill)
     files = {path: digest(skill.files.locate(path)) for path in _files_to_list(skill, contract)}
     old = contract.document.data.get("integrity") or {}
     signatures = len(contract.integrity.signatures) if contract.integrity else 0
@@ -50,6 +51,15 @@ def write_hashes(skill: Skill, contract: Contract, roots: Roots) -> Hashed:
         integrity = {"algorithm": "sha256", "files": files, **excludes, "signatures": kept}
     _rewrite(skill, contract, integrity)
     return Hashed(len(files), True, len(kept), signatures - len(kept))
+
+
+def clear_leftovers(skill: Skill) -> Skill:
+    """Deletes what a killed write left in the skill, which must not be hashed or published."""
+    entries = skill.files.entries
+    leftovers = [path for path in filter(atomic.is_leftover, entries) if entries[path] is Kind.FILE]
+    for path in leftovers:
+        (skill.folder / path).unlink(missing_ok=True)
+    return skill._replace(files=SkillFiles(skill.folder)) if leftovers else skill
 
 
 def sign_with_key(
