@@ -55,7 +55,7 @@ def test_accepted_as_people_save_it(text):
         (skill_md(more="metadata:\n\ta: b\n"), "FRONTMATTER_MISSING", "error", 5, "tab"),
         (skill_md(more="date: 2026-13-45\n"), "FRONTMATTER_MISSING", "error", 4, "quotes"),
         (skill_md(more="a: " + "[" * 50_000 + "\n"), "FRONTMATTER_MISSING", "error", 4, "deeper"),
-        (skill_md(more=ALIASES), "FRONTMATTER_MISSING", "error", 17, "aliases"),
+        (skill_md(more=ALIASES), "FRONTMATTER_MISSING", "error", 18, "aliases"),
         (described('"  "'), "FM_DESCRIPTION", "error", 3, "blank"),
         (described("yes"), "FM_DESCRIPTION", "error", 3, "quotes"),
         (described("x" * 1025), "FM_DESCRIPTION", "error", 3, "1024"),

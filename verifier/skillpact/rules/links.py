@@ -15,6 +15,7 @@ from skillpact.skill.source import Problem
 from skillpact.wording import show, suggest
 
 _MAX_REPORTED = 50
+_MAX_CHARACTERS = 256 * 1024  # the parser would need minutes for the largest SKILL.md
 # Finds every link and more. The parser, which is slow, is asked only about broken ones.
 _POSSIBLE_LINK = re.compile(r"\](?:\(|:)[ \t]*(?:<([^<>\n]+)>|((?:[^\s()]++|\([^\s()]*+\))+))")
 _SKILL_FOLDER = re.compile(r"^(\{baseDir\}|\$\{?(CLAUDE_)?SKILL_DIR\}?)/")
@@ -22,6 +23,8 @@ _SKILL_FOLDER = re.compile(r"^(\{baseDir\}|\$\{?(CLAUDE_)?SKILL_DIR\}?)/")
 
 def check_links(skill: Skill, md: SkillMd) -> Iterator[Flaw]:
     text = md.source.text
+    if len(text) > (end := md.body_start + _MAX_CHARACTERS):
+        text = text[: text.rfind("\n", 0, end) + 1]
     names_in = cache(_names_in)
     broken: list[tuple[re.Match[str], str, str, set[str]]] = []
     for link in _POSSIBLE_LINK.finditer(text, md.body_start):

@@ -104,7 +104,8 @@ def _value_fault(keyword: str, value: Any, schema: dict[str, Any]) -> tuple[str,
             return f"must be {wanted}, not {show(value, 60)}", _retype(value, types[0], schema)
         case "enum":
             fault = f"is {show(value, 60)}, not {choices(rule)}"
-            return fault, suggest(value, rule, "Use one of those.")
+            otherwise = "Use one of those." if len(rule) > 1 else f"Write {show(rule[0])}."
+            return fault, suggest(value, [x for x in rule if isinstance(x, str)], otherwise)
         case "pattern":
             return f"cannot be {show(value, 80)}", f"Use {schema['description']}."
         case "maxLength":

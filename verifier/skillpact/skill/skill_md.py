@@ -80,7 +80,7 @@ def _read_fields(
             seen.add(name)
         try:
             value = loader.construct_document(node)
-        except (ValueError, LookupError, AttributeError):  # such as the date 2026-13-45
+        except (ValueError, LookupError, AttributeError, OverflowError):  # the date 2026-13-45
             message = f"The value of `{name}` is not what its YAML type demands."
             raise Unreadable(message, "Put it in quotes.", source.place(start, end)) from None
         is_plain = isinstance(node, yaml.ScalarNode) and not node.style

@@ -197,6 +197,8 @@ def _syntax_error(source: Source, error: json.JSONDecodeError) -> Unreadable:
         reason, fix = f"{here} is not a JSON quote", 'Use straight double quotes (").'
     elif text.startswith("<<<<<<<", offset):
         reason, fix = "this is a merge conflict", "Resolve it."
+    elif text.startswith("```", offset):
+        reason, fix = "this is a Markdown code fence", "Keep only what is between the fences."
     elif here.isspace() and not here.isascii():
         reason, fix = f"this is the invisible character U+{ord(here):04X}", "Use a plain space."
     elif reason.startswith("expecting ','") and here:

@@ -10,9 +10,9 @@ from typing import Any
 
 import yaml
 
-from skillpact.skill.source import MAX_BYTES, Place, Unreadable
+from skillpact.skill.source import Place, Unreadable
 from skillpact.skill.strict_json import JsonDocument, Pointer, render
-from skillpact.skill.yaml_block import MAX_DEPTH, YamlBlock
+from skillpact.skill.yaml_block import YamlBlock
 from skillpact.wording import show
 
 _TEXT, _MERGE = "tag:yaml.org,2002:str", "tag:yaml.org,2002:merge"
@@ -24,10 +24,10 @@ _NUMBER = re.compile(r"-?(0|[1-9][0-9]{0,14})(\.[0-9]{1,30}(e[-+][0-9]{1,2})?)?"
 class YamlDocument(JsonDocument):
     def __init__(self, block: YamlBlock) -> None:
         """Raises Unreadable for YAML that is broken, too large or ambiguous."""
-        self.source, self._block, self._characters = block.source, block, 0
+        self.source, self._block = block.source, block
         with block.loader() as loader:
             self._root = loader.get_single_node()
-        self.data = self._value(self._root, depth=0) if self._root else {}
+        self.data = self._value(self._root) if self._root else {}
 
     def place(self, pointer: Pointer, *, of_key: bool = False) -> Place:
         if self._root is None:
@@ -45,19 +45,14 @@ class YamlDocument(JsonDocument):
             key, value = found
         return self._block.place(key if of_key else value)._replace(pointer=render(pointer))
 
-    def _value(self, node: yaml.Node, depth: int) -> Any:
-        if depth > MAX_DEPTH or self._characters > MAX_BYTES:
-            limits = f"{MAX_DEPTH} levels or {MAX_BYTES >> 20} MiB"
-            message = f"With its aliases written out, this is over the limit of {limits}."
-            raise Unreadable(message, "Do without the aliases.", self._block.place(node))
+    def _value(self, node: yaml.Node) -> Any:
         if isinstance(node, yaml.SequenceNode):
-            return [self._value(item, depth + 1) for item in node.value]
+            return [self._value(item) for item in node.value]
         if isinstance(node, yaml.MappingNode):
-            return self._mapping(node, depth + 1)
-        self._characters += len(node.value)
+            return self._mapping(node)
         return _scalar(node)
 
-    def _mapping(self, node: yaml.MappingNode, depth: int) -> dict[str, Any]:
+    def _mapping(self, node: yaml.MappingNode) -> dict[str, Any]:
         members = {}
         for key, value in node.value:
             if not isinstance(key, yaml.ScalarNode) or key.tag == _MERGE:
@@ -66,8 +61,7 @@ class YamlDocument(JsonDocument):
             if key.value in members:
                 message = f"The key {show(key.value)} appears twice."
                 raise Unreadable(message, "Keep only one.", self._block.place(key))
-            self._characters += len(key.value)
-            members[key.value] = self._value(value, depth)
+            members[key.value] = self._value(value)
         return members
 
 
