@@ -33,6 +33,8 @@ def machine(tmp_path, monkeypatch, sandbox):
         for name in ("env", *programs):
             (folder / name).symlink_to(installed(name))
         monkeypatch.setenv("PATH", str(folder))
+        # Programs in the workspace are not trusted, and a checkout may hold the temporary folder.
+        monkeypatch.setenv("GITHUB_WORKSPACE", str(tmp_path / "workspace"))
         monkeypatch.setattr(install, "UBUNTU_PROFILES", [str(tmp_path / "restrict")])
         if obstacles:
             monkeypatch.setattr(install, "obstacle", lambda _: obstacles.pop(0))
@@ -77,6 +79,14 @@ def test_a_folder_that_is_not_ours_is_never_emptied():
     write("mine", {"notes.txt": "kept"})
     ran = process(BASE_PYTHON, ROOT / "scripts/install.py", "mine")
     assert (ran.status, os.listdir("mine")) == (3, ["notes.txt"])
+
+
+def test_the_launcher_finds_its_checkout_through_a_link():
+    write("clone/scripts", {"find-python": "#!/bin/sh\necho found >&2; exit 3"})
+    shutil.copy(ROOT / "scripts/skillpact", "clone/scripts")
+    Path("skillpact").symlink_to("clone/scripts/skillpact")
+    ran = process("./skillpact", "--version")
+    assert (ran.status, ran.stderr) == (3, "found\n")
 
 
 @pytest.mark.parametrize("source", ["wheel", "git"])
