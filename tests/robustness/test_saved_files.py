@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from support.skills import findings, make_skill, skill_md, skillpact, text_at, write
+from support.skills import findings, make_skill, skill_md, skillpact, text_at, uncontracted, write
 
 
 def first_error():
@@ -39,3 +39,18 @@ def test_text_where_only_some_numbers_will_do():
     write("demo", {"skill-runtime.json": json.dumps({"manifestVersion": "1"})})
     messages = [each["message"] for each in findings()]
     assert '"manifestVersion" is "1", not 1. Write 1.' in messages
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "cp1252", "utf-16"])
+def test_init_reads_scripts_and_requirements_in_the_encodings_of_windows(encoding):
+    files = {
+        "a.sh": "# café\r\ncurl https://sh.example.com\r\n",
+        "b.py": "# café\r\nimport requests\r\nrequests.get('https://py.example.com')\r\n",
+        "requirements.txt": "# café\r\nrequests>=2\r\n",
+    }
+    uncontracted("demo")
+    write("demo", {name: text.encode(encoding) for name, text in files.items()})
+    assert skillpact("init", "demo").status == 0
+    draft = json.loads(Path("demo/skill.contract.json").read_text())
+    assert sorted(draft["permissions"]["network"]["scope"]) == ["py.example.com", "sh.example.com"]
+    assert [each["version"] for each in draft["requirements"]["packages"]] == [">=2"]

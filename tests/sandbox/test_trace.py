@@ -115,3 +115,7 @@ def test_a_file_name_can_hold_anything(name, chunk_size):
         False,
     )
     assert fault is None
+
+
+def test_a_garbled_string_is_a_fault_of_the_trace():
+    assert read('4 mkdir("a\\xZ", 0777) = 0\n')[1] == "a call to mkdir in the trace cannot be read"

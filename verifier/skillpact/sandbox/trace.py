@@ -143,6 +143,8 @@ class TraceReader:
             self._calls.interpret(process, call)
         except Unresolvable:
             self.fault = f"the tracer could not read the path of a call to {call.name}"
+        except ValueError:  # a broken escape, or a NUL in a path
+            self.fault = f"a call to {call.name} in the trace cannot be read"
 
 
 @lru_cache

@@ -71,20 +71,7 @@ class Source:
     @classmethod
     def read(cls, path: Path, name: str, max_bytes: int = MAX_BYTES) -> "Source":
         """Raises FileNotFoundError for an absent file and Unreadable for an unusable one."""
-        place = Place(name)
-        if path.is_symlink() and not _is_harmless_link(path):
-            fix = "Replace the link with the file itself."
-            raise Unreadable("This is a symbolic link to an unrelated file.", fix, place)
-        if not path.exists():
-            raise FileNotFoundError(name)
-        if not path.is_file():
-            raise Unreadable("This is not a regular file.", "Replace it with one.", place)
-        with path.open("rb") as file:
-            raw = file.read(min(path.stat().st_size, max_bytes) + 1)
-        if len(raw) > max_bytes:
-            message = f"This file is over the limit of {max_bytes >> 20} MiB."
-            raise Unreadable(message, "Move its bulk into other files.", place)
-        return cls(name, raw)
+        return cls(name, read_bytes(path, name, max_bytes))
 
     @cached_property
     def _line_starts(self) -> list[int]:
@@ -104,6 +91,23 @@ class Source:
         width = max(1, min(end, left + len(text)) - start)
         excerpt = Excerpt(text, start - left, width)
         return Place(self.name, line, start - line_start + 1, excerpt, pointer)
+
+
+def read_bytes(path: Path, name: str, max_bytes: int) -> bytes:
+    place = Place(name)
+    if path.is_symlink() and not _is_harmless_link(path):
+        fix = "Replace the link with the file itself."
+        raise Unreadable("This is a symbolic link to an unrelated file.", fix, place)
+    if not path.exists():
+        raise FileNotFoundError(name)
+    if not path.is_file():
+        raise Unreadable("This is not a regular file.", "Replace it with one.", place)
+    with path.open("rb") as file:
+        raw = file.read(min(path.stat().st_size, max_bytes) + 1)
+    if len(raw) > max_bytes:
+        message = f"This file is over the limit of {max_bytes >> 20} MiB."
+        raise Unreadable(message, "Move its bulk into other files.", place)
+    return raw
 
 
 def _is_harmless_link(link: Path) -> bool:

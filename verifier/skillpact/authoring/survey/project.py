@@ -9,11 +9,11 @@ from typing import Any, NamedTuple
 
 from packaging.requirements import InvalidRequirement, Requirement
 
-from skillpact.authoring.survey.scripts import MAX_SCRIPT_BYTES, own_files
+from skillpact.authoring.survey.scripts import own_files, read_leniently
 from skillpact.skill.contract_writer import is_version
 from skillpact.skill.loader import Skill
 from skillpact.skill.skill_md import SkillMd
-from skillpact.skill.source import Source, Unreadable
+from skillpact.skill.source import Unreadable
 
 _PLAIN_CONSTRAINT = re.compile(r"((==|!=|>=|<=|>|<|~=)[0-9]+(\.[0-9]+)*,?)+")
 
@@ -73,7 +73,7 @@ class Project:
     def _parsed(self, path: str, parse: Callable[[str], Any]) -> Any:
         """A package file is only a hint, so one that cannot be read is passed over."""
         try:
-            return parse(Source.read(self._skill.folder / path, path, MAX_SCRIPT_BYTES).text)
+            return parse(read_leniently(self._skill, path))
         except (Unreadable, OSError, ValueError, RecursionError):
             return None
 

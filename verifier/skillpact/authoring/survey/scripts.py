@@ -1,5 +1,6 @@
 """Finds a skill's code, and tells the programs in it from their helpers and tests."""
 
+import codecs
 import posixpath
 import re
 from collections.abc import Iterable, Iterator, Mapping
@@ -16,7 +17,7 @@ from skillpact.skill.files import Kind, path_fault
 from skillpact.skill.inline_metadata import InlineMetadata, read_inline_metadata
 from skillpact.skill.loader import Skill
 from skillpact.skill.skill_md import SkillMd
-from skillpact.skill.source import Source, Unreadable
+from skillpact.skill.source import Unreadable, read_bytes
 
 MAX_SCRIPT_BYTES = 2**20
 
@@ -116,7 +117,7 @@ class Code:
         if not (language := _language_of(interpreter)):
             return None
         try:
-            text = Source.read(self._skill.folder / path, path, MAX_SCRIPT_BYTES).text
+            text = read_leniently(self._skill, path)
         except (Unreadable, OSError):
             return None
         if language == "python":
@@ -127,6 +128,13 @@ class Code:
         from skillpact.authoring.survey.node_code import survey_node
 
         return Script(path, interpreter, survey_node(text), None)
+
+
+def read_leniently(skill: Skill, path: str) -> str:
+    """A Latin-1 comment must not hide a script, and `pip freeze >` in PowerShell writes UTF-16."""
+    raw = read_bytes(skill.folder / path, path, MAX_SCRIPT_BYTES)
+    encoding = "utf-16" if raw.startswith(codecs.BOM_UTF16_LE) else "utf-8-sig"
+    return re.sub(r"\r\n?", "\n", raw.decode(encoding, errors="replace"))
 
 
 def own_files(skill: Skill) -> Iterator[str]:
