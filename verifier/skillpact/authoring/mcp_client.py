@@ -40,10 +40,11 @@ def served_tools(stage: Stage, command: Command) -> list[dict[str, Any]]:
         except* (MCPError, ValidationError, OSError, RuntimeError, Unanswered) as errors:
             done.set()
             reader.close()
-            raise Unanswered(ending.result() or f"it answered: {_first(errors)}") from None
+            reason = ending.result() or f"it answered: {_first(errors)}"
         finally:
             done.set()
             os.close(requests)
+    raise Unanswered(reason)  # inside `except*`, early releases of 3.11 would wrap it in a group
 
 
 def _serve(stage: Stage, command: Command, replies: BinaryIO) -> str | None:

@@ -11,13 +11,14 @@ from skillpact.shell.script import Command, Redirection, Script, Status, Word
 
 _LONGEST = 2000
 _PLAIN = r"[\w./:=@%+,-]"
-_WORD = rf"""(?:{_PLAIN}++|[*?~]|'[ -&(-~]*+'|"[ !#%-\[\]-_a-~]*+")++"""
+# Atomic groups, as `(...)*+` keeps part of a failed round in early releases of Python 3.11.
+_WORD = rf"""(?>(?:{_PLAIN}++|[*?~]|'[ -&(-~]*+'|"[ !#%-\[\]-_a-~]*+")+)"""
 _NAME = (
     r"(?!(?:case|coproc|declare|do|done|elif|else|esac|exec|exit|export|fi|for|function|if|in"
     r"|local|readonly|return|select|set|then|trap|typeset|unset|until|while)\b)[A-Za-z./][\w./-]*+"
 )
-_SIMPLE = rf"{_NAME}(?: ++(?:2>&1(?![^ ;|&])|(?:2?>>?|<) *+{_WORD}|{_WORD}))*+"
-_FLAT = re.compile(rf"{_SIMPLE}(?: *+(?:&&|\|\|?|;) *+{_SIMPLE})*+ *+", re.ASCII)
+_SIMPLE = rf"{_NAME}(?>(?: ++(?:2>&1(?![^ ;|&])|(?:2?>>?|<) *+{_WORD}|{_WORD}))*)"
+_FLAT = re.compile(rf"{_SIMPLE}(?>(?: *+(?:&&|\|\|?|;) *+{_SIMPLE})*) *+", re.ASCII)
 _TOKEN = re.compile(rf" *+(?:(&&|\|\|?|;)|2>&1|(?:2?(>>?)|(<))? *({_WORD}))", re.ASCII)
 _IS_PLAIN = re.compile(f"{_PLAIN}+").fullmatch
 
