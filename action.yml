@@ -118,6 +118,12 @@ outputs:
   trusted-key:
     description: What consumers give as trusted-key to accept this signer.
     value: ${{ steps.check.outputs.trusted-key }}
+  traces-verdict:
+    description: The verdict on the traces (pass, fail or inconclusive).
+    value: ${{ steps.check.outputs.traces-verdict }}
+  traces-report:
+    description: The path of the JSON report on the traces.
+    value: ${{ steps.check.outputs.traces-report }}
 
 runs:
   using: composite
@@ -147,7 +153,7 @@ runs:
         SANDBOX: ${{ inputs.run-tests != 'false' && inputs.merge == '' && inputs.archive-digest == '' && inputs.traces-only != 'true' && '--sandbox' || '' }}
         FIX_APPARMOR: ${{ inputs.fix-apparmor }}
       run: |
-        case "$FIX_APPARMOR/${RUNNER_ENVIRONMENT:-}" in true/* | auto/github-hosted) fix=--fix-apparmor ;; *) fix= ;; esac
+        case "$FIX_APPARMOR/${RUNNER_ENVIRONMENT:-}" in true/* | auto/github-hosted) fix=--fix-apparmor=yes ;; *) fix= ;; esac
         python=$("$PYTHON" -I "$GITHUB_ACTION_PATH/scripts/install.py" "$RUNNER_TEMP/skillpact-verifier" $SANDBOX $fix)
         echo "python=$python" >> "$GITHUB_OUTPUT"
 

@@ -163,7 +163,7 @@ def obstacle(environment: Environment) -> str | None:
     return None if report.get("ok") else str((report.get("obstacle") or {}).get("kind", "unknown"))
 
 
-def prepare_sandbox(environment: Environment, *, may_fix_apparmor: bool) -> None:
+def prepare_sandbox(environment: Environment, *, fix_apparmor: str) -> None:
     """Changes the machine only where a probe fails. What still fails, the check will explain."""
     missing = [
         name
@@ -175,13 +175,21 @@ def prepare_sandbox(environment: Environment, *, may_fix_apparmor: bool) -> None
     if missing:
         install_system_packages(*missing)
     found = obstacle(environment)
-    for profile in apparmor_profiles() if found == "apparmor" and may_fix_apparmor else ():
+    for profile in apparmor_profiles() if found == "apparmor" and has_leave(fix_apparmor) else ():
         if run_as_root("apparmor_parser", "--replace", text=profile):
             if not (found := obstacle(environment)):
                 break
             run_as_root("apparmor_parser", "--remove", text=profile)
     if not found:
         environment.record("sandbox", "works")
+
+
+def has_leave(answer: str) -> bool:
+    if answer == "ask" and sys.stdin.isatty():
+        question = "AppArmor refuses the sandbox. Let bubblewrap past it until the next boot?"
+        print(f"skillpact: {question} [y/N] ", end="", file=sys.stderr, flush=True)
+        answer = sys.stdin.readline()
+    return answer.strip().lower() in ("y", "yes")
 
 
 def apparmor_profiles() -> list[str]:
@@ -199,7 +207,7 @@ def main() -> int:
     parser.add_argument("prefix", type=Path, help="the private folder")
     parser.add_argument("--dev", action="store_true", help="with the test tools, and editable")
     parser.add_argument("--sandbox", action="store_true", help="install bubblewrap and strace too")
-    parser.add_argument("--fix-apparmor", action="store_true", help="let bubblewrap past AppArmor")
+    parser.add_argument("--fix-apparmor", choices=("yes", "ask", "no"), default="no")
     parser.add_argument("--extra", choices=EXTRAS, help="add a library that is seldom needed")
     arguments = parser.parse_args()
     environment = Environment(arguments.prefix.resolve())
@@ -210,7 +218,7 @@ def main() -> int:
         if arguments.extra:
             install_locked(environment, lock_file(arguments.extra))
         if arguments.sandbox and sys.platform == "linux":
-            prepare_sandbox(environment, may_fix_apparmor=arguments.fix_apparmor)
+            prepare_sandbox(environment, fix_apparmor=arguments.fix_apparmor)
         if arguments.dev and not shutil.which("node"):
             install_system_packages("nodejs")
     except (Failed, OSError) as error:

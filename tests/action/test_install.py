@@ -1,5 +1,6 @@
 """The installer, with stand-ins for the programs that would change this machine."""
 
+import io
 import os
 import shutil
 import sys
@@ -18,7 +19,7 @@ import install
 def machine(tmp_path, monkeypatch, sandbox):
     """Prepares the sandbox with only these programs on PATH, and returns what was run as root."""
 
-    def prepare(programs, obstacles=None, may_fix_apparmor=False):
+    def prepare(programs, obstacles=None, fix_apparmor="no"):
         folder = tmp_path / "bin"
         record = f'#!/bin/sh\necho "${{0##*/}} $*" >> {tmp_path}/ran; /bin/cat >> {tmp_path}/ran'
         write(
@@ -40,14 +41,14 @@ def machine(tmp_path, monkeypatch, sandbox):
             monkeypatch.setattr(install, "obstacle", lambda _: obstacles.pop(0))
         environment = install.Environment(tmp_path)
         environment.python = Path(sys.executable)
-        install.prepare_sandbox(environment, may_fix_apparmor=may_fix_apparmor)
+        install.prepare_sandbox(environment, fix_apparmor=fix_apparmor)
         return (tmp_path / "ran").read_text()
 
     return prepare
 
 
 def test_a_working_machine_is_left_alone(machine):
-    assert machine(["bwrap", "strace"], may_fix_apparmor=True) == ""
+    assert machine(["bwrap", "strace"], fix_apparmor="yes") == ""
     assert Path("sandbox.stamp").exists()
 
 
@@ -61,11 +62,21 @@ def test_apparmor_is_changed_only_with_leave(machine):
     assert machine(["bwrap", "strace"], ["apparmor"]) == ""
 
 
+@pytest.mark.parametrize(("typed", "is_changed"), [("y\n", True), ("\n", False), (None, False)])
+def test_a_person_is_asked_about_apparmor(machine, monkeypatch, typed, is_changed):
+    keyboard, terminal = os.openpty()
+    os.write(keyboard, (typed or "").encode())
+    with open(terminal) as person, open(keyboard, "wb"):
+        monkeypatch.setattr(sys, "stdin", person if typed else io.StringIO("y\n"))
+        ran = machine(["bwrap", "strace"], ["apparmor", None], fix_apparmor="ask")
+    assert ("apparmor_parser" in ran) == is_changed
+
+
 @pytest.mark.parametrize("is_first_enough", [True, False])
 def test_the_narrowest_apparmor_profile_is_tried_first(machine, is_first_enough):
     write(".", {"restrict": "ubuntu's own\n"})
     ran = machine(
-        ["bwrap", "strace"], ["apparmor"] * (2 - is_first_enough) + [None], may_fix_apparmor=True
+        ["bwrap", "strace"], ["apparmor"] * (2 - is_first_enough) + [None], fix_apparmor="yes"
     )
     assert ran.startswith("apparmor_parser --replace\nubuntu's own\n")
     assert (

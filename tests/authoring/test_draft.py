@@ -51,6 +51,8 @@ def ids(data):
         ("a.sh", "say() { echo https://a.example; }\nsay\ncd /\njq . < \"$1\" >/dev/null", {"read": ["$INPUT"], "exec": ["bash", "jq"]}),
         ("a.sh", '#!/bin/sh\nAPI=${API:-https://a.example}\ncurl -s "$API/x" > "$2"', {"write": ["$OUTPUT"], "network": ["a.example"], "exec": ["sh", "curl"]}),
         ("a", "#!/usr/bin/env -S bash -e\ntimeout 5 git status", {"exec": ["bash", "timeout", "git"]}),
+        ("a.sh", "timeout -s KILL 5 git status; sudo -u bob id", {"exec": ["bash", "timeout", "git", "sudo", "id"]}),
+        ("a.sh", "find . -exec wc {} + | xargs -n 1 stat", {"exec": ["bash", "find", "wc", "xargs", "stat"]}),
         ("a.js", "// fetch('https://no.example')\nconst base = 'https://a.example'; fetch(`${base}/x`)", {"network": ["a.example"], "exec": ["node"]}),
         ("a.mjs", "import {writeFileSync} from 'node:fs'; writeFileSync(x, /a/.exec('b'))", {"write": ["$OUTPUT"], "exec": ["node"]}),
         ("a.ts", "const n: number = 1; spawnSync('git', ['log'])", {"exec": ["node", "git"]}),

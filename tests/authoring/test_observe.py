@@ -283,6 +283,7 @@ def test_setup_and_an_input_that_is_a_skill():
         ("python3 tool.py", ("--pass-env", "UNSET_ONE"), "is not set"),
         ("python3 tool.py", ("--input", "project"), "may hold secrets"),
         ("python3 tool.py 'open", (), "Check its quotes"),
+        ("python3 -c 'import absent'", (), "Install that package"),
         ("no-such-program", (), "did not finish"),
         ("cat secret.txt", (), "give secret.txt with `--input`"),
         ("python3 tool.py", ("--setup", "false"), "The step was `false`"),

@@ -7,7 +7,7 @@ from contextlib import suppress
 import pytest
 
 from skillpact.cli import COMMANDS
-from support.skills import COMMAND, make_skill, process, seal, skillpact
+from support.skills import COMMAND, make_skill, process, seal, skillpact, write
 
 EVERY_COMMAND = [name for group in COMMANDS.values() for name in group]
 COMPANIONS = (
@@ -85,6 +85,15 @@ def test_a_missing_or_broken_contract_gives_json_and_status_1(command, contract)
     for folder in ("demo", "absent"):
         ran = skillpact(command, folder, *["key.pem"] * (command == "sign"))
         assert (ran.status, ran.json["ok"]) == (1, False)
+
+
+@pytest.mark.parametrize("command", ["validate", "test", "conformance", "verify"])
+@pytest.mark.parametrize(("path", "cure"), [("absent", "Name the folder"), ("a.tgz", "Unpack it")])
+def test_what_is_no_folder_gets_the_right_cure(command, path, cure):
+    write(".", {"a.tgz": ""})
+    said = skillpact(command, path, "--format", "text").stdout
+    assert cure in said
+    assert "Draft one" not in said
 
 
 def test_conformance_exits_1_when_a_test_failed(sandbox):

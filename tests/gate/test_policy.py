@@ -189,7 +189,8 @@ def test_a_change_brings_no_key_and_no_policy_of_its_own(repository, sandbox):
     assert (ran.status, "is not in the base" in ran.stderr) == (1, True)
 
 
-def test_a_change_brings_no_sigstore_instance_of_its_own(repository, tmp_path):
+def test_a_change_brings_no_sigstore_instance_of_its_own(repository, tmp_path, sandbox):
+    make_skill()
     save(policy(require_signature=True, trusted_keys=[SIGNER]), "conf/rules.json")
     without_one = commit()
     write("conf", {"trust.json": "{}"})
@@ -204,6 +205,8 @@ def test_a_change_brings_no_sigstore_instance_of_its_own(repository, tmp_path):
         report = check("--policy", "conf/rules.json", "--base", base, *trust)
         is_noted = any("count for nothing" in note for note in report["notes"])
         assert (report["ok"], is_noted) == (is_trusted, not is_trusted), report
+        report = check("--base", base, *trust, "--min-level", "L3", "--trusted-key", SIGNER)
+        assert report["level"] == ("L3-signed" if is_trusted else "L2-tested"), report
 
 
 def test_an_old_branch_gets_todays_policy(repository):

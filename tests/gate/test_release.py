@@ -54,6 +54,7 @@ def test_an_archive_is_reproducible_and_holds_only_what_is_hashed():
     assert (skill / "skill.contract.json").read_bytes() == before
     assert skillpact("release", skill, "--output", "first").status == 1
     [unpacked] = check("first/*.tar.gz")["skills"]
+    assert "sign DIR KEYFILE && skillpact release DIR" in unpacked["next_step"]
     assert (unpacked["path"], unpacked["level"]) == ("first/demo.tar.gz/demo", "L2-tested")
 
 
@@ -208,3 +209,11 @@ def test_a_policys_demand_for_a_signature_is_held_against_the_signed_archive():
         None,
         "require_signature",
     )
+
+
+@pytest.mark.parametrize("flags", [("--audit", "warn"), ("--audit", "off"), ()])
+def test_nothing_is_released_without_the_full_audit(flags, monkeypatch):
+    monkeypatch.setenv("SKILLPACT_EXEC_AUDIT", "0")
+    make_skill(script="open('x', 'w')")
+    assert skillpact("release", "demo", "--output", "out", *flags).status == 2
+    assert not Path("out").exists()

@@ -105,10 +105,8 @@ def test_nothing_that_a_skill_prints_or_names_is_a_command_or_markup(step, sandb
     assert {(kind, properties["title"][:9]) for kind, properties, _ in runner.commands(log)} == {
         ("error", "SkillPact")
     }
-    assert (
-        runner.outputs(step).keys()
-        == yaml.safe_load((ROOT / "action.yml").read_text())["outputs"].keys()
-    )
+    declared = yaml.safe_load((ROOT / "action.yml").read_text())["outputs"].keys()
+    assert runner.outputs(step).keys() == declared - {"traces-verdict", "traces-report"}
     page = Page((step / "summary").read_text())
     assert set(page.tags) <= {
         "h2",

@@ -150,7 +150,7 @@ def test_python_uv_runs_offline_after_prepare(monkeypatch):
         ("print('true')", {"outputSchema": {"type": "integer"}}, "SKILL_OUTPUT_INVALID"),
         ("print(12345)", {"limits": {"maxOutputBytes": 5}}, "SKILL_OUTPUT_LIMIT"),
         ("while True: print('x' * 999)", {}, "SKILL_OUTPUT_LIMIT"),
-        ("print(1)", {"limits": {"maxInputBytes": 2}}, "SKILL_VALIDATION_ERROR"),
+        ("print(1)", {"limits": {"maxInputBytes": 1}}, "SKILL_VALIDATION_ERROR"),
         ("time.sleep(600)", {"limits": {"timeoutMs": 100}}, "SKILL_TIMEOUT"),
     ],
 )

@@ -292,7 +292,7 @@ def test_a_move_loses_nothing(name):
     assert list(tree().values()).count("A") == 1
 
 
-def test_a_file_keeps_its_other_names_and_any_name_is_found():
+def test_a_write_reaches_no_other_name_of_the_file_and_any_name_is_found():
     os.link("work/a.txt", "work/twin")
     names = ["9.41\u202fAM *?.png", *(f"{number}.txt" for number in range(1200))]
     write("work", dict.fromkeys(names, ""))
@@ -300,7 +300,7 @@ def test_a_file_keeps_its_other_names_and_any_name_is_found():
         "[open(p, 'a').write('x') for p in a if os.stat(p)]", declare={"write": ["$INPUT"]}
     )
     assert call({"args": ["a.txt", *names]}) == ""
-    assert tree() == FILES | dict.fromkeys(names, "x") | {"a.txt": "Ax", "twin": "Ax"}
+    assert tree() == FILES | dict.fromkeys(names, "x") | {"a.txt": "Ax", "twin": "A"}
 
 
 @pytest.mark.parametrize("capabilities", [[], ["filesystem-read"], ["filesystem-write"]])

@@ -167,7 +167,7 @@ def test_a_bad_trust_configuration_is_wrong_usage(instance):
 def test_without_the_library_a_signature_is_unchecked(instance, monkeypatch):
     monkeypatch.setattr("skillpact.extras.has_extra", lambda name: False)
     [finding] = findings()
-    assert (finding["code"], "`sigstore` extra" in finding["message"]) == (
+    assert (finding["code"], ".[sigstore]" in finding["message"]) == (
         "SIGSTORE_UNVERIFIED",
         True,
     )

@@ -7,7 +7,7 @@ from skillpact import host
 from skillpact.conformance.options import TestOptions
 from skillpact.errors import MachineError, Refusal, Stop, UsageError
 from skillpact.gate import check as gate
-from skillpact.gate.request import Bar, PolicySource, Request
+from skillpact.gate.request import Bar, Request
 from skillpact.gate.results import Level, Report, SkillResult
 from skillpact.policy.document import load_policy
 from skillpact.policy.model import Policy
@@ -83,6 +83,6 @@ def check(
             allow_uncontracted,
         ),
         tests=TestOptions(jobs=host.processors()) if run_tests else None,
-        policy=PolicySource(os.fspath(policy)) if policy else None,
+        policy=os.fspath(policy) if policy else None,
     )
     return gate.check(request)

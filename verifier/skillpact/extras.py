@@ -25,7 +25,7 @@ def require(name: Extra) -> None:
 
 
 def advice(name: Extra) -> str:
-    return f"install this verifier with its `{name}` extra"
+    return f"run `pip install '.[{name}]'` in a clone of this verifier"
 
 
 @cache

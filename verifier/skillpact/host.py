@@ -7,10 +7,9 @@ from pathlib import Path
 def repository_root(folder: Path) -> Path | None:
     """The top of the checkout that holds `folder`, which must be absolute."""
 
-    def is_one(git: Path) -> bool:  # other tools' sandboxes leave empty `.git` folders behind
-        return os.path.isfile(git) or (
-            os.path.isdir(git) and (not os.access(git, os.R_OK) or bool(os.listdir(git)))
-        )
+    def is_one(git: Path) -> bool:  # other tools' sandboxes leave `.git` folders without a HEAD
+        is_closed = os.path.isdir(git) and not os.access(git, os.X_OK)
+        return os.path.isfile(git) or os.path.lexists(git / "HEAD") or is_closed
 
     return next((each for each in (folder, *folder.parents) if is_one(each / ".git")), None)
 

@@ -75,7 +75,7 @@ def request_for(inputs: Inputs, event: Event) -> Request:
     check.add_arguments(parser)
     request = check.request_of(parser.parse_args(_arguments(inputs)))
     request = _with_trust_of(event, request, inputs)
-    return _with_base(_with_approved_policy(request, inputs, event), inputs, event)
+    return _with_base(_with_approved_settings(request, inputs, event), inputs, event)
 
 
 def _arguments(inputs: Inputs) -> list[str]:
@@ -109,13 +109,14 @@ def _with_trust_of(event: Event, request: Request, inputs: Inputs) -> Request:
     return request._replace(tests=options, notes=notes)
 
 
-def _with_approved_policy(request: Request, inputs: Inputs, event: Event) -> Request:
-    if not request.policy or not (event.is_proposal or event.mixes_secrets_with_strangers):
+def _with_approved_settings(request: Request, inputs: Inputs, event: Event) -> Request:
+    has_settings = request.policy or request.bar.roots.config_file
+    if not has_settings or not (event.is_proposal or event.mixes_secrets_with_strangers):
         return request
     if not (revision := event.approved_revision()):
-        raise Refusal(f"This {event.name} has no base, and the policy is read from there.")
-    base = Comparison(revision, token=inputs.text("token"))
-    return request._replace(policy=request.policy._replace(base=base))
+        what = "policy" if request.policy else "trust configuration"
+        raise Refusal(f"This {event.name} has no base, and the {what} is read from there.")
+    return request._replace(approved=Comparison(revision, token=inputs.text("token")))
 
 
 def _with_base(request: Request, inputs: Inputs, event: Event) -> Request:

@@ -117,7 +117,7 @@ def guarded(work: Callable[[], int], console: Console) -> int:
     except Stop as stop:
         return console.stop(stop)
     except OSError as error:
-        subject = f"{error.filename}: " if error.filename else ""
+        subject = f"{name}: " if (name := error.filename2 or error.filename) else ""
         return console.stop(MachineError(f"{subject}{error.strerror or error}."))
     except Exception as error:
         return console.crash(error)

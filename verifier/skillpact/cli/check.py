@@ -10,7 +10,7 @@ from skillpact.cli.reporting import add_report_format, deliver
 from skillpact.cli.run_options import add_run_options, run_options
 from skillpact.errors import UsageError
 from skillpact.gate.check import check
-from skillpact.gate.request import Bar, Comparison, PolicySource, Request
+from skillpact.gate.request import Bar, Comparison, Request
 from skillpact.gate.results import MAX_SHARDS, Level, Shard
 from skillpact.skill import skill_md
 from skillpact.trust.signatures import trusted_signers
@@ -115,7 +115,8 @@ def request_of(arguments: Namespace) -> Request:
         base=base,
         changed_only=bool(arguments.changed_since),
         shard=_shard(arguments.shard) if arguments.shard else None,
-        policy=PolicySource(arguments.policy, base) if arguments.policy is not None else None,
+        policy=arguments.policy,
+        approved=base,
     )
 
 

@@ -9,7 +9,7 @@ from skillpact.cli.console import Console
 from skillpact.cli.reporting import add_report_format, deliver
 from skillpact.cli.run_options import add_run_options, run_options
 from skillpact.gate.release import Plan, release
-from skillpact.gate.request import Bar, PolicySource, Request
+from skillpact.gate.request import Bar, Request
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -43,7 +43,7 @@ def run(arguments: Namespace, console: Console) -> int:
         contract=arguments.contract,
         bar=bar,
         tests=run_options(arguments),
-        policy=PolicySource(arguments.policy) if arguments.policy is not None else None,
+        policy=arguments.policy,
     )
     plan = Plan(arguments.output, bool(arguments.sign), arguments.archive_digest)
     return run_plan(request, plan, console)

@@ -60,7 +60,10 @@ def examine_engines(arguments: Namespace, console: Console) -> int:
 
     rows: list[dict[str, Any]] = []
     tools = registry_of(arguments).tools
-    for engine, command in {t.engine: t.argv[0] for t in tools if "/" not in t.argv[0]}.items():
+    commands = {t.engine: t.argv[0] if t.manifest else t.engine for t in tools}
+    for engine, command in commands.items():
+        if "/" in command:
+            continue
         found = which(command, path=os.pathsep.join(search_path()))
         # A contract's command is a stranger's choice, and is not run outside the sandbox.
         is_ours = any(tool.manifest and tool.engine == engine for tool in tools)

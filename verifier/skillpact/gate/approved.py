@@ -1,28 +1,55 @@
-"""A policy as the base of a change has it, so that editing it approves nothing."""
+"""The caller's settings as the base of a change has them, so that editing them approves nothing."""
 
 import os
-from collections.abc import Sequence
 from pathlib import Path
 
 from skillpact import host
 from skillpact.errors import Refusal
 from skillpact.gate.base import open_base
-from skillpact.gate.request import Comparison
+from skillpact.gate.request import Comparison, Request
+from skillpact.skill.discovery import find_skills, is_archive
 from skillpact.skill.git import GitError
 
 
-def approved_content(path: str, comparison: Comparison, skills: Sequence[str]) -> bytes | None:
+def with_approved_roots(request: Request) -> Request:
+    """Whoever writes the trust configuration can sign as any identity."""
+    roots = request.bar.roots
+    if not roots.config_file:
+        return request
+    try:
+        approved = approved_content(roots.config_file, request)
+        if approved is None or holds(roots.config_file, approved):
+            return request
+    except Refusal:  # the base does not have it
+        pass
+    doubt = f"the trust configuration {roots.config_file} is not as the base has it"
+    return request._replace(
+        bar=request.bar._replace(roots=roots._replace(doubt=doubt)),
+        notes=(*request.notes, f"Sigstore signatures count for nothing while {doubt}."),
+    )
+
+
+def approved_content(path: str, request: Request) -> bytes | None:
     """None for a file that the change cannot have touched."""
+    if not (comparison := request.approved):
+        return None
     named = Path(os.path.abspath(path))
-    for top in _changed_folders(skills):
+    for top in _changed_folders(request):
         inside = _way_from(top, named)
         if inside is not None and not _is_in_another_clone(top / inside, top):
             return _read(path, top / inside, top, comparison)
     return None
 
 
-def _changed_folders(skills: Sequence[str]) -> list[Path]:
+def holds(path: str, content: bytes) -> bool:
+    is_as_long = os.path.isfile(path) and os.path.getsize(path) == len(content)
+    return is_as_long and Path(path).read_bytes() == content
+
+
+def _changed_folders(request: Request) -> list[Path]:
     """The checkouts that hold the skills, and the workspace, the innermost first."""
+    named = [path for path in request.paths if not is_archive(path)]
+    skills = [*request.paths, *find_skills(named, request.exclude)]  # `.` may lie above a checkout
     tops = {host.repository_root(Path(os.path.abspath(path))) for path in skills}
     folders = {top.resolve() for top in (*tops, host.workspace() or Path.cwd()) if top}
     return sorted(folders, key=lambda folder: -len(folder.parts))

@@ -1,7 +1,7 @@
 """The main job: finds the skills, examines those that are asked for, and gives the verdict."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -29,11 +29,22 @@ def check(request: Request, progress: Progress = lambda _: None) -> Report:
         with open_sources(request) as sources:
             return _Check(request, sources, policing, progress).run()
 
-    if not request.policy:
-        return run(request, None)
+    return on_approved_terms(request, run)
+
+
+def on_approved_terms(
+    request: Request, work: "Callable[[Request, Policing | None], Report]"
+) -> Report:
+    """With the policy, and the trust configuration, that the caller has approved."""
+    if request.approved and request.bar.roots.config_file:
+        from skillpact.gate.approved import with_approved_roots
+
+        request = with_approved_roots(request)
+    if request.policy is None:
+        return work(request, None)
     from skillpact.gate.policing import under_policy
 
-    return under_policy(request, request.policy, run)
+    return under_policy(request, request.policy, work)
 
 
 class _Check:
@@ -100,8 +111,9 @@ class _Check:
     def _select_changed(self, base: "Base", revision: str) -> None:
         folders = self._sources.folders
         governing = selection.governing_change(base.changes, base.top, folders)
-        if (policy := self._request.policy) and Path(policy.path).resolve() in base.changes:
-            governing = policy.path
+        for path in (self._request.bar.roots.config_file, self._request.policy):
+            if path and Path(path).resolve() in base.changes:
+                governing = path
         if governing:
             self._notes.append(f"Every skill is checked, because {governing} changed.")
             return

@@ -6,13 +6,14 @@ from typing import TYPE_CHECKING, NamedTuple
 from skillpact.conformance.options import TestOptions
 from skillpact.conformance.results import TestRun
 from skillpact.errors import MachineError, Refusal
-from skillpact.rules.catalogue import Flaw
+from skillpact.rules.catalogue import Flaw, warning
 from skillpact.rules.validation import Validation, validate
 from skillpact.sandbox.obstacles import Obstacle, platform_obstacle
 from skillpact.skill.contract import VERSIONS, Contract
 from skillpact.skill.loader import Skill
 from skillpact.skill.source import Place, Problem
 from skillpact.trust.roots import Roots
+from skillpact.wording import listing, show
 
 if TYPE_CHECKING:
     from skillpact.conformance.bench import Bench
@@ -60,6 +61,8 @@ def _examine(bench: "Bench", original: Skill, roots: Roots, progress: Progress) 
 
     from skillpact.conformance.suite import run_suite
 
+    if not original.folder.is_dir():
+        return validate_only(original, roots)
     folder = bench.new_path("skill")
     try:
         try:
@@ -70,6 +73,8 @@ def _examine(bench: "Bench", original: Skill, roots: Roots, progress: Progress) 
         if not evidence.validation.allows_tests or not isinstance(skill.contract, Contract):
             return evidence
         tests = run_suite(bench, skill, skill.contract, lambda: progress(skill.name))
+        if not tests.is_ok and skill.files.withheld:
+            evidence = _noting_withheld_files(evidence)
         return evidence._replace(tests=tests)
     except (OSError, MachineError, Refusal) as error:
         cure = "Check the free space in the temporary folder, and run `skillpact doctor`."
@@ -78,6 +83,18 @@ def _examine(bench: "Bench", original: Skill, roots: Roots, progress: Progress) 
         )
     finally:
         rmtree(folder, ignore_errors=True)
+
+
+def _noting_withheld_files(evidence: Evidence) -> Evidence:
+    skill, validation, _ = evidence
+    paths = sorted(skill.files.withheld)
+    problem = Problem(
+        f"The tests were not shown {listing(map(show, paths), limit=5)}, which may hold secrets.",
+        "Give a test its secrets with `pass-env`, and commit what is only test data.",
+        Place(skill.contract_path),
+    )
+    findings = (*validation.findings, warning("X_WITHHELD", problem))
+    return evidence._replace(validation=validation._replace(findings=findings))
 
 
 def _without_sandbox(skill: Skill, roots: Roots, obstacle: Obstacle) -> Evidence:

@@ -109,7 +109,4 @@ def _short_of_l3(
 def _signing(skill: Skill, contract: Contract) -> str:
     from skillpact.rules.integrity import reseal_command
 
-    command = reseal_command(skill, contract)
-    if not (contract.integrity and contract.integrity.signatures):  # then it only hashes
-        command += f" && {command.replace('hash', 'sign', 1)} KEYFILE"
-    return f"`{command}`"
+    return f"`{reseal_command(skill, contract, must_sign=True)}`"

@@ -23,6 +23,7 @@ def pack_skill(skill: Skill, roots: Roots, staging: Path, target: Path) -> Evide
     if not is_fit or not isinstance(contract, Contract):
         return evidence
     left_out = _ignored_files(skill) - set(contract.integrity.files if contract.integrity else ())
+    left_out |= skill.private_files()
     if skill_md.FILE_NAME in left_out:
         raise Refusal(
             f"Git ignores all of {skill.path}, so nothing tells its secrets from its files. "
@@ -60,6 +61,7 @@ def _ignored_files(skill: Skill) -> set[str]:
         )
     except GitError as error:
         raise Refusal(
-            f"Git cannot say which files it ignores ({error}), and those may be secrets."
+            f"Git cannot say which files it ignores ({error}), and those may be secrets. "
+            "Mend the checkout, or release a fresh clone."
         ) from None
     return {path.rstrip("/") for path in paths}

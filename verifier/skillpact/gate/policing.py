@@ -2,20 +2,18 @@
 
 import hashlib
 import os
-from collections.abc import Callable, Iterable, Sequence
-from pathlib import Path
+from collections.abc import Callable, Iterable
 
-from skillpact.errors import Refusal
+from skillpact.gate.approved import approved_content, holds
 from skillpact.gate.decisions import decisions_of
 from skillpact.gate.examination import Evidence, validate_only
-from skillpact.gate.request import Bar, Comparison, PolicySource, Request
+from skillpact.gate.request import Bar, Request
 from skillpact.gate.results import PolicyFile, Report, SkillResult
 from skillpact.policy import decision
 from skillpact.policy.composition import DangerousPath, Member, find_paths, verdicts_on
 from skillpact.policy.decision import SkillDecision, Verdict
 from skillpact.policy.document import InvalidPolicy, load_policy, parse_policy
 from skillpact.skill.contract import Contract
-from skillpact.skill.discovery import find_skills, is_archive
 from skillpact.skill.loader import Skill
 from skillpact.skill.source import Problem
 from skillpact.wording import count
@@ -24,18 +22,15 @@ _UNDECLARED = Verdict("ask", "It has no contract, so nothing says what it does."
 
 
 def under_policy(
-    request: Request, source: PolicySource, work: "Callable[[Request, Policing], Report]"
+    request: Request, path: str, work: "Callable[[Request, Policing], Report]"
 ) -> Report:
     """`work` gets a request that trusts the policy's keys too."""
-    skills = _places_of_skills(request) if source.base else ()
     try:
-        policing = Policing(source, skills)
+        policing = Policing(path, approved_content(path, request))
     except InvalidPolicy as invalid:
         error = f"The policy has {count(len(invalid.problems), 'mistake')}, so nothing was checked."
-        unusable = PolicyFile(source.path, errors=invalid.problems)
+        unusable = PolicyFile(path, errors=invalid.problems)
         return Report((), errors=(error,), shard=request.shard, policy=unusable)
-    if source.base and request.bar.roots.config_file:
-        policing.look_at_the_roots(request.bar.roots.config_file, source.base, skills)
     bar, policy = request.bar, policing.policy
     bar = bar._replace(trusted=bar.trusted | policy.trusted_keys, roots=policy.roots(bar.roots))
     report = work(request._replace(bar=bar), policing)
@@ -47,21 +42,19 @@ def under_policy(
 
 
 class Policing:
-    def __init__(self, source: PolicySource, skills: Sequence[str]) -> None:
-        """Raises InvalidPolicy, and Refusal when the policy of the base cannot be had."""
-        path, base = source
+    def __init__(self, path: str, approved: bytes | None) -> None:
+        """Raises InvalidPolicy."""
         self.notes: list[str] = []
         self.errors: list[str] = []
         self._is_edited = False
         self._mistakes: tuple[Problem, ...] = ()
         self._paths: tuple[DangerousPath, ...] = ()
-        approved = _approved(path, base, skills) if base else None
         if approved is None:
             self.policy = load_policy(path)
-        elif _holds(path, approved):
+        elif holds(path, approved):
             self.policy = parse_policy(approved, path)
         else:
-            self.policy = parse_policy(approved, f"{path} at the base")
+            self.policy = parse_policy(approved, f"the base's {path}")
             self._look_at_the_edit(path)
 
     @property
@@ -69,16 +62,6 @@ class Policing:
         digest = hashlib.sha256(self.policy.document.source.text.encode()).hexdigest()
         warnings = () if self._is_edited else self.policy.warnings
         return PolicyFile(self.policy.file, digest, self._mistakes, warnings)
-
-    def look_at_the_roots(self, path: str, base: Comparison, skills: Sequence[str]) -> None:
-        """Whoever writes the trust configuration can sign as any identity."""
-        keyless = {key for key in self.policy.trusted_keys if key.startswith("sigstore")}
-        if keyless and _is_changed(path, base, skills):
-            self.policy = self.policy._replace(trusted_keys=self.policy.trusted_keys - keyless)
-            self.notes.append(
-                f"The trust configuration {path} is not as the base has it, "
-                "so the policy's Sigstore signers count for nothing until it is merged."
-            )
 
     def look_at_the_set(self, skills: Iterable[Skill], bar: Bar) -> None:
         """All the skills that were found, also those that this run leaves to another shard."""
@@ -137,28 +120,3 @@ class Policing:
         except InvalidPolicy as invalid:
             self._mistakes = invalid.problems
             self.errors.append(f"This change leaves mistakes in {path}.")
-
-
-def _places_of_skills(request: Request) -> list[str]:
-    """A path such as `.` may lie above the checkout that the change is in."""
-    folders = [path for path in request.paths if not is_archive(path)]
-    return [*request.paths, *find_skills(folders, request.exclude)]
-
-
-def _approved(path: str, base: Comparison, skills: Sequence[str]) -> bytes | None:
-    from skillpact.gate.approved import approved_content
-
-    return approved_content(path, base, skills)
-
-
-def _is_changed(path: str, base: Comparison, skills: Sequence[str]) -> bool:
-    try:
-        approved = _approved(path, base, skills)
-    except Refusal:  # the base does not have it
-        return True
-    return approved is not None and not _holds(path, approved)
-
-
-def _holds(path: str, content: bytes) -> bool:
-    is_as_long = os.path.isfile(path) and os.path.getsize(path) == len(content)
-    return is_as_long and Path(path).read_bytes() == content

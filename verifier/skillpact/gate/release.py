@@ -8,8 +8,9 @@ from typing import NamedTuple
 
 from skillpact.errors import Refusal, UsageError
 from skillpact.gate import packing
+from skillpact.gate.check import on_approved_terms
 from skillpact.gate.examination import Evidence, Progress, validate_and_test, validate_only
-from skillpact.gate.policing import Policing, under_policy
+from skillpact.gate.policing import Policing
 from skillpact.gate.request import Bar, Request
 from skillpact.gate.results import Level, Release, Report, SkillResult
 from skillpact.gate.verdict import decide
@@ -37,7 +38,7 @@ def release(request: Request, plan: Plan, progress: Progress = lambda _: None) -
         with TemporaryDirectory(prefix="skillpact-") as scratch:
             return _Release(request, plan, Path(scratch), policing, progress).run()
 
-    return under_policy(request, request.policy, run) if request.policy else run(request, None)
+    return on_approved_terms(request, run)
 
 
 def _check_request(request: Request, plan: Plan) -> None:
@@ -49,6 +50,11 @@ def _check_request(request: Request, plan: Plan) -> None:
         raise UsageError("To sign an archive, give its path, `archive-digest` and `sign` together.")
     if not plan.tested_digest and not request.tests:
         raise UsageError("Only what reached L2 is released, so the tests have to run.")
+    if not plan.tested_digest and request.tests and request.tests.audit != "fail":
+        raise UsageError(
+            "A release vouches that the tests kept to the contract, so the audit has to be on. "
+            "Leave `audit` at `fail`, and SKILLPACT_EXEC_AUDIT unset."
+        )
     if request.bar.fails_on_widening or request.changed_only or request.shard:
         raise UsageError(
             "`fail-on-widen`, `changed-only` and `shard` need a check, in a step of its own."

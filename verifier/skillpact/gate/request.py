@@ -25,11 +25,6 @@ class Comparison(NamedTuple):
     token: str = ""  # for fetching it from GitHub
 
 
-class PolicySource(NamedTuple):
-    path: str
-    base: Comparison | None = None  # a policy inside the repository is read from here
-
-
 class Request(NamedTuple):
     paths: tuple[str, ...] = (".",)
     exclude: tuple[str, ...] = ()
@@ -40,4 +35,5 @@ class Request(NamedTuple):
     changed_only: bool = False
     shard: Shard | None = None
     notes: tuple[str, ...] = ()
-    policy: PolicySource | None = None
+    policy: str | None = None
+    approved: Comparison | None = None  # has the policy and the trust configuration that count

@@ -36,11 +36,7 @@ def read_json(path: Path) -> JsonDocument:
 
 
 def schema_problems(name: str, document: JsonDocument) -> list[Problem]:
-    violations = schema.violations(name, document)
-    if violations is None:
-        message = "This breaks the format in too many places to list."
-        return [Problem(message, "Compare it with a valid file.", document.place(()))]
-    return [violation.problem for violation in violations]
+    return [violation.problem for violation in schema.violations(name, document)]
 
 
 def refuse_any(problems: list[Problem]) -> None:

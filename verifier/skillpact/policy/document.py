@@ -50,11 +50,7 @@ def _read(source: Source) -> Policy:
         fix = 'Give it "policy_version" and "defaults".'
         raise Unreadable("This policy is empty.", fix, Place(source.name))
     document = JsonDocument(source)
-    violations = schema.violations("policy", document)
-    if violations is None:
-        message = "This policy breaks the schema in too many places to list."
-        raise Unreadable(message, "Compare it with a valid one.", document.place(()))
-    if violations:
+    if violations := schema.violations("policy", document):
         raise InvalidPolicy([violation.problem for violation in violations])
     if sum(len(rule.get("scope", "*")) for rule in document.data.get("rules", ())) > MAX_PATTERNS:
         message = f"The rules hold over {MAX_PATTERNS:,} patterns."

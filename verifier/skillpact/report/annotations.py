@@ -1,6 +1,6 @@
 """GitHub's workflow commands that put a message on a line of a pull request."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -53,6 +53,10 @@ def annotations(report: Report) -> list[Annotation]:
     )
     everything += [annotation for _, annotation in ranked]
     everything += [Annotation("notice", "", note) for note in report.notes]
+    return within_limits(everything)
+
+
+def within_limits(everything: Sequence[Annotation]) -> list[Annotation]:
     shown = []
     for kind in ("error", "warning", "notice"):
         of_kind = [annotation for annotation in everything if annotation.kind == kind]

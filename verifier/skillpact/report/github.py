@@ -2,8 +2,9 @@
 
 import os
 import tempfile
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import suppress
+from functools import partial
 from itertools import count
 from pathlib import Path
 
@@ -22,10 +23,10 @@ _MAX_OUTPUT_CHARACTERS = 200_000  # GitHub allows a job 1 MB, counted in UTF-16
 
 def publish(report: Report) -> Iterator[str]:
     """Writes the files that the runner names, and returns the lines for the log."""
-    files = {form: _save(name, document(report, form)) for form, name in FILE_NAMES.items()}
+    files = {form: save(name, document(report, form)) for form, name in FILE_NAMES.items()}
     declares = report.skills[0].declares if len(report.skills) == 1 else None
     release = report.release or Release("", "", "", "")
-    _set_outputs(
+    set_outputs(
         {
             "level": report.level.value,
             "skills": _compact({skill.path: skill.level.value for skill in report.skills}),
@@ -39,24 +40,30 @@ def publish(report: Report) -> Iterator[str]:
             "trusted-key": one_line(release.trusted_key),
         }
     )
-    if target := os.environ.get("GITHUB_STEP_SUMMARY"):
-        used = os.path.getsize(target) if os.path.exists(target) else 0
-        _append(target, summary.job_summary(report, summary.MAX_BYTES - used))
-    root = host.workspace() or Path.cwd()
+    add_to_summary(partial(summary.job_summary, report))
     yield from check_text(report, Terminal(has_colour=False))
-    yield from (annotation.command(root) for annotation in annotations(report))
+    yield from commands(annotations(report))
 
 
 def publish_error(message: str) -> str:
     """For a run that ends with no result. Returns the line for the log."""
     with suppress(OSError):  # the error may be that the disk is full
-        _set_outputs({"level": Level.NONE.value, "skills": "{}"})
-        if target := os.environ.get("GITHUB_STEP_SUMMARY"):
-            _append(
-                target,
-                f"## ❌ SkillPact: the check did not run\n\n**Failed:** {prose(message)}\n\n",
-            )
+        set_outputs({"level": Level.NONE.value, "skills": "{}"})
+        heading = "## ❌ SkillPact: the check did not run"
+        add_to_summary(lambda _: f"{heading}\n\n**Failed:** {prose(message)}\n\n")
     return Annotation("error", "", message).command(Path())
+
+
+def add_to_summary(text_within: Callable[[int], str]) -> None:
+    """`text_within` is told how many bytes the summary has room for."""
+    if target := os.environ.get("GITHUB_STEP_SUMMARY"):
+        used = os.path.getsize(target) if os.path.exists(target) else 0
+        _append(target, text_within(summary.MAX_BYTES - used))
+
+
+def commands(shown: Iterable[Annotation]) -> Iterator[str]:
+    root = host.workspace() or Path.cwd()
+    return (annotation.command(root) for annotation in shown)
 
 
 def unused_path(name: str) -> Path:
@@ -67,7 +74,7 @@ def unused_path(name: str) -> Path:
     return next(path for path in paths if not os.path.lexists(path))
 
 
-def _save(name: str, text: str) -> str:
+def save(name: str, text: str) -> str:
     while True:
         with suppress(FileExistsError):  # another run took the name first
             atomic.create(path := unused_path(name), f"{text}\n".encode())
@@ -79,7 +86,7 @@ def _compact(value: object) -> str:
     return text if len(text) <= _MAX_OUTPUT_CHARACTERS else ""
 
 
-def _set_outputs(outputs: Mapping[str, str]) -> None:
+def set_outputs(outputs: Mapping[str, str]) -> None:
     """No value holds a line break: each is one line of JSON, or a word or a path of ours."""
     if target := os.environ.get("GITHUB_OUTPUT"):
         _append(target, "".join(f"{name}={value}\n" for name, value in outputs.items()))

@@ -180,6 +180,10 @@ RULES = {
         "A file of the skill cannot be read, or the skill is past a size limit.",
         "Make it readable, or move data out.",
     ),
+    "X_WITHHELD": _warning(
+        "Tests failed, and were not shown a file that may hold your secrets, such as `.env`.",
+        "Use `pass-env`, or commit the file if it is test data.",
+    ),
     "X_BOM": _warning(
         "A file starts with a byte-order mark, which some tools refuse.", "Save it without one."
     ),

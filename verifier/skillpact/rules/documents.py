@@ -28,8 +28,12 @@ def check_skill_md_is_readable(skill: Skill) -> Iterator[Flaw]:
             message, fix = "SKILL.md is a link that leads nowhere.", "Replace it with the file."
         yield Flaw("SKILL_MD_MISSING", Problem(message, fix, Place(skill.shown(misnamed[0]))))
     else:
+        from skillpact.skill.discovery import is_archive
+
         has = "has no SKILL.md" if skill.folder.is_dir() else "is not a folder"
         fix = "Name the folder that holds the skill's SKILL.md."
+        if is_archive(skill.path):
+            fix = "Unpack it, or give it to `skillpact check`, which takes archives."
         place = Place(skill.shown(skill_md.FILE_NAME))
         yield Flaw("SKILL_MD_MISSING", Problem(f"{show(skill.path)} {has}.", fix, place))
 
@@ -44,7 +48,7 @@ def check_contract_is_readable(skill: Skill) -> Iterator[Flaw]:
     else:
         near = misnamed_contract(skill)
         fix = "Draft one with `skillpact init`, or admit the skill with `allow-uncontracted`."
-        if skill.contract_inside != contract_model.FILE_NAME:
+        if skill.contract_inside != contract_model.FILE_NAME or not skill.folder.is_dir():
             fix = "Correct its path."
         yield Flaw(
             "CONTRACT_MISSING",

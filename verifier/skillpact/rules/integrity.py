@@ -21,17 +21,20 @@ _FILES = ("integrity", "files")
 _MAX_REPORTED = 200
 
 
-def reseal_command(skill: Skill, contract: Contract) -> str:
+def reseal_command(skill: Skill, contract: Contract, *, must_sign: bool = False) -> str:
     """The shell line that brings the hashes and signatures up to date."""
     is_usual = skill.contract_inside == contract_model.FILE_NAME
-    folder = shlex.quote(skill.path)
-    option = "" if is_usual else f" --contract {shlex.quote(skill.contract_path)}"
-    command = f"skillpact hash {folder}{option}"
-    if contract.integrity and contract.integrity.signatures:
-        is_keyless = contract.integrity.signatures[0].type == "sigstore"
-        sign = f"sign-sigstore {folder}" if is_keyless else f"sign {folder} KEYFILE"
-        command += f" && skillpact {sign}{option}"
-    return command
+    folder = "DIR" if skill.is_archived else shlex.quote(skill.path)
+    named = folder if is_usual else f"{folder} --contract {shlex.quote(skill.contract_path)}"
+    signatures = contract.integrity.signatures if contract.integrity else ()
+    steps = [f"hash {named}"]
+    if signatures and signatures[0].type == "sigstore":
+        steps.append(f"sign-sigstore {named}")
+    elif signatures or must_sign:
+        steps.append(f"sign {folder} KEYFILE{named.removeprefix(folder)}")
+    if skill.is_archived:
+        steps.append(f"release {named} --output NEW")
+    return " && ".join(f"skillpact {step}" for step in steps)
 
 
 def check_files(skill: Skill, contract: Contract, integrity: Integrity) -> Iterator[Flaw]:

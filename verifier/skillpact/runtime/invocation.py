@@ -85,8 +85,8 @@ def _checked(tool: Tool, arguments: Any) -> bytes:
         line = f"{text}\n".encode()
     except (TypeError, ValueError) as error:
         raise invalid(f"The input is not plain JSON: {error}.") from None
-    if len(line) > tool.limits.input_bytes:
-        raise invalid(f"The input has {len(line):,} bytes, over {tool.limits.input_bytes:,}.")
+    if (size := len(line) - 1) > tool.limits.input_bytes:
+        raise invalid(f"The input has {size:,} bytes, over {tool.limits.input_bytes:,}.")
     if faults := mismatches(tool.input_schema, json.loads(line), len(line)):
         raise invalid(f"The input does not fit the schema of {tool.name}: {'; '.join(faults)}.")
     return line

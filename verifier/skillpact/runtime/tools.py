@@ -52,7 +52,10 @@ class Tool(NamedTuple):
 
     @property
     def engine(self) -> str:
-        return self.manifest.engine if self.manifest else self.argv[0]
+        if self.manifest:
+            return self.manifest.engine
+        is_for_variables = self.argv[0] == "env" and len(self.argv) > 1
+        return next((word for word in self.argv[is_for_variables:] if "=" not in word), "env")
 
     @property
     def output_schema(self) -> Schema | None:

@@ -43,7 +43,7 @@ class Verified:
             )
         folder = bench.new_path("skill")
         weakref.finalize(self, shutil.rmtree, folder, ignore_errors=True)
-        self.skill = current.snapshot(folder / "files")
+        self.skill = current.snapshot(folder / "files", with_private_files=True)
         validation = validate_for(self.skill, policy)
         for error in validation.errors:
             if stands_in_the_way(loaded, error):

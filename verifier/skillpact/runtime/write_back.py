@@ -7,6 +7,7 @@ import stat
 from contextlib import suppress
 from pathlib import Path
 
+from skillpact import atomic
 from skillpact.conformance.audit import noise
 from skillpact.conformance.workspace import Entry, Listing, Workspace, changes_between
 from skillpact.runtime.window import Window, stamp_of
@@ -81,18 +82,16 @@ def _put_in_place(staged: str, path: str) -> None:
     old = os.lstat(path) if os.path.lexists(path) else None
     if not os.path.islink(staged):
         os.chmod(staged, os.lstat(staged).st_mode & 0o777 | stat.S_IRUSR)
-        if old and stat.S_ISREG(old.st_mode) and old.st_nlink > 1:  # its other names must follow
-            shutil.copyfile(staged, path)
-            return
-    beside = f"{os.path.dirname(path)}/.skillpact-{os.urandom(6).hex()}"
+    beside = atomic.staging_path(Path(path))
     try:
         shutil.move(staged, beside)
         with suppress(PermissionError):
             os.lchown(beside, *((old.st_uid, old.st_gid) if old else (-1, -1)))
         os.replace(beside, path)
+    except OSError as error:  # it would name the staged file
+        raise OSError(error.errno, error.strerror, path) from None
     finally:
-        with suppress(FileNotFoundError):
-            os.unlink(beside)
+        beside.unlink(missing_ok=True)
 
 
 def _is_an_open_database(path: str) -> bool:

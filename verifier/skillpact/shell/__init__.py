@@ -11,8 +11,8 @@ from skillpact.shell.script import Assignment, Command, Redirection, Script, Sta
 BUILTINS = frozenset(
     ": . (( [ [[ alias bg break builtin caller cd command compgen continue declare dirs disown echo"  # noqa: SIM905
     " eval exec exit export false fg getopts hash jobs kill let local mapfile popd printf pushd pwd"
-    " read readarray readonly return set shift shopt source test time trap true type typeset ulimit"
-    " umask unset wait".split()
+    " read readarray readonly return set setopt shift shopt source test time trap true type typeset"
+    " ulimit umask unset wait".split()
 )
 
 __all__ = [

@@ -47,9 +47,9 @@ def read_contract(document: JsonDocument) -> model.Contract:
     version = _version(document)
     violations = schema.violations("contract", document)
     runtime_violations = schema.violations("x-runtime", document)
-    if violations is None or runtime_violations is None:
-        message = "This contract breaks the schema in too many places to list."
-        raise Unreadable(message, "Compare it with a valid one.", document.place(()))
+    for problem, damaged in violations + runtime_violations:
+        if not damaged:
+            raise Unreadable(*problem)
     root = _Node(_without(document.data, [v.damaged for v in violations + runtime_violations]))
     runtime = _runtime(root, _NO_RUNTIME)
     tests = root.child("tests")

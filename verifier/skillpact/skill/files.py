@@ -79,6 +79,7 @@ class SkillFiles:
         self._skip = skip
         self.origin = origin
         self.root = root or origin
+        self.withheld: frozenset[str] = frozenset()  # the entries that `root` was not given
 
     @cached_property
     def entries(self) -> Mapping[str, Kind]:
@@ -93,7 +94,8 @@ class SkillFiles:
         return found
 
     def locate(self, path: str) -> str:
-        return os.path.join(self.origin if is_in_git_folder(path) else self.root, path)
+        is_left_behind = is_in_git_folder(path) or path in self.withheld
+        return os.path.join(self.origin if is_left_behind else self.root, path)
 
     def resolve(self, path: str) -> Path | None:
         """Where a relative path leads, if that is to something within the skill."""
@@ -103,12 +105,17 @@ class SkillFiles:
         target = Path(os.path.realpath(os.path.join(root, path)))
         return target if target.is_relative_to(root) and os.path.exists(target) else None
 
-    def snapshot(self, destination: Path, already_read: Mapping[str, bytes]) -> "SkillFiles":
-        """Copies all but `.git`, which can hold credentials. Links stay links."""
+    def snapshot(
+        self,
+        destination: Path,
+        already_read: Mapping[str, bytes],
+        withheld: frozenset[str] = frozenset(),
+    ) -> "SkillFiles":
+        """Copies all but `withheld` and `.git`, which can hold credentials. Links stay links."""
         destination.mkdir(parents=True)
         total_bytes = 0
         for path, kind in self.entries.items():
-            if is_in_git_folder(path):
+            if is_in_git_folder(path) or path in withheld:
                 continue
             source, target = self.locate(path), os.path.join(destination, path)
             if path in already_read:
@@ -128,5 +135,5 @@ class SkillFiles:
                 shutil.copyfile(source, target, follow_symlinks=False)
                 os.chmod(target, 0o755 if status.st_mode & stat.S_IXUSR else 0o644)
         copy = SkillFiles(self.origin, destination)
-        copy.entries = self.entries
+        copy.entries, copy.withheld = self.entries, withheld
         return copy

@@ -41,7 +41,16 @@ class Skill(NamedTuple):
     def shown(self, relative: str) -> str:
         return shown_path(self.path, relative)
 
-    def snapshot(self, destination: Path) -> "Skill":
+    def private_files(self) -> frozenset[str]:
+        """Such as the caller's own `.env`, which no test is to see and no release to hold."""
+        if self.is_archived or self.files.root != self.files.origin:
+            return self.files.withheld
+        from skillpact.skill.private_files import private_files
+
+        integrity = self.contract.integrity if isinstance(self.contract, Contract) else None
+        return private_files(self.files, integrity.files if integrity else {})
+
+    def snapshot(self, destination: Path, *, with_private_files: bool = False) -> "Skill":
         """The same skill, reading from a copy that holds the very bytes that were parsed."""
         parsed = {}
         if isinstance(self.skill_md, SkillMd):
@@ -50,7 +59,8 @@ class Skill(NamedTuple):
             parsed[inside] = self.contract.document.source.raw
         if self.manifest and not isinstance(self.manifest, Unreadable):
             parsed[MANIFEST_NAME] = self.manifest.document.source.raw
-        return self._replace(files=self.files.snapshot(destination, parsed))
+        withheld = frozenset() if with_private_files else self.private_files()
+        return self._replace(files=self.files.snapshot(destination, parsed, withheld))
 
 
 def shown_path(folder: str, relative: str) -> str:

@@ -113,11 +113,7 @@ def read_manifest(document: JsonDocument) -> Manifest:
     if not isinstance(document.data, dict):
         message, fix = "A manifest must be a JSON object.", "Start the file with {."
         raise Unreadable(message, fix, document.place(()))
-    violations = schema.violations("runtime-manifest", document)
-    if violations is None:
-        message = "This manifest breaks the schema in too many places to list."
-        raise Unreadable(message, "Compare it with a valid one.", document.place(()))
-    if violations:
+    if violations := schema.violations("runtime-manifest", document):
         return Manifest(document, tuple(violation.problem for violation in violations))
     tools = (_tool(("tools", index), tool) for index, tool in enumerate(document.data["tools"]))
     return Manifest(document, (), document.data["name"], tuple(tools))

@@ -43,11 +43,12 @@ def _validator(name: str) -> Draft202012Validator:
     return Draft202012Validator(load(name), offline=True)
 
 
-def violations(name: str, document: JsonDocument) -> list[Violation] | None:
-    """Each mistake once, in the order of the file. None when there are too many to list."""
+def violations(name: str, document: JsonDocument) -> list[Violation]:
+    """Each mistake once, in the order of the file. Too many to list count as one, of the whole."""
     errors = list(islice(_validator(name).iter_errors(document.data), _MAX_VIOLATIONS + 1))
     if len(errors) > _MAX_VIOLATIONS:
-        return None
+        message = "This file breaks the schema in too many places to list."
+        return [Violation(Problem(message, "Compare it with a valid one.", document.place(())), ())]
     # Unknown keys go first: a misspelt key also explains why the right one is missing.
     errors.sort(key=lambda error: error.kind.name != "additionalProperties")
     by_value: dict[Pointer, Violation] = {}

@@ -6,3 +6,4 @@ from typing import NamedTuple
 class Roots(NamedTuple):
     config_file: str | None = None  # a client trust configuration, in place of the public one
     uses_staging: bool = False
+    doubt: str = ""  # why the configuration is not to be relied on

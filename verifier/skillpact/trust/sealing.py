@@ -137,6 +137,11 @@ def _files_to_list(skill: Skill, contract: Contract) -> list[str]:
         if fault := path_fault(path):
             raise Refusal(f"The path {show(skill.shown(path))} {fault}. Rename the file.")
     _refuse_private_keys(skill, set(paths))
+    for path in sorted(skill.private_files().intersection(paths)):
+        raise Refusal(
+            f"{show(skill.shown(path))} may hold your secrets, and would be published with the "
+            f"skill. Add {show(path)} to integrity.exclude, or commit it if it is for everyone."
+        )
     return paths
 
 

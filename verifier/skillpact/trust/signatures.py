@@ -54,6 +54,8 @@ def verify_signatures(contract: Contract, roots: Roots) -> tuple[Verification, .
 
 
 def _check_keyless(signature: Signature, payload: bytes, roots: Roots) -> tuple[bool | None, str]:
+    if roots.doubt:
+        return None, roots.doubt
     if not extras.has_extra("sigstore"):
         return None, f"the Sigstore library is missing, so {extras.advice('sigstore')}"
     from skillpact.trust import keyless

@@ -4,7 +4,6 @@ import os
 import posixpath
 import re
 from collections.abc import Iterator, Mapping, Sequence
-from pathlib import Path
 from typing import NamedTuple
 
 from skillpact import shell
@@ -12,6 +11,7 @@ from skillpact.authoring.observe.inputs import Inputs
 from skillpact.authoring.survey.scripts import Code
 from skillpact.authoring.survey.traits import is_secret
 from skillpact.errors import UsageError
+from skillpact.shell.launchers import launched
 from skillpact.skill.files import Kind
 from skillpact.skill.loader import Skill
 from skillpact.skill.named_paths import Named, named_in_words
@@ -19,11 +19,6 @@ from skillpact.wording import show
 
 _SKILL_FOLDER = re.compile(r"\{baseDir\}|\$\{(CLAUDE_)?SKILL_DIR\}|\$CLAUDE_SKILL_DIR\b")
 _SUBSTITUTED = re.compile(r"\$(SKILL_DIR|WORKDIR)(/[\w./ -]*)?")
-_LAUNCHERS = re.compile(
-    r"python[0-9.]*|node|bun|deno|npx|tsx|uv|run|(ba|da|z)?sh|ruby|perl"
-    r"|env|\w+=.*|exec|time|nice|nohup|xargs|timeout|[0-9.]+[smh]?"
-)
-_WITH_A_VALUE = ("--with", "--python", "-X", "-W", "-o", "--import", "--require", "-r")
 _STAND_IN = re.compile(r"(?i).*(dummy|fake|test|example|placeholder).*|x*|.{0,3}")
 _FINDING_MODULES = ("env", "PYTHONPATH=$SKILL_DIR")
 _SHELL_ONLY = ("cd", "export", "set", "source", ".", "exec", "eval", "[[", "((")
@@ -127,12 +122,8 @@ class Translator:
 
 
 def _position_of_program(words: Sequence[str]) -> int:
-    """Of the first word that is neither an interpreter nor one of its options."""
-    for position, word in enumerate(words):
-        is_option = word.startswith("-") or (position and words[position - 1] in _WITH_A_VALUE)
-        if not is_option and not _LAUNCHERS.fullmatch(Path(word).name):
-            return position
-    return len(words)
+    """Of the word that an interpreter, or another launcher, is to run."""
+    return len(words) - len(launched([shell.Word(word) for word in words]))
 
 
 def _is_plain(script: shell.Script, text: str) -> bool:

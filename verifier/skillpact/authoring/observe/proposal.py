@@ -254,6 +254,8 @@ def _why_it_failed(example: Example, take: Take) -> str:
     if example.left_outside:
         files = listing(example.left_outside)
         cure = f"The sandbox does not hold your files: give {files} with `--input`."
+    elif re.search(r"No module named|Cannot find (module|package)", take.stderr):
+        cure = "Install that package for the `python3` or `node` on your PATH, and try again."
     elif re.search(r"(?i)no such file|not found|ENOENT|not exist", said):
         cure = f"It ran in a folder that holds only its inputs; the skill is at $SKILL_DIR. {cure}"
     return f"`{example.typed}` ended with the exit code {take.exit_code} ({said}). {cure}"

@@ -5,16 +5,17 @@ import re
 from collections.abc import Sequence
 
 from skillpact.authoring.survey.traits import HOLE, UNKNOWN, Traits, host_of
+from skillpact.shell import Word, launchers
 
 _SCRIPT = re.compile(r"\.(py|sh|bash|zsh|[cm]?[jt]s)$")
-_WRAPPERS = {"env", "xargs", "sudo", "nohup", "nice", "timeout", "time"}
 _READERS = {"cat", "cp", "diff", "cmp", "unzip", "tar", "ffmpeg", "ffprobe", "pandoc", "rsync"}
 _FILTERS = {"grep", "sed", "awk", "jq", "rg"}  # their first operand is not a file
 _WRITERS = {
     *("cp", "mv", "rm", "mkdir", "rmdir", "touch", "tee", "ln", "chmod", "install", "rsync"),
     *("unzip", "zip", "ffmpeg", "wget"),
 }
-_FETCHERS = {"curl", "wget", "ssh", "scp", "sftp", "yt-dlp", "npx", "uvx"}
+_OF_PACKAGES = {"npx", "bunx", "uvx", "pipx"}  # their operand names a package
+_FETCHERS = {"curl", "wget", "ssh", "scp", "sftp", "yt-dlp", *_OF_PACKAGES}
 _FETCHING_SUBCOMMANDS = {
     "git": ("clone", "fetch", "pull", "push", "ls-remote"),
     **dict.fromkeys(("npm", "pnpm", "yarn", "bun"), ("install", "i", "add", "ci", "publish")),
@@ -33,10 +34,9 @@ def note_command(traits: Traits, argv: Sequence[str], line: int) -> None:
     is_known = re.fullmatch(r"\w[\w.+-]*", program, re.ASCII)
     if program != "env":
         traits.use("exec", program if is_known else UNKNOWN, line)
-    if program in _WRAPPERS:
-        inner = [word for word in operands if not re.match(r"\w+=|[0-9{]", word)]
-        note_command(traits, argv[argv.index(inner[0], 1) :] if inner else (), line)
-        return
+    if program not in _OF_PACKAGES:
+        for inner in launchers.wrapped(program, [Word(word) for word in argv[1:]]):
+            note_command(traits, [word.text for word in inner], line)
     if (program in _READERS and operands) or (program in _FILTERS and operands[1:]):
         traits.read(line)
     if program in _WRITERS or (program, *argv[1:2]) == ("sed", "-i"):

@@ -8,15 +8,6 @@ from skillpact.authoring.survey.commands import note_command
 from skillpact.authoring.survey.traits import HOLE, Traits, first_sentence, is_secret
 from skillpact.host import find_program
 
-_BUILTINS = frozenset(
-    re.findall(
-        r"\S+",
-        ": . (( [ [[ alias bg break builtin caller cd command compgen continue declare dirs disown"
-        " echo eval exec exit export false fg getopts hash jobs kill let local mapfile popd printf"
-        " pushd pwd read readarray readonly return set setopt shift shopt source test"
-        " trap true type typeset ulimit umask unset wait",
-    )
-)
 _DECLARATIONS = ("export", "local", "declare", "readonly")
 _EXPANSION = re.compile(r"\$(\w+)|\$\{(\w+)(?::?[-=]([^{}]*))?\}|\$\{.*?\}|\$\(.*\)|`.*`|\$[@*]")
 _LONGEST_VALUE = 1000
@@ -55,11 +46,11 @@ def note_script(traits: Traits, text: str, at_line: int | None = None) -> None:
 
 
 def _note_words(traits: Traits, argv: list[str], line: int) -> None:
-    if argv[:1] in (["exec"], ["command"]) and not "".join(argv[1:2]).startswith("-"):
+    if argv[:1] in (["exec"], ["command"], ["time"]) and not "".join(argv[1:2]).startswith("-"):
         argv = argv[1:]
     if argv[:1] in (["."], ["source"]):
         traits.includes.update(argv[1:2])
-    elif argv and argv[0] not in _BUILTINS and argv[0] not in traits.functions:
+    elif argv and argv[0] not in shell.BUILTINS and argv[0] not in traits.functions:
         note_command(traits, argv, line)
 
 

@@ -1,36 +1,29 @@
 """Hands a report on traces to GitHub Actions: log, annotations, job summary, file and outputs."""
 
-import os
 from collections.abc import Iterator, Sequence
-from pathlib import Path
 
-from skillpact import host
 from skillpact.comply.reports import outline
 from skillpact.comply.reports.json_form import report_json
 from skillpact.comply.reports.text import report_text
 from skillpact.comply.results import Grade, Report
-from skillpact.report.annotations import Annotation
-from skillpact.report.github import _append, _save, _set_outputs
+from skillpact.report.annotations import Annotation, within_limits
+from skillpact.report.github import add_to_summary, commands, save, set_outputs
 from skillpact.report.markdown import code, prose, table
 from skillpact.report.safe_text import as_json
-from skillpact.report.summary import MAX_BYTES
 from skillpact.report.terminal import Terminal
 from skillpact.skill.source import Problem
 from skillpact.wording import count
 
 _MARKS = {"pass": "✅", "fail": "❌", "inconclusive": "❔"}
-_MAX_ANNOTATIONS = 10  # as many of a kind as GitHub shows
 _MAX_GROUPS, _MAX_REMARKS, _MAX_RUNS, _MAX_MOMENTS = 200, 50, 10, 50
 
 
 def publish(report: Report) -> Iterator[str]:
     """Writes the files that the runner names, and returns the lines for the log."""
-    saved = _save("traces.json", as_json(report_json(report), indent=2))
-    _set_outputs({"traces-verdict": report.verdict, "traces-report": saved})
-    if target := os.environ.get("GITHUB_STEP_SUMMARY"):
-        room = MAX_BYTES - (os.path.getsize(target) if os.path.exists(target) else 0)
-        parts = (f"{part}\n\n" for part in _summary(report))
-        _append(target, "".join(part for part in parts if (room := room - len(part.encode())) >= 0))
+    saved = save("traces.json", as_json(report_json(report), indent=2))
+    set_outputs({"traces-verdict": report.verdict, "traces-report": saved})
+    parts = (f"{part}\n\n" for part in _summary(report))
+    add_to_summary(lambda room: "".join(p for p in parts if (room := room - len(p.encode())) >= 0))
     yield from report_text(report, Terminal(has_colour=False))
     found = [
         Annotation(
@@ -43,24 +36,15 @@ def publish(report: Report) -> Iterator[str]:
     ]
     if report.verdict == "inconclusive":
         found.insert(0, Annotation("error", "", f"Inconclusive: {outline.headline(report)}."))
-    yield from _commands(found)
+    yield from commands(within_limits(found))
 
 
 def spec_mistakes(problems: Sequence[Problem]) -> Iterator[str]:
-    _set_outputs({"traces-verdict": "fail"})
-    if target := os.environ.get("GITHUB_STEP_SUMMARY"):
-        listed = "".join(f"- {prose(each.located)}\n" for each in problems[:_MAX_REMARKS])
-        _append(
-            target, f"## {_MARKS['fail']} SkillPact traces: the spec has mistakes\n\n{listed}\n"
-        )
-    return _commands([Annotation("error", "spec", each.text, each.place) for each in problems])
-
-
-def _commands(annotations: list[Annotation]) -> Iterator[str]:
-    root = host.workspace() or Path.cwd()
-    for kind in ("error", "warning"):
-        of_kind = [each for each in annotations if each.kind == kind]
-        yield from (each.command(root) for each in of_kind[:_MAX_ANNOTATIONS])
+    set_outputs({"traces-verdict": "fail"})
+    heading = f"## {_MARKS['fail']} SkillPact traces: the spec has mistakes"
+    listed = "".join(f"- {prose(each.located)}\n" for each in problems[:_MAX_REMARKS])
+    add_to_summary(lambda _: f"{heading}\n\n{listed}\n")
+    return commands(within_limits([Annotation("error", "spec", p.text, p.place) for p in problems]))
 
 
 def _summary(report: Report) -> Iterator[str]:

@@ -1,0 +1,88 @@
+"""Programs that start another: wrappers such as `timeout`, runners such as `uv`, interpreters."""
+
+import re
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from skillpact.shell.script import Word
+
+Words = Sequence[Word]
+
+
+class Syntax(NamedTuple):
+    valued: str = ""  # the options that take the next word
+    leading: int = 0  # how many operands come before the ones that matter
+
+
+# What follows the options is another command.
+_WRAPPERS = {
+    **dict.fromkeys(("builtin", "command", "exec", "nohup", "time", "bunx"), Syntax()),
+    "env": Syntax("-u -C"),
+    "sudo": Syntax("-u -g -D"),
+    "nice": Syntax("-n"),
+    "stdbuf": Syntax("-i -o -e"),
+    "timeout": Syntax("-s -k", leading=1),
+    "xargs": Syntax("-I -n -P -d -L -a"),
+    "npx": Syntax("-p --package"),
+    "uvx": Syntax("--from --with --python"),
+}
+_RUNNERS = {
+    **dict.fromkeys(("uv", "poetry", "pipenv", "pdm", "hatch", "pipx", "deno", "bun"), ("run",)),
+    **dict.fromkeys(("pnpm", "yarn", "npm", "bundle"), ("exec", "dlx")),
+}
+_RUNNER_SYNTAX = Syntax("--with --python -p --project --directory --extra --group")
+_INTERPRETERS = frozenset(
+    ["python", "node", "bun", "tsx", "ruby", "perl", "sh", "bash", "dash", "zsh", "source", "."]
+)
+_INTERPRETER_SYNTAX = Syntax("-W -X -o -eo -euo -O -r --require --import")
+_PYTHON = re.compile(r"python[0-9.]*")
+
+NAMES = frozenset([*_WRAPPERS, *_RUNNERS, *_INTERPRETERS, "find"])
+
+
+def program_name(word: str) -> str:
+    name = word.rpartition("/")[2]
+    return "python" if name.startswith("python") and _PYTHON.fullmatch(name) else name
+
+
+def wrapped(name: str, arguments: Words) -> Iterator[Words]:
+    """The commands that this one starts for its caller."""
+    if name in _WRAPPERS and not (name == "command" and has(arguments, "-v", "-V")):
+        yield _from_first_operand(arguments, _WRAPPERS[name])
+    elif name in _RUNNERS and arguments and arguments[0].text in _RUNNERS[name]:
+        yield _from_first_operand(arguments[1:], _RUNNER_SYNTAX)
+    elif name == "find":
+        starts = (i for i, word in enumerate(arguments, 1) if word.text in ("-exec", "-execdir"))
+        for start in starts:
+            rest = arguments[start:]
+            yield rest[: next((i for i, w in enumerate(rest) if w.text in (";", "+")), len(rest))]
+
+
+def interpreted(name: str, arguments: Words) -> Words:
+    """The script or module that an interpreter is given, with its arguments."""
+    if name not in _INTERPRETERS:
+        return ()
+    rest = _from_first_operand(arguments, _INTERPRETER_SYNTAX)
+    options = arguments[: len(arguments) - len(rest)]
+    is_inline = any(re.fullmatch(r"-[a-z]*c|-|-p|--eval", word.text) for word in options)
+    return () if is_inline or (has(options, "-e") and not name.endswith("sh")) else rest
+
+
+def launched(words: Words) -> Words:
+    """The end of a command that is left without the launchers at its start."""
+    while words and (name := program_name(words[0].text)) != "find":
+        if not (inner := next(wrapped(name, words[1:]), ()) or interpreted(name, words[1:])):
+            break
+        words = inner
+    return words
+
+
+def has(arguments: Words, *texts: str) -> bool:
+    return any(word.text in texts for word in arguments)
+
+
+def _from_first_operand(arguments: Words, syntax: Syntax) -> Words:
+    index, valued = 0, syntax.valued.split()
+    while index < len(arguments) and re.match(r"-|\w+=", arguments[index].text):
+        index += 2 if arguments[index].text in valued else 1
+    return arguments[index + syntax.leading :]
