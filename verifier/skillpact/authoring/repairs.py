@@ -33,14 +33,16 @@ class Repair(NamedTuple):
 
 def repair(load: Callable[[], Skill], roots: Roots) -> Iterator[Repair]:
     """Applies each in turn."""
+    skill = load()
     for find in (_skill_md_repairs, _contract_repairs):
-        skill = load()
         if not may_change(skill):
             return
-        for each in find(skill):
+        repairs = list(find(skill))
+        for each in repairs:
             atomic.replace(Path(each.file), each.after)
             yield each
-    if renewed := renew_hashes(load(), roots):
+        skill = load() if repairs else skill
+    if renewed := renew_hashes(skill, roots):
         yield renewed
 
 

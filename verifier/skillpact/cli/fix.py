@@ -39,15 +39,18 @@ def fix_and_check(request: Request, console: Console, *, may_widen: bool) -> int
                     console.tell(_repair_text(done, console.terminal))
             except Refusal as refusal:
                 console.tell([console.terminal.paint(f"Not mended: {refusal}", "warning")])
-        declined: set[str] = set()
+        open_ = set(folders)
         for rounds_left in reversed(range(_MAX_ROUNDS + 1)):
             with console.progress() as progress:
                 report = check(request, progress)
-            open_ = [s for s in report.skills if s.path in folders and s.path not in declined]
-            for result in open_ if rounds_left else ():
-                if not _widen(sources.load(result.path), result, console, may_widen=may_widen):
-                    declined.add(result.path)
-            if declined.issuperset(folders):
+            has_widened = False
+            for result in report.skills if rounds_left else ():
+                if result.tests and result.path in open_:
+                    if _widen(sources.load(result.path), result, console, may_widen=may_widen):
+                        has_widened = True
+                    else:
+                        open_.remove(result.path)
+            if not has_widened:
                 break
     return deliver(report, console)
 

@@ -34,6 +34,7 @@ _VARIABLES = ("os.getenv", "os.environ.get")
 _PARSERS = {"argparse", "optparse", "click", "typer", "docopt", "fire"}
 _MCP_LIBRARIES = {"mcp", "fastmcp"}
 _DEFINITIONS = (ast.Import, ast.ImportFrom, ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
+_LEAVES = (ast.Name, ast.Constant, ast.expr_context, ast.operator, ast.cmpop, ast.alias)
 _MAX_STEPS = 6  # from a name to its value, and on
 _LONGEST_TEXT = 1000
 
@@ -49,10 +50,21 @@ def survey_python(text: str) -> Traits:
         return traits
 
 
+def _nodes_of(module: ast.Module) -> list[ast.AST]:
+    """In the order of `ast.walk`, but without the leaves, which are most and say nothing alone."""
+    nodes: list[ast.AST] = [module]
+    for node in nodes:
+        for value in vars(node).values():
+            for child in value if isinstance(value, list) else (value,):
+                if isinstance(child, ast.AST) and not isinstance(child, _LEAVES):
+                    nodes.append(child)
+    return nodes
+
+
 class _Survey:
     def __init__(self, module: ast.Module) -> None:
         self._module, self._traits = module, Traits()
-        self._nodes = list(ast.walk(module))
+        self._nodes = _nodes_of(module)
         self._imported: dict[str, str] = {}
         self._values: dict[str, ast.expr] = {}  # the first that each name is given, in any scope
         self._outermost = ""
