@@ -260,3 +260,9 @@ def test_any_text_can_be_surveyed(text):
         assert all(
             entry and "\0" not in entry for found in survey(text).uses.values() for entry in found
         )
+
+
+def test_a_bundle_too_large_to_read_is_a_capability_with_open_effects():
+    data = draft({"scripts/bundle.js": "let a;" * 2**18})
+    assert scopes(data) == {"exec": ["node"]}
+    assert "/permissions" in data["x"]["init"]["uncertain"]

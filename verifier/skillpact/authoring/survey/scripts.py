@@ -118,8 +118,10 @@ class Code:
             return None
         try:
             text = read_leniently(self._skill, path)
-        except (Unreadable, OSError):
-            return None
+        except (Unreadable, OSError):  # such as a bundle: it is there, and may do anything
+            traits = Traits()
+            traits.is_understood = False
+            return Script(path, interpreter, traits, None)
         if language == "python":
             inline = read_inline_metadata(text)
             return Script(path, "uv" if named == "uv" else "python3", survey_python(text), inline)
