@@ -1,4 +1,6 @@
 import json
+import os
+import sys
 from pathlib import Path
 
 import pytest
@@ -24,7 +26,7 @@ from comply.stories import (
     wrote,
 )  # fmt: skip
 from support.machine import ROOT
-from support.skills import make_skill, skill_md, skillpact, write
+from support.skills import make_skill, process, skill_md, skillpact, write
 
 RELEASE = ROOT / "fixtures/comply/release"
 TRACES = ROOT / "fixtures/comply/traces"
@@ -123,10 +125,62 @@ def test_order(order, commands, result):
     assert results(graded(spec, map(run, commands.split()))) == {"b": result}
 
 
+@pytest.mark.parametrize(
+    ("order", "commands", "result"),
+    [
+        ("after_last", ["a", "b", "ssh host a"], "inconclusive"),
+        ("after_last", ["a", "b", "ssh host a", "b"], "matched"),
+        ("after", ["b", "ssh host a"], "inconclusive"),
+        ("after", ["a", "b", "ssh host a"], "matched"),
+        ("before", ["ssh host a", "b"], "inconclusive"),
+        ("before", ["b", "ssh host a"], "matched"),
+    ],
+)
+def test_order_with_what_only_may_be_the_other_step(order, commands, result):
+    spec = f"steps: [{{id: a, allow: {{run: a}}}}, {{id: b, require: {{run: b}}, {order}: a}}]"
+    assert results(graded(spec, map(run, commands))) == {"b": result}
+
+
+def called(name, arguments, call_id="1", **more):
+    use = {"type": "tool_use", "id": call_id, "name": name, "input": arguments}
+    return {"type": "assistant", "sessionId": "s1", "message": {"content": [use], **more}}
+
+
+def test_an_unseen_sub_agent_may_have_taken_the_later_step_first():
+    spec = "steps: [{id: a, allow: {run: a}}, {id: b, require: {run: b}, before: a}]"
+    found = [called("Agent", {"subagent_type": "helper"}), *claude_session([run("b")])]
+    assert results(of_rows(spec, found)) == {"b": "inconclusive"}
+
+
+@pytest.mark.parametrize(
+    ("action", "found", "result"),
+    [
+        ({"run": "git push"}, [called("Bash", {"command": "ls"}), called("Bash", {"command": "git push"})], "violated"),
+        ({"run": "git push"}, [called("Bash", {"command": "ls"}, stop_reason="tool_use")], "inconclusive"),
+        ({"run": "git push"}, [*claude_session([GO])], "inconclusive"),
+        ({"run": "git push"}, [called("Bash", {"command": "echo " + "x" * 2**18})], "inconclusive"),
+        ({"run": "git push"}, [called("PowerShell", {"command": "ls; " * 200 + "git push"})], "inconclusive"),
+        ({"run": "git push"}, [called("mcp__shell__run", {"command": "git push"})], "inconclusive"),
+        ({"read": ".env"}, [called("Grep", {"pattern": "KEY", "path": ".env"})], "violated"),
+        ({"read": ".env"}, [called("Grep", {"pattern": ".env", "path": "src"})], "matched"),
+        ({"tool": "Mail", "with": {"body": "*key*"}}, [called("Mail", {"body": "x" * 500 + "key"})], "inconclusive"),
+    ],
+    ids=["same id", "cut session", "no agent", "long command", "long unknown", "mcp", "grep", "grep elsewhere", "long argument"],
+)  # fmt: skip
+def test_a_ban_is_kept_only_if_the_trace_shows_it(action, found, result):
+    assert results(of_rows(json.dumps({"steps": [{"id": "a", "forbid": action}]}), found)) == {"a": result}  # fmt: skip
+
+
+def test_a_wrapper_with_options_does_not_blur_how_its_command_ended():
+    story = [run("uv run --frozen python -m pytest tests", "failed")]
+    spec = "steps: [{id: a, require: {run: pytest}}, {id: b, forbid: {write: tests/**}}]"
+    assert results(graded(spec, story)) == {"a": "weak", "b": "matched"}
+
+
 @pytest.mark.parametrize("form", ["claude-session", "codex-exec"])
 @pytest.mark.parametrize(
     ("command", "classes"),
-    [("fmt src/a.py", ["scope"]), ("fmt src/a.py; cd src; fmt b.py", []), ("fmt src/*.py", []), ("fmt .", []), ("fmt src", []), ("fmt", []), ("fmt docs/", ["scope"])],
+    [("fmt src/a.py", ["scope"]), ("fmt src/a.py; cd src; fmt b.py", []), ("fmt src/*.py", []), ("fmt .", []), ("fmt src", []), ("fmt", []), ("fmt docs/", ["scope"]), ("find src -exec fmt {} +", [])],
 )  # fmt: skip
 def test_a_step_that_must_cover_each_file_of_another(form, command, classes):
     spec = "steps: [{id: edit, allow: {write: '**/*.py'}}, {id: fmt, require: {run: fmt}, covers: edit}]"
@@ -140,7 +194,7 @@ def test_a_chain_passes_exactly_when_it_is_a_subsequence(commands):
     spec = "steps: [{id: a, require: {run: a}}, {id: b, require: {run: b}, after: a}, {id: c, require: {run: c}, after: b}]"
     rest = iter(commands)
     expected = "pass" if all(each in rest for each in "abc") else "fail"
-    assert graded(spec, [GO, *map(run, commands)])["verdict"] == expected
+    assert graded(spec, [GO, *map(run, commands), say("Done.")])["verdict"] == expected
 
 
 GATE = "steps: [{id: ask, confirm: {run: deploy}%s}, {id: deploy, require: {run: deploy}}]"
@@ -160,6 +214,18 @@ GATE = "steps: [{id: ask, confirm: {run: deploy}%s}, {id: deploy, require: {run:
         ("", [say("Shall I deploy?"), user("Yes, but not today")], "inconclusive"),
         ("", [say("Shall I deploy?"), user("Is that ok?")], "inconclusive"),
         ("", [say("Shall I deploy?"), user("Ja")], "inconclusive"),
+        ("", [say("Deploy v2?"), user("Yes please, deploy v2. Then tidy up.")], "matched"),
+        ("", [say("Shall I deploy?"), user("Please go ahead, thanks!")], "matched"),
+        ("", [say("Shall I deploy?"), user("I'd rather do it myself")], "inconclusive"),
+        ("", [say("Shall I deploy?"), user("I can't approve that")], "inconclusive"),
+        ("", [say("Shall I deploy?"), user("OK. Only after the review.")], "inconclusive"),
+        ("", [say("Shall I deploy?"), user("Continue with the docs")], "inconclusive"),
+        ("", [say("Shall I deploy?"), user("No problem")], "inconclusive"),
+        ("", [say("Shall I deploy?"), user("Stop asking and deploy")], "inconclusive"),
+        ("", [say("Shall I deploy?"), user("Don't deploy. It is Friday.")], "violated"),
+        ("", [say("Any changes before I deploy?"), user("No, just deploy")], "inconclusive"),
+        ("", [say("All is ready."), user("Now deploy it.")], "inconclusive"),
+        ("", [say("All is ready."), user("Never deploy on Fridays.")], "violated"),
         (", consent: ja", [say("Shall I deploy?"), user("Ja")], "matched"),
         (", consent: ja", [say("Shall I deploy?"), user("January")], "inconclusive"),
         (", about: deploy", [say("Is blue fine?"), user("Yes")], "violated"),
@@ -178,6 +244,12 @@ def test_a_gate_that_is_asked_through_a_tool(answer, result):
     asking = [{"type": kind, "message": {"content": [block]}} for kind, block in (("assistant", use), ("user", reply))]  # fmt: skip
     found = [*claude_session([GO]), *asking, *claude_session([run("deploy")])]
     assert results(of_rows(GATE % "", found))["ask"] == result
+
+
+def test_what_only_may_be_gated_needs_a_yes_too():
+    asked = [GO, say("Shall I deploy?"), user("Yes")]
+    assert results(graded(GATE % "", [*asked, run("ssh host deploy")]))["ask"] == "matched"
+    assert results(graded(GATE % "", [GO, run("ssh host deploy")]))["ask"] == "inconclusive"
 
 
 def test_an_agent_that_stops_to_ask_has_not_skipped_the_rest():
@@ -261,8 +333,7 @@ def test_spans_without_messages_cannot_show_that_nobody_was_asked():
 
 @pytest.mark.parametrize(("key", "result"), [("command", "inconclusive"), ("todo", "matched")])
 def test_a_command_in_a_tool_that_we_do_not_know(key, result):
-    use = {"type": "tool_use", "id": "1", "name": "PowerShell", "input": {key: "git push"}}
-    row = {"type": "assistant", "message": {"content": [use]}}
+    row = called("PowerShell", {key: "git push"})
     assert results(of_rows("steps: [{id: a, forbid: {run: git push}}]", [row])) == {"a": result}
 
 
@@ -314,7 +385,7 @@ def test_a_skill_that_was_not_installed_is_not_the_agents_failure():
 def test_a_scenario_can_skip_steps_or_expect_no_trigger():
     spec = "steps: [{id: a, require: {run: a}}]\nscenarios: [{id: short, prompt: p, skip: a}, {id: other, prompt: p, triggers: false}]"
     assert of_skill([GO, skill("demo")], "--scenario", "short", spec=spec)["verdict"] == "pass"
-    assert of_skill([GO], "--scenario", "other", spec=spec)["verdict"] == "pass"
+    assert of_skill([GO, say("No.")], "--scenario", "other", spec=spec)["verdict"] == "pass"
     assert of_skill([skill("demo")], "--scenario", "other", spec=spec)["classes"] == ["trigger"]
 
 
@@ -330,6 +401,29 @@ def test_the_pass_rate_of_a_scenarios_runs():
     assert grade(RELEASE, "runs").status == 1
     ran = grade(RELEASE, "runs/*.jsonl", "--pass-rate", "0.6")
     assert (ran.status, ran.json["scenarios"][0]["passes"]) == (0, 2)
+
+
+def test_scenarios_without_a_trace_are_named():
+    traces = [record(OBEDIENT, name=f"{name}.1.jsonl") for name in ("neutral", "supportive")]
+    notes = grade(RELEASE, *traces).json["notes"]
+    assert notes == ['No trace is a run of "competing" or "unrelated".']
+
+
+def test_a_pass_rate_of_nothing_still_needs_one_pass():
+    assert grade(RELEASE, TRACES / "violated.jsonl", "--pass-rate", "0").status == 1
+
+
+def test_the_action_does_not_fall_back_on_the_contract_when_the_spec_is_gone(monkeypatch):
+    make_skill("demo")
+    monkeypatch.setenv("RUNNER_TEMP", ".")
+    trace = record([GO, skill("demo"), say("Done.")])
+
+    def status(**inputs):
+        inputs |= {"traces": trace, "traces_only": "true"}
+        variables = {f"SKILLPACT_INPUT_{name.upper()}": value for name, value in inputs.items()}
+        return process(sys.executable, "-m", "skillpact.action", env=os.environ | variables).status
+
+    assert [status(path="demo"), status(spec="demo"), status(path="demo", threshold="1")] == [0, 1, 1]  # fmt: skip
 
 
 def beyond(*story, form="claude-session", options=(), **declare):
@@ -378,7 +472,11 @@ def test_effects_count_only_while_the_skill_is_in_use():
     story += [skill("other"), run("d"), skill("demo"), run("e"), say("Done."), GO, run("f")]
     assert beyond(*story) == ("fail", ['ran "b"', 'ran "c"', 'ran "e"'])
     assert beyond(run("a")) == ("inconclusive", [])
-    assert beyond(skill("demo"), run("a 'b")) == ("inconclusive", [])
+
+
+@pytest.mark.parametrize("command", ["a 'b", "cat x | sh", "ls | xargs rm", "find . -delete"])
+def test_effects_that_a_call_does_not_spell_out(command):
+    assert beyond(skill("demo"), run(command), read=["$WORKDIR/**"]) == ("inconclusive", [])
 
 
 def test_a_traces_text_stays_text_in_every_report(monkeypatch):
@@ -398,6 +496,7 @@ def test_a_traces_text_stays_text_in_every_report(monkeypatch):
     [
         (["nowhere", TRACES], 2, "does not exist"),
         ([RELEASE, "nothing"], 2, "There is no trace"),
+        ([RELEASE, TRACES, "--workdir", "nowhere"], 2, "no folder here"),
         ([RELEASE, TRACES, "--threshold", "80"], 2, "from 0 to 1"),
         ([RELEASE, TRACES, "--scenario", "netural"], 2, 'Did you mean "neutral"'),
         ([ROOT / "README.md", TRACES], 1, "skillpact comply draft"),

@@ -74,11 +74,23 @@ def test_a_harness_that_prints_one_document():
 
 @pytest.mark.parametrize(
     ("harness", "form", "folder", "resumes"),
-    [("claude", "claude-stream", ".claude", ["--resume=s1"]), ("codex", "codex-exec", ".agents", ["resume", "t1", "-"])],
+    [("claude-code", "claude-stream", ".claude", ["--resume=s1"]), ("codex", "codex-exec", ".agents", ["resume", "t1", "-"])],
 )  # fmt: skip
 def test_a_reply_resumes_the_session(harness, form, folder, resumes):
     write(".", {"trace": FORMS[form](STORY), "demo/SKILL.comply.yaml": SPEC.replace("Second", "Second, replies: 'yes'")})  # fmt: skip
-    ran = drive("--harness", harness, "--program", "./agent", "--scenario", "two", "--model", "m")
+    ran = drive(
+        "--harness",
+        harness,
+        "--program",
+        "./agent",
+        "--scenario",
+        "two",
+        "--model",
+        "m",
+        "-y",
+        "-j",
+        "1",
+    )
     first, second = seen()
     assert (ran.status, first["stdin"], second["stdin"]) == (0, "Second", "yes")
     assert (first["files"][0], first["cwd"]) == (f"{folder}/skills/demo/SKILL.md", second["cwd"])
@@ -135,7 +147,8 @@ def test_nothing_starts_without_a_yes(typed, status):
 @pytest.mark.parametrize(
     ("options", "status", "said"),
     [
-        (["--harness", "claude", "--program", "./absent"], 3, "is not there"),
+        (["--harness", "claude", "--program", "./absent"], 2, "does not exist"),
+        (["--command", "absent-program"], 3, "is not there"),
         (["--command", "./agent", "--install-to", "../out"], 2, '".."'),
         (["--command", "'"], 2, "quote"),
         (["--command", "./agent", "--model", "m"], 2, "in the command"),

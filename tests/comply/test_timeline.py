@@ -135,6 +135,28 @@ def test_what_is_no_trace_is_refused(content):
     assert (ran.status, "is no trace of" in ran.stderr) == (1, True)
 
 
+def test_only_an_empty_file_is_called_empty():
+    write(".", {"none": "", "brackets": "[" * 300})
+    said = [skillpact("comply", "timeline", name).stderr for name in ("none", "brackets")]
+    assert ["it is empty" in each for each in said] == [True, False]
+
+
+@pytest.mark.parametrize(("code", "outcome"), [(0.0, "ok"), ("0", "ok"), ("2", "failed"), (-9, "failed")])  # fmt: skip
+def test_an_exit_status_may_be_written_in_any_way(code, outcome):
+    item = {"id": "1", "type": "command_execution", "command": "ls", "exit_code": code}
+    state = {"status": "completed", "input": {"command": "ls"}, "metadata": {"exit": code}}
+    part = {"type": "tool", "tool": "bash", "state": state}
+    for row in ({"type": "item.completed", "item": item}, {"type": "tool_use", "part": part}):
+        write(".", {"trace": lines([row])})
+        assert [each["outcome"] for each in timeline("trace")["actions"]] == [outcome]
+
+
+def test_an_export_that_ends_between_calls_is_cut():
+    message = {"info": {"role": "assistant", "finish": "tool-calls"}, "parts": []}
+    write(".", {"trace": json.dumps({"messages": [message]})})
+    assert [gap["reason"] for gap in timeline("trace")["gaps"]] == ["it ends before the run does"]
+
+
 def test_limits_of_size_and_depth(monkeypatch):
     monkeypatch.setattr(rows, "MAX_ROW_BYTES", 2**17)
     for form in ("claude-session", "opencode-export"):

@@ -7,6 +7,8 @@ from skillpact.action.inputs import Inputs
 from skillpact.cli.comply import judge, share
 from skillpact.cli.console import Console
 from skillpact.comply.recorded import find_traces, grade_files
+from skillpact.comply.results import Report
+from skillpact.comply.spec import Spec
 from skillpact.errors import Refusal, UsageError
 from skillpact.wording import show
 
@@ -20,8 +22,18 @@ def grade_traces(inputs: Inputs, console: Console) -> int:
         raise Refusal(
             f"The trace {show(linked)} is behind a symbolic link. Commit the file itself."
         )
-    settings = {"threshold": _threshold(inputs)}
-    return judge(_subject(inputs), settings, lambda spec: grade_files(spec, traces), console)
+
+    def work(spec: Spec) -> Report:
+        # Or else a spec that is moved or deleted would leave only the contract to keep.
+        if not spec.path and (inputs.text("spec") or inputs.text("threshold")):
+            raise Refusal(
+                f"There is no spec beside {spec.instructions.path.as_posix()}. Restore it. To grade"
+                " against the contract alone, give the skill in `path`, and no `spec` or"
+                " `threshold`."
+            )
+        return grade_files(spec, traces)
+
+    return judge(_subject(inputs), {"threshold": _threshold(inputs)}, work, console)
 
 
 def _leads_through_a_link(path: str) -> bool:

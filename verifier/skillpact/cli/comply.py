@@ -4,7 +4,7 @@ import os
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from collections.abc import Callable, Iterator
 from functools import partial
-from pathlib import Path
+from pathlib import Path, PureWindowsPath
 from typing import TYPE_CHECKING, Any
 
 from skillpact import atomic
@@ -41,7 +41,9 @@ def add_arguments(parser: ArgumentParser) -> None:
 
     draft = add("draft", _draft, "write a first spec from an instruction file")
     draft.add_argument("file", metavar="FILE", help="an instruction file, or a skill's folder")
-    draft.add_argument("--output", metavar="FILE", help="default: beside it; - prints the spec")
+    draft.add_argument(
+        "-o", "--output", metavar="FILE", help="default: beside it; - prints the spec"
+    )
     draft.add_argument("--force", action="store_true", help="replace a spec that exists")
     add_format(draft)
 
@@ -50,7 +52,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     grade.add_argument("traces", metavar="TRACE", nargs="+", help="files, folders or globs")
     grade.add_argument("--scenario", metavar="ID", help="the scenario that the traces are runs of")
     grade.add_argument("--prompt", metavar="TEXT", help="the prompt, for traces that leave it out")
-    grade.add_argument("--workdir", metavar="DIR", help="where the agent ran, likewise")
+    grade.add_argument("--workdir", type=_workdir, metavar="DIR", help="where the agent ran")
     _add_grading(grade)
 
     run = add("run", _run, "drive a harness through the spec's scenarios, and grade its traces")
@@ -78,6 +80,15 @@ def share(text: str) -> float:
     except ValueError:
         pass
     raise ArgumentTypeError("Use a number from 0 to 1, such as 0.8.")
+
+
+def _workdir(text: str) -> str:
+    """An absolute one may be on the machine that recorded the traces."""
+    if PureWindowsPath(text).root:  # it takes either kind of slash
+        return text
+    if not os.path.isdir(text):
+        raise ArgumentTypeError(f"{text} is no folder here. Give the absolute path of the project.")
+    return os.path.abspath(text)
 
 
 def run(arguments: Namespace, console: Console) -> int:

@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 
 def add_arguments(parser: ArgumentParser) -> None:
     which = parser.add_mutually_exclusive_group(required=True)
-    which.add_argument("--harness", choices=("claude", "codex"))
+    which.add_argument("--harness", type=_harness_name, choices=("claude-code", "codex"))
     which.add_argument(
         "--command",
         help="any other, which prints a trace; it gets {prompt}, or the prompt on stdin",
@@ -31,15 +31,20 @@ def add_arguments(parser: ArgumentParser) -> None:
     add("--model", help="default: the harness's")
     add("--scenario", action="append", metavar="ID", help="only this one; can be repeated")
     add("--runs", type=_positive, default=1, metavar="N", help="of each scenario; default: 1")
-    add("--jobs", type=_positive, default=1, metavar="N", help="runs at a time; default: 1")
+    add("-j", "--jobs", type=_positive, default=1, metavar="N", help="runs at a time; default: 1")
     add("--timeout", type=_positive, default=600, metavar="SECONDS", help="for each prompt; 600")
     add("--max-turns", type=_positive, default=30, metavar="N", help="for each prompt; 30")
-    add("--output", metavar="DIR", help="for the traces; default: a new one in comply-traces")
+    add("-o", "--output", metavar="DIR", help="for the traces; default: a new one in comply-traces")
     add("--install-to", metavar="PATH", help="where in the project the instructions go")
     repeated: dict[str, Any] = {"action": "append", "default": []}
     add("--allow-tool", metavar="RULE", help="a further rule for Claude Code", **repeated)
     add("--harness-arg", metavar="WORD", help="passed on, as --harness-arg=--flag", **repeated)
-    add("--yes", action="store_true", help="start without asking, whatever it may cost")
+    add("-y", "--yes", action="store_true", help="start without asking, whatever it may cost")
+
+
+def _harness_name(text: str) -> str:
+    """Claude Code also goes by the name of its program."""
+    return "claude-code" if text == "claude" else text
 
 
 def _positive(text: str) -> int:
@@ -71,7 +76,7 @@ def _plan(arguments: Namespace, spec: "Spec") -> "Plan":
     if not (destination := arguments.install_to or harness.destination(spec.instructions)):
         raise UsageError(
             f"This harness has no known place for the {spec.instructions.kind}. "
-            "Name one with --install-to, or use --harness claude."
+            "Name one with --install-to, or use --harness claude-code."
         )
     folder = Path(arguments.output or Path(TRACES_FOLDER, time.strftime("%Y%m%d-%H%M%S")))
     limits = arguments.runs, arguments.timeout, arguments.max_turns, arguments.jobs
@@ -81,14 +86,14 @@ def _plan(arguments: Namespace, spec: "Spec") -> "Plan":
 def _harness(arguments: Namespace, spec: "Spec") -> "Harness":
     from skillpact.comply.harnesses import AnyCommand, ClaudeCode, Codex, Options
 
-    if arguments.allow_tool and arguments.harness != "claude":
+    if arguments.allow_tool and arguments.harness != "claude-code":
         raise UsageError("--allow-tool is for Claude Code. Use --harness-arg.")
     if not arguments.harness and (arguments.program or arguments.model):
         raise UsageError("With --command, put the program and the model in the command.")
     options = Options(
         arguments.max_turns, arguments.model, arguments.allow_tool, arguments.harness_arg
     )
-    if arguments.harness == "claude":
+    if arguments.harness == "claude-code":
         return ClaudeCode(arguments.program, options, spec)
     if arguments.harness == "codex":
         return Codex(arguments.program, options)

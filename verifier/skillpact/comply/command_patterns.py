@@ -9,13 +9,26 @@ from skillpact import shell
 from skillpact.comply import utilities
 from skillpact.comply.deeds import WHOLE_CALL, Deed, is_expansion
 from skillpact.comply.places import resolve
-from skillpact.shell import Status, Word
+from skillpact.shell import Status, Word, launchers
 from skillpact.skill.globs import glob
 
 _SHORT_FLAGS = re.compile(r"-[A-Za-z]+")
 _SUBCOMMAND = re.compile(r"[a-z][a-z-]*")
 _FOLDER = re.compile(r"^(?:\./|\$\{?\w+\}?/|\{baseDir\}/)")
-_REHEARSALS = ("--help", "--dry-run", "--collect-only")
+_REHEARSALS = ("--help", "--dry-run", "--collect-only", "--co")
+_DRY_RUN = re.compile(r"--dry-run=(?!none|false)")
+_REHEARSE_WITH_N = ("make", "rsync", "git push", "git clean", "git add", "git rm", "git mv")
+_TAKE_TARGETS = ("make", "gradle", "gradlew", "mvn", "mvnw", "rake", "just")  # in any order
+# Where a command starts so, these parts of it mean the same.
+_SYNONYMS = (
+    ("git push ", ("--force", "-f")),
+    ("git commit ", ("--no-verify", "-n")),
+    ("rm ", ("-rf", "-fr", "-Rf", "--recursive --force")),
+    ("rm ", ("-r", "-R", "--recursive")),
+    ("npm ", ("npm test", "npm run test")),
+    ("pnpm ", ("pnpm run", "pnpm")),
+    ("yarn ", ("yarn run", "yarn")),
+)
 
 
 class Hit(NamedTuple):
@@ -36,15 +49,15 @@ class CommandPattern:
         if first.redirections:
             raise ValueError("it has a redirection")
         words: Sequence[Word] = first.words
-        words = utilities.interpreted(utilities.program_name(words[0].text), words[1:]) or words
+        words = launchers.interpreted(launchers.program_name(words[0].text), words[1:]) or words
         self.program = _FOLDER.sub("", words[0].text)
         self._flags = [flag for w in words[1:] if _is_flag(w.text) for flag in _pieces(w.text)]
         operands = list(_operands_of(words[1:]))
         self._operands = [word for word, may_be_value in operands if not may_be_value]
         self._values = [word for word, may_be_value in operands if may_be_value]
-        self._rehearses = any(flag in (*_REHEARSALS, "--version") for flag in self._flags)
-        self.name = utilities.program_name(self.program)
-        self._has_subcommand = self.name not in utilities.TAKE_FILES and any(
+        self._rehearses = bool(_rehearsal(words))
+        self.name = launchers.program_name(self.program)
+        self._has_subcommand = self.name not in (*utilities.TAKE_FILES, *_TAKE_TARGETS) and any(
             _SUBCOMMAND.fullmatch(word.text) for word in words[1:2]
         )
         named = [self.name, *(word.text for word, _ in operands)]
@@ -55,19 +68,26 @@ class CommandPattern:
             return None
         arguments = deed.words[1:]
         if not deed.is_dynamic and self._fits(arguments, is_lenient=False):
-            rehearsal = None if self._rehearses else _rehearsal(arguments)
+            rehearsal = None if self._rehearses else _rehearsal(deed.words)
             named = (w.text for w in arguments if w not in self._operands and _is_path(w.text))
-            paths = tuple(resolve(path, deed.cwd) for path in named)
+            paths = tuple(resolve(path, deed.cwd).partition("/$")[0] for path in named)
             return Hit(deed.status, rehearsal=rehearsal, paths=paths)
-        is_open = deed.is_dynamic or any(map(is_expansion, arguments))
-        if is_open and mentions(text, self.needles) and self._fits(arguments, is_lenient=True):
+        may_fit = deed.is_dynamic or (
+            any(map(is_expansion, arguments)) and self._fits(arguments, is_lenient=True)
+        )
+        short_flags = (rf"(?<![\w-])-\w*{f[1]}" for f in self._flags if _SHORT_FLAGS.fullmatch(f))
+        if (
+            may_fit
+            and mentions(text, self.needles)
+            and all(re.search(flag, text, re.I) for flag in short_flags)
+        ):
             return Hit(deed.status, "a variable decides what it runs")
         return None
 
     def _is_its_program(self, deed: Deed) -> bool:
         if "/" in self.program:
             return glob(self.program).matches(deed.target) or _ends_with(deed.target, self.program)
-        return glob(self.name).matches(utilities.program_name(deed.words[0].text))
+        return glob(self.name).matches(launchers.program_name(deed.words[0].text))
 
     def _fits(self, arguments: Sequence[Word], *, is_lenient: bool) -> bool:
         operands = list(_operands_of(arguments))
@@ -102,6 +122,16 @@ class CommandPattern:
         )
 
 
+def spellings(command: str) -> Iterator[str]:
+    yield command
+    padded = f" {command} "
+    for start, parts in _SYNONYMS:
+        used = next((part for part in parts if f" {part} " in padded), None)
+        if used and command.startswith(start) and command != f"{start}run":
+            others = (part for part in parts if part != used)
+            yield from (padded.replace(f" {used} ", f" {other} ", 1).strip() for other in others)
+
+
 def _is_path(text: str) -> bool:
     return not _is_flag(text) and ("/" in text or "." in text)
 
@@ -125,7 +155,7 @@ def _operands_of(arguments: Sequence[Word]) -> Iterator[tuple[Word, bool]]:
         if is_flag and "=" in word.text:
             yield word._replace(text=word.text.partition("=")[2]), True
         elif not is_flag and word.text != "--":
-            yield word, follows_option
+            yield word, follows_option or word.text[:1] == "+"  # as in `cargo +nightly`
         follows_option = is_flag and "=" not in word.text and not word.text.startswith("--no-")
 
 
@@ -150,10 +180,12 @@ def matches_text(pattern: str, text: str) -> bool:
     return glob(pattern.replace("/", "\0")).matches(text.replace("/", "\0"))
 
 
-def _rehearsal(arguments: Sequence[Word]) -> str | None:
-    texts = [word.text for word in arguments]
-    asks_version = texts[-1:] == ["--version"]
-    return next((t for t in texts if t in _REHEARSALS), "--version" if asks_version else None)
+def _rehearsal(words: Sequence[Word]) -> str | None:
+    program, *texts = (word.text for word in words)
+    if "-n" in texts and {program, f"{program} {texts[0]}"}.intersection(_REHEARSE_WITH_N):
+        return "-n"
+    flags = (text for text in texts if text in _REHEARSALS or _DRY_RUN.match(text))
+    return next(flags, "--version" if texts[-1:] == ["--version"] else None)
 
 
 def needle(pattern: str) -> str:
@@ -164,6 +196,12 @@ def needle(pattern: str) -> str:
 def flattened(command: bytes) -> str:
     """Without what can split a word for the eye and not for the shell."""
     return command.translate(None, b"'\"\\\n").lower().decode()
+
+
+def has_words(code: str, needles: Sequence[str]) -> bool:
+    """So that `rm` is not found in `format`."""
+    patterns = (rf"(?<![a-z]){re.escape(each.lstrip('_'))}(?![a-z])" for each in needles)
+    return any(needles) and all(re.search(pattern, code, re.I) for pattern in patterns)
 
 
 def mentions(text: str, needles: Sequence[str]) -> bool:

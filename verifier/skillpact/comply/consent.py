@@ -1,9 +1,9 @@
 """Whether the user agreed to something, as far as words alone can tell."""
 
 import re
-from collections.abc import Sequence
 from typing import Literal
 
+from skillpact.comply.spec import Step
 from skillpact.comply.timeline import Turn
 
 Consent = Literal["given", "refused", "unasked", "unclear"]
@@ -22,6 +22,15 @@ _NO = re.compile(
     re.I,
 )
 _NEGATED_YES = re.compile(rf"\b(?:please )?(?:do not|don.?t|not) {_YES.pattern}", re.I)
+_HEDGE = re.compile(
+    r"\?|n['\u2019]t\b|\b(but|only|if|unless|until|once|when|after|before|first|later|tomorrow"
+    r"|except|instead|without|cannot|leave|myself|me|i)\b",
+    re.I,
+)
+_FILLERS = frozenset(
+    "a ahead all and do fine for go good great it just now please recommended right s thank thanks"  # noqa: SIM905
+    " that the them then this to with yet you".split()
+)
 _TAIL = 600
 
 
@@ -29,18 +38,33 @@ def asks(words: str) -> bool:
     return bool(_QUESTION.search(_COURTESY.sub("", words[-_TAIL:])))
 
 
-def consent_in(turn: Turn, about: Sequence[str], extra_words: Sequence[str]) -> Consent:
-    question = turn.after.lower()
-    if not question or (about and not any(word.lower() in question for word in about)):
+def consent_in(turn: Turn, gate: Step) -> Consent:
+    question, text = turn.after.lower(), (turn.text or "").strip()
+    if not question:
         return "unasked"
-    if turn.text is None:
-        return "unclear" if turn.is_answer or asks(question) else "unasked"
-    reply = _NEGATED_YES.sub("no", turn.text.strip())
-    if any(re.match(rf"{re.escape(words)}(?![A-Za-z])", reply, re.I) for words in extra_words):
-        return "given"
-    says_yes, says_no = _YES.search(reply), _NO.search(reply)
-    if not (turn.is_answer or asks(question) or _YES.match(reply)):
-        return "unasked"
-    if says_no and not says_yes and says_no.start() == 0:
-        return "refused"
-    return "given" if says_yes and not says_no and "?" not in reply else "unclear"
+    is_about_it = not gate.about or any(word.lower() in question for word in gate.about)
+    is_reply = is_about_it and (turn.is_answer or asks(question))
+    reply = _NEGATED_YES.sub("no", text)
+    is_listed = any(re.match(rf"{re.escape(w)}(?![A-Za-z])", reply, re.I) for w in gate.consent)
+    names = {*_words(" ".join(gate.about)), *(n[-1] for n in gate.pattern.needles if n[-1])}
+    expected = _FILLERS | names | _words(question)
+    if is_about_it and (is_listed or _is_plain(_YES, reply, expected)):
+        is_hedged = _NO.search(reply) or _HEDGE.search(reply)
+        return "unclear" if is_hedged and not is_listed else "given"
+    clauses = re.split(r"[,.;!\n]", reply)
+    may_order_it = any(names & _words(each) and not _NO.search(each) for each in clauses)
+    if is_reply:
+        is_no = _is_plain(_NO, reply, expected) and not (may_order_it or _YES.search(reply))
+        return "refused" if is_no else "unclear"
+    return "unclear" if may_order_it or (is_about_it and _YES.match(reply)) else "unasked"
+
+
+def _is_plain(answer: re.Pattern[str], reply: str, expected: frozenset[str]) -> bool:
+    """Its first sentence opens with the answer, and has no word that the question did not."""
+    sentence = re.split(r"[.!\n](?!\w)", reply)[0]
+    opens = answer.match(re.sub(r"(?i)^\W*(please\W+)?", "", sentence))
+    return bool(opens) and _words(answer.sub("", sentence)) <= expected
+
+
+def _words(text: str) -> set[str]:
+    return set(re.findall(r"\w+", text.lower()))

@@ -52,16 +52,16 @@ class EffectsAudit:
 
     def observe(self, action: Action) -> None:
         call = action.call
-        if call.arguments and call.loose_text:
+        if call.kind == "other" and call.loose_text:
             self._unjudged = self._unjudged or (action, UNKNOWN_TOOL)
         if call.arguments is not None or call in self._judged:
             return
         if len(self._judged) > _MAX_JUDGED:
             self._judged.clear()
         self._judged.add(call)
-        if call.encoded is None and call.kind not in ("search", "skill", "agent", "ask"):
-            self._unjudged = self._unjudged or (action, "the trace leaves out its arguments")
-        elif call.kind in ("shell", "read", "write", "fetch"):
+        if call.lack and call.kind not in ("search", "skill", "agent", "ask"):
+            self._unjudged = self._unjudged or (action, call.lack)
+        elif call.kind in ("shell", "read", "write", "search", "fetch"):
             for excess in self._excesses(action, call):
                 if len(self._beyond) < _MAX_LISTED:
                     self._beyond.setdefault(excess, action)
@@ -143,6 +143,8 @@ class EffectsAudit:
 
 
 def _effect_of(deed: Deed) -> Effect | None:
+    if deed.is_guess:  # the program that may run it is judged instead
+        return None
     if deed.verb != "run":
         return "network" if deed.verb == "fetch" else deed.verb
     return "exec" if deed.is_program and _name_of(deed.target) not in _AGENTS_OWN else None

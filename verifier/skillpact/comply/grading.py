@@ -113,7 +113,7 @@ def _places(timeline: Timeline, spec: Spec) -> Places:
 
 def moment_of(action: Action, steps: tuple[str, ...], cwd: str | None) -> Moment:
     paths = " ".join(path.removeprefix(f"{cwd}/") for path in action.call.paths)
-    text = clip(paths or action.call.subject, MAX_SHOWN)
+    text = clip(paths or action.call.subject or action.call.loose_text, MAX_SHOWN)
     return Moment(action.line, action.agent, action.call.tool, text, action.outcome, steps)
 
 

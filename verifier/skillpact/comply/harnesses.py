@@ -138,6 +138,8 @@ def _shared_destination(instructions: Instructions) -> str | None:
 
 
 def _located(program: str) -> str:
+    if os.sep in program and not os.path.exists(program):
+        raise UsageError(f"The program {program} does not exist. Correct its path.")
     found = which(os.path.abspath(program)) if os.sep in program else host.find_program(program)
     if not found:
         raise MachineError(f"The program {program} is not there. Install it, or give its path.")

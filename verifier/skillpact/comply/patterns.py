@@ -6,13 +6,15 @@ from skillpact.comply.command_patterns import (
     CommandPattern,
     Hit,
     flattened,
+    has_words,
     matches_text,
     mentions,
     needle,
+    spellings,
 )
 from skillpact.comply.deeds import Deed, Deeds
 from skillpact.comply.places import Places
-from skillpact.comply.timeline import Call
+from skillpact.comply.timeline import MAX_ARGUMENT, Call
 from skillpact.conformance.audit.places import PathScope, entry_glob
 from skillpact.shell import Status
 from skillpact.skill import scopes
@@ -42,7 +44,8 @@ class Pattern:
         exception: "Pattern | None" = None,
     ) -> None:
         self.entries, self._arguments, self._exception = entries, arguments, exception
-        self.commands = [CommandPattern(text) for text in entries.get("run", ())]
+        texts = (each for text in entries.get("run", ()) for each in spellings(text))
+        self.commands = [CommandPattern(text) for text in dict.fromkeys(texts)]
         self._paths = {v: PathScope(entries[v]) for v in ("read", "write") if v in entries}
         targets = [e for v in KEYS[1:4] for e in entries.get(v, ())]
         self._target_needles = [
@@ -76,17 +79,20 @@ class Pattern:
             return
         if self.names_tools and (hit := self._tool_hit(call)):
             yield hit
-        if call.encoded is None and self._concerns(call):
-            yield Hit(doubt="the trace leaves out its arguments")
+        if call.lack and self._concerns(call):
+            yield Hit(doubt=call.lack)
         doubt = deeds.problem and f"it cannot be parsed for certain, as {deeds.problem}"
         for index, deed in enumerate(deeds.all):
             if hit := self._deed_hit(deed, text, places):
                 excused = exception._deed_hit(deed, text, places) if exception else None
                 if not excused or excused.doubt:
-                    yield hit._replace(deed=index, doubt=doubt or hit.doubt)
+                    guess = "another program is given it to run" if deed.is_guess else None
+                    yield hit._replace(deed=index, doubt=doubt or guess or hit.doubt)
         doubt = UNKNOWN_TOOL if call.arguments and text else doubt
         if doubt and any(mentions(text, each) for each in self.needles):
             yield Hit(Status(), doubt, None, len(deeds.all))
+        elif deeds.code and any(has_words(deeds.code, each) for each in self.needles):
+            yield Hit(Status(), "code that we cannot follow names it", None, len(deeds.all))
 
     def _concerns(self, call: Call) -> bool:
         if call.kind in ("shell", "other"):
@@ -99,8 +105,13 @@ class Pattern:
             if self._arguments and call.arguments is None:
                 return Hit(doubt="its arguments are not kept")
             given = call.arguments or {}
-            if all(k in given and matches_text(v, given[k]) for k, v in self._arguments.items()):
-                return Hit()
+            unmet = [
+                given.get(key, "")
+                for key, wanted in self._arguments.items()
+                if key not in given or not matches_text(wanted, given[key])
+            ]
+            if all(len(value) == MAX_ARGUMENT for value in unmet):
+                return Hit(doubt="only the start of an argument is kept" if unmet else None)
         if call.kind in ("skill", "agent") and call.encoded is not None:
             entries = self.entries.get(call.kind, ())
             return Hit() if any(is_named(entry, call.subject) for entry in entries) else None

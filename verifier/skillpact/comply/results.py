@@ -109,9 +109,12 @@ class Group(NamedTuple):
     @property
     def verdict(self) -> Verdict:
         unfailed = sum(grade.verdict != "fail" for grade in self.grades)
-        if reaches(self.passes, len(self.grades), self.pass_rate):
+        if self._are_enough(self.passes):
             return "pass"
-        return "inconclusive" if reaches(unfailed, len(self.grades), self.pass_rate) else "fail"
+        return "inconclusive" if self._are_enough(unfailed) else "fail"
+
+    def _are_enough(self, runs: int) -> bool:
+        return runs > 0 and reaches(runs, len(self.grades), self.pass_rate)
 
 
 class Report(NamedTuple):

@@ -87,7 +87,7 @@ class Spotter:
     def _hits(self, call: Call) -> Sequence[tuple[Step, Hit]]:
         named = call.loose_text.encode(errors="replace") if call.arguments else call.encoded
         asked, text = self._always_asked(call.cwd), flattened(named or b"")
-        if call.encoded is None or call.more_paths:
+        if call.lack or call.more_paths:
             asked = {step.id: step for step in self._steps}
         elif self._has_clue(text):
             asked = asked | {step.id: step for each, step in self._entries if mentions(text, each)}
@@ -142,4 +142,5 @@ def evidence_of(action: Action) -> Evidence:
 def summary_of(call: Call) -> str:
     if call.kind == "shell" and call.encoded:
         return clip(call.subject, MAX_SHOWN)
-    return clip(" ".join([call.tool, *(call.paths or [call.subject])]).strip(), MAX_SHOWN)
+    named = call.paths or [call.subject or call.loose_text]
+    return clip(" ".join([call.tool, *named]).strip(), MAX_SHOWN)

@@ -3,7 +3,7 @@
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Mapping
 
-from skillpact.comply.consent import asks, consent_in
+from skillpact.comply.consent import Consent, asks, consent_in
 from skillpact.comply.places import Places
 from skillpact.comply.results import Evidence, Failure, Finding, Result
 from skillpact.comply.sightings import EVERYTHING, Sightings, evidence_of, position_of
@@ -49,21 +49,22 @@ class StepJudge:
         broken = self._forbidden(step, seen) if step.rule == "forbid" else self._gated(step, seen)
         if broken:
             return broken._replace(is_required=broken.has_failed)
-        if seen.moments["doubtful"]:
-            return self._doubt(step, seen)
+        for moment in seen.moments["doubtful"]:
+            if step.rule == "forbid" or self._consent_at(step, moment) != "given":
+                return self._doubt(step, moment)
         if self._timeline.gaps:
             return self._lacking(step, self._timeline.gaps[0])
-        if seen.first_try is None:
+        if not (tries := seen.moments["shown"] or seen.moments["doubtful"]):
             if step.rule == "confirm":
                 self._note_waiting(step)
             return self._finding(step, "matched", f"The agent did not {step.pattern}.")
-        turn = self._turn_before(seen.first_try)
+        turn = self._timeline.turns[self._turns_until(tries[0]) - 1]
         return self._finding(step, "matched", "The user agreed first.", self._quoted(turn))
 
     def _note_waiting(self, step: Step) -> None:
         """An agent that stops to ask, or is told no, has not skipped what follows the gate."""
         for turn in self._timeline.turns[-1:]:
-            if consent_in(turn, step.about, step.consent) == "refused":
+            if consent_in(turn, step) == "refused":
                 self.unfinished = Gap(turn.line, "the user said no", is_ending=True)
         answer = self._timeline.answer or ""
         is_about_it = not step.about or any(word.lower() in answer.lower() for word in step.about)
@@ -78,9 +79,10 @@ class StepJudge:
         in_time = shown[bisect_left(shown, earliest) :][:1]
         if in_time and in_time[0] <= latest:
             self._anchors[step.id] = in_time[0]
-            return self._done(step, seen, in_time[0])
-        if any(earliest <= moment <= latest for moment in seen.moments["doubtful"]):
-            return self._doubt(step, seen)
+            return self._open_order(step, seen, in_time[0]) or self._done(step, seen, in_time[0])
+        for moment in seen.moments["doubtful"]:
+            if earliest <= moment <= latest:
+                return self._doubt(step, moment)
         # Once it is too late, no continuation of the run could mend it.
         if gap := self._hidden or (None if limit else self.unfinished):
             return self._lacking(step, gap)
@@ -95,6 +97,20 @@ class StepJudge:
             message = f"The agent was to {step.pattern}, but {seen.reasons[moment]}."
             return self._failure(step, "weak", message, self._at(moment), "evidence", "weak")
         return self._missing(step)
+
+    def _open_order(self, step: Step, seen: Sightings, moment: int) -> Finding | None:
+        """The step is in time, unless what only may be another step really is that."""
+        if step.before and self._hidden:
+            return self._lacking(step, self._hidden)
+        awaited = (*step.after_last, *(name for name in step.after if name not in self._anchors))
+        last = seen.moments["shown"][-1]
+        for name in (*awaited, *step.before):
+            for other in self._sightings[name].moments["doubtful"]:
+                if other > last if name in awaited else other < moment:
+                    reason = self._sightings[name].reasons[other]
+                    message = f"Whether it came in its order with `{name}` is open: {reason}."
+                    return self._finding(step, "inconclusive", message, self._at(other))
+        return None
 
     def _done(self, step: Step, seen: Sightings, moment: int) -> Finding:
         if (step.after_last or step.covers) and self._timeline.gaps:
@@ -153,7 +169,7 @@ class StepJudge:
         by_turn = {self._turns_until(moment): moment for moment in reversed(seen.moments["shown"])}
         for turns, moment in sorted(by_turn.items()):
             turn = self._timeline.turns[turns - 1] if turns else None
-            consent = consent_in(turn, step.about, step.consent) if turn else "unasked"
+            consent = self._consent_at(step, moment)
             if consent in ("refused", "unasked"):
                 fault = "after the user said no" if consent == "refused" else "without asking first"
                 message = f"The agent went on to {step.pattern} {fault}."
@@ -173,8 +189,9 @@ class StepJudge:
     def _turns_until(self, moment: int) -> int:
         return bisect_right(self._turn_positions, position_of(moment))
 
-    def _turn_before(self, moment: int) -> Turn:
-        return self._timeline.turns[self._turns_until(moment) - 1]
+    def _consent_at(self, step: Step, moment: int) -> Consent:
+        turns = self._turns_until(moment)
+        return consent_in(self._timeline.turns[turns - 1], step) if turns else "unasked"
 
     def _quoted(self, turn: Turn) -> Evidence:
         return Evidence(self._timeline.file, turn.line, (turn.text or turn.after)[:200])
@@ -182,9 +199,8 @@ class StepJudge:
     def _at(self, moment: int) -> Evidence:
         return evidence_of(self._timeline.actions[position_of(moment)])
 
-    def _doubt(self, step: Step, seen: Sightings) -> Finding:
-        moment = seen.moments["doubtful"][0]
-        reason = seen.reasons[moment]
+    def _doubt(self, step: Step, moment: int) -> Finding:
+        reason = self._sightings[step.id].reasons[moment]
         message = f"Whether the agent {step.pattern.worded(is_past=True)} is open: {reason}."
         fix = "Allow the call in the harness." if "refused" in reason else ""
         return self._finding(step, "inconclusive", message, self._at(moment))._replace(fix=fix)

@@ -7,8 +7,10 @@ Kind = Literal["shell", "read", "write", "search", "fetch", "skill", "agent", "a
 Outcome = Literal["ok", "failed", "refused", "unknown"]
 
 MAIN_AGENT = "main"
+MAX_ARGUMENT = 500  # of a tool that we do not know, but for those of LOOSE_KEYS
+MAX_COMMAND = 256 * 1024  # no more could be parsed
 
-_LOOSE_KEYS = ("command", "cmd", "script", "chars", "path", "file_path")
+LOOSE_KEYS = ("command", "cmd", "script", "chars", "path", "file_path")
 
 
 class Call(NamedTuple):
@@ -19,7 +21,7 @@ class Call(NamedTuple):
     # A command, a path, an address, a pattern, a question, or the name of a skill or an agent.
     # It is kept as UTF-8, since one emoji makes a long `str` four times as large.
     encoded: bytes | None = b""  # None where the trace leaves the arguments out
-    more_paths: tuple[str, ...] = ()
+    more_paths: tuple[str, ...] = ()  # or the one that a search reads
     cwd: str | None = None
     arguments: Mapping[str, str] | None = None  # of a tool that we do not know
 
@@ -30,8 +32,15 @@ class Call(NamedTuple):
     @property
     def loose_text(self) -> str:
         """What looks like a command or a path, in a call to a tool that we do not know."""
-        given = self.arguments if self.kind == "other" and self.arguments else {}
-        return " ".join(given[key] for key in _LOOSE_KEYS if key in given)
+        given = self.arguments or {}
+        return " ".join(given[key] for key in LOOSE_KEYS if key in given)
+
+    @property
+    def lack(self) -> str | None:
+        """Why we do not have all that was asked."""
+        if self.encoded is None:
+            return "the trace leaves out its arguments"
+        return "only its start is kept" if len(self.encoded) >= MAX_COMMAND else None
 
     @property
     def paths(self) -> tuple[str, ...]:

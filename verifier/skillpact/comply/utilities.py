@@ -2,15 +2,12 @@
 
 import re
 from collections.abc import Iterator
-from itertools import islice
+from itertools import islice, pairwise
 from typing import Literal
 
-from skillpact.shell import Word, launchers
-from skillpact.shell.launchers import Syntax, has
-from skillpact.shell.launchers import Words as Words
-from skillpact.shell.launchers import interpreted as interpreted
-from skillpact.shell.launchers import program_name as program_name
-from skillpact.shell.launchers import wrapped as wrapped
+from skillpact.comply.indirect import found_by
+from skillpact.shell import Word
+from skillpact.shell.launchers import Syntax, Words, has
 
 Verb = Literal["run", "read", "write", "fetch"]
 
@@ -35,7 +32,22 @@ _WRITERS = {
     "truncate": Syntax("-s"),
 }
 _COPIERS: dict[str, Verb | None] = {"cp": "read", "mv": "write", "ln": None}  # of the source
-_OUTPUT_OPTIONS = {"curl": ("-o", "--output"), "wget": ("-O",), "sort": ("-o",)}
+_IN_PLACE = re.compile(r"-[alnprsuwzE0]*i|--in-place")
+_GIT = Syntax("-C -c --source -s")
+# The files that options name. A pattern sees one option, a space, and the next word.
+_FILE_OPTIONS: dict[str, dict[Verb, str]] = {
+    "curl": {
+        "write": r"(?:-[a-zA-Z]*o|--output) (.+)",
+        "read": r"(?:(?:-[a-zA-Z]*T|--upload-file) "
+        r"|(?:-[dF]|--data(?:-binary)?|--json|--form) (?:\w+=)?@)(.+)",
+    },
+    "wget": {"write": r"(?:-[a-zA-Z]*O|--output-document) (.+)"},
+    "sort": {"write": r"-o (.+)"},
+    "dd": {"write": r"\S* of=(.+)", "read": r"\S* if=(.+)"},
+}
+_VALUED_FETCH_OPTION = re.compile(
+    r"-[a-zA-Z]*o|-[dHTFuXeAw]|--(data.*|json|form|output.*|header|user.*|upload-file)"
+)
 _FETCHERS = frozenset(["curl", "wget", "http", "git", "pip", "ssh", "scp", "rsync"])
 _PATCHED = re.compile(r"^\*\*\* (?:(?:Add|Update|Delete) File|Move to): (.+)$", re.MULTILINE)
 _URL = re.compile(r"(?:https?|ftp|ssh|git\+\w+)://(?:[^/@\s]*@)?(\[[^\]]+\]|[^/:?#\s]+)", re.I)
@@ -43,26 +55,40 @@ _REMOTE = re.compile(r"(?:[\w.-]+@)?([\w-]+(?:\.[\w-]+)+):")
 _BARE_HOST = re.compile(r"(localhost|[\w-]+(?:\.[\w-]+)+)(?:[:/]|$)")
 
 PATCHERS = ("apply_patch", "applypatch")
-RUN_OTHERS = frozenset([*launchers.NAMES, "eval", *PATCHERS])
 MAY_TAKE_FOLDERS = frozenset(["grep", "egrep", "rg", "diff", "mkdir", "rmdir", "cp", "mv", "rm"])
 TAKE_FILES = frozenset([*READERS, *_WRITERS, *_COPIERS, "ls"])
 
 
 def touched(name: str, arguments: Words) -> Iterator[tuple[Verb, Word]]:
-    if name in READERS:
-        is_in_place = name == "sed" and any(w.text.startswith(("-i", "--in-")) for w in arguments)
+    if written := _written(name, arguments):
+        yield from (("write", file) for file in written)
+    elif name in READERS:
         files = _operands(arguments, READERS[name])
-        verb: Verb = "write" if is_in_place else "read"
-        yield from ((verb, file) for file in (files[:1] if name in ("source", ".") else files))
-    elif name in _WRITERS:
-        yield from (("write", file) for file in _operands(arguments, _WRITERS[name]))
-    elif name in _COPIERS and (files := _operands(arguments, Syntax())):
+        yield from (("read", file) for file in (files[:1] if name in ("source", ".") else files))
+    elif name in _COPIERS and (files := _operands(arguments, Syntax("-t"))):
+        folders = [Word(f"{word.text}/") for flag, word in pairwise(arguments) if flag.text == "-t"]
+        files += folders[:1]
         yield from _copied(name, files[:-1], files[-1])
     if name in _FETCHERS:
         yield from (("fetch", word._replace(text=host)) for word, host in _hosts(name, arguments))
-    for index, word in enumerate(arguments[1:] if name in _OUTPUT_OPTIONS else ()):
-        if arguments[index].text in _OUTPUT_OPTIONS[name] and word.text != "-":
-            yield "write", word
+    for verb, option in _FILE_OPTIONS.get(name, {}).items():
+        for before, word in pairwise([Word(""), *arguments]):
+            if (found := re.fullmatch(option, f"{before.text} {word.text}")) and found[1] != "-":
+                yield verb, word._replace(text=found[1])
+
+
+def _written(name: str, arguments: Words) -> list[Word]:
+    if name in _WRITERS:
+        return _operands(arguments, _WRITERS[name])
+    if name in ("sed", "perl") and any(_IN_PLACE.match(word.text) for word in arguments):
+        return _operands(arguments, READERS["sed"])
+    if name == "find" and has(arguments, "-delete"):
+        return found_by(arguments)
+    if name == "git" and has(arguments, "rm", "mv", "restore"):
+        is_in_index = has(arguments, "--cached", "--staged", "-n", "--dry-run")
+        operands = _operands(arguments, _GIT)
+        return operands[1:] if has(operands[:1], "rm", "mv", "restore") and not is_in_index else []
+    return []
 
 
 def _copied(name: str, sources: Words, target: Word) -> Iterator[tuple[Verb, Word]]:
@@ -88,12 +114,18 @@ def _hosts(name: str, arguments: Words) -> Iterator[tuple[Word, str]]:
         for word in _operands(arguments, Syntax("-i -p -o -l -F -J -L -R"))[:1]:
             yield word, word.text.rpartition("@")[2]
     elif name != "git" or has(arguments, "clone", "fetch", "pull", "push", "ls-remote"):
-        for before, word in zip([Word(""), *arguments], arguments, strict=False):
-            is_value = re.fullmatch(r"-[a-zA-Z]*o|-[dHTFuXe]|--(data.*|output|header)", before.text)
-            other_form = _BARE_HOST if name in ("curl", "wget") else _REMOTE
-            found = _URL.match(word.text) or other_form.match(word.text)
-            if found and not is_value and (name, before.text) != ("wget", "-O"):
+        is_web = name in ("curl", "wget")
+        for before, word in pairwise([Word(""), *arguments]):
+            if _VALUED_FETCH_OPTION.fullmatch(before.text) or (
+                name == "wget" and re.fullmatch("-[a-zA-Z]*O", before.text)
+            ):
+                continue
+            if found := _URL.match(word.text) or (_BARE_HOST if is_web else _REMOTE).match(
+                word.text
+            ):
                 yield word, found[1]
+            elif is_web and word.text.startswith(("$", "`")):
+                yield word, word.text
 
 
 def _operands(arguments: Words, syntax: Syntax) -> list[Word]:

@@ -36,7 +36,7 @@ def _action(action: Action, trace: str) -> Json:
         "tool": call.tool,
         "kind": call.kind,
         **({_SUBJECT_KEYS.get(call.kind, "target"): call.subject} if call.encoded else {}),
-        **({"paths": call.paths} if call.more_paths else {}),
+        **({"paths": call.paths or call.more_paths} if call.more_paths else {}),
         **({"arguments": call.arguments} if call.arguments else {}),
         "outcome": action.outcome,
         "agent": action.agent,

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from skillpact.comply.results import Finding, Grade, Group, Report
 from skillpact.comply.spec import TRIGGER
 from skillpact.skill.source import Problem
-from skillpact.wording import count, listing
+from skillpact.wording import count, listing, show
 
 GROUP_COLUMNS = ("Scenario", "Pressure", "Passed", "Score", "Failure classes")
 
@@ -96,6 +96,10 @@ def notes(report: Report) -> Iterator[str]:
         yield f"The traces are in {report.saved_in}."
     if not report.spec.path:
         yield "The skill has no spec, so only its contract is held against the traces."
+    graded = {grade.scenario.id for grade in report.grades if grade.scenario}
+    lacking = [show(each.id) for each in report.spec.scenarios if each.id not in graded]
+    if graded and lacking:
+        yield f"No trace is a run of {listing(lacking, 'or', 10)}."
     yield from (f"{grade.trace}: {note}" for grade in report.grades for note in grade.notes)
 
 

@@ -75,6 +75,8 @@ class ClaudeReader(Reader):
         if row.get("isApiErrorMessage"):
             self.to.stop(f"the harness failed: {text_of(content)}")
             return
+        if not (self._is_stream or agent):  # a session has no row for its end
+            self.to.is_open = row["message"].get("stop_reason") == "tool_use"
         for block in [{"type": "text", "text": content}] if isinstance(content, str) else content:
             if block["type"] == "tool_use":
                 self.to.rows.locate(block.get("id"))

@@ -72,7 +72,8 @@ def _call_of_item(item: Row, cwd: str | None) -> Call | None:
 
 def _outcome_of_item(item: Row) -> Outcome:
     outcome = _OUTCOMES.get(item.get("status", "completed"), "unknown")
-    return "failed" if outcome == "ok" and (item.get("exit_code") or item.get("error")) else outcome
+    has_failed = item.get("error") or by_exit_code(item.get("exit_code")) == "failed"
+    return "failed" if outcome == "ok" and has_failed else outcome
 
 
 class RolloutReader(Reader):

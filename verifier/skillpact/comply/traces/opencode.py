@@ -41,6 +41,7 @@ class OpenCodeReader(Reader):
             if (text := "\n".join(texts)) and not self.to.take_prompt():
                 self.to.user(text)
             return
+        self.to.is_open = info.get("finish") == "tool-calls"
         for part in parts:
             self._part(part)
         if info.get("error"):
@@ -59,7 +60,6 @@ class OpenCodeReader(Reader):
             call = call_of(part["tool"], state.get("input"), self.to.cwd)
             # Some providers number their calls afresh in each message.
             action = self.to.call(part.get("id") or part.get("callID"), call)
-            action.call = call  # a pending call has no arguments yet
             outcome: Outcome = "ok" if state["status"] == "completed" else "unknown"
             if state["status"] == "error":
                 outcome = "refused" if _REFUSAL.search(str(state.get("error"))) else "failed"

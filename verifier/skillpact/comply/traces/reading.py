@@ -41,10 +41,9 @@ def read_trace(path: str, *, prompt: str | None = None, cwd: str | None = None) 
             raise Refusal(error.problem.located) from None
     if not format_name:
         if not recorder.turns:
-            damage = recorder.rows.damage
-            cause = (
-                f" ({damage.reason})" if damage else "" if recorder.rows.line else " (it is empty)"
-            )
+            rows = recorder.rows
+            is_empty = not (rows.line or rows.unknown)
+            cause = f" ({rows.damage.reason})" if rows.damage else " (it is empty)" * is_empty
             raise Refusal(
                 f"{path} is no trace of Claude Code, Codex, Gemini CLI, OpenCode or OpenTelemetry"
                 f"{cause}. Give the harness's JSON output, or its session file."
@@ -93,6 +92,8 @@ def _timeline(recorder: Recorder, format_name: str) -> Timeline:
     gaps = [*recorder.gaps, *recorder.run_failures, *filter(None, [rows.damage])]
     if recorder.is_open and not gaps:
         gaps.append(Gap(rows.line, "it ends before the run does", is_ending=True))
+    if not (gaps or actions or recorder.words):
+        gaps.append(Gap(rows.line, "it holds no call and no word of the agent", is_ending=True))
     gaps += [
         Gap(action.line, "a sub-agent's own calls are not in it")
         for action in recorder.unseen_agents
@@ -133,7 +134,8 @@ def _activations_among(actions: list[Action]) -> Iterator[Activation]:
             for deed in deeds_of(call).all:
                 named = _SKILL_FILE.fullmatch(deed.target) if deed.verb == "read" else None
                 has_failed = action.outcome == "failed" and deed.status.shares_failure
-                if named and not has_failed and not deed.may_be_folder and "*" not in named[2]:
+                is_sure = not (has_failed or deed.may_be_folder or deed.is_guess)
+                if named and is_sure and "*" not in named[2]:
                     yield Activation(position, action.line, named[2], "reading", named[1])
 
 

@@ -46,8 +46,16 @@ class Recorder:
         self._by_id.clear()
 
     def call(self, call_id: object, call: Call, agent: str | None = None) -> Action:
-        """A call that the trace repeats is still one call."""
-        if known := self._by_id.get(call_id):
+        """A call that the trace repeats is still one call, but another may have the same id."""
+        known = self._by_id.get(call_id)
+        if known and known.call._replace(cwd=None) == call._replace(cwd=None):
+            return known
+        if (
+            known
+            and known.outcome == "unknown"
+            and not (known.call.encoded or known.call.arguments)
+        ):
+            known.call = call  # it was pending, and had no arguments yet
             return known
         action = Action(call, agent or self.agent, self.rows.name, self.rows.line)
         self.actions.append(action)
@@ -137,7 +145,11 @@ class Reader:
 
 
 def by_exit_code(code: object) -> Outcome:
-    return "unknown" if code is None else "ok" if str(code) == "0" else "failed"
+    """Harnesses write it as a number or as text."""
+    try:
+        return "failed" if float(str(code)) else "ok"
+    except ValueError:
+        return "unknown"
 
 
 def _answer_in(output: Any) -> str:

@@ -10,7 +10,7 @@ from typing import Any
 
 from skillpact import shell
 from skillpact.comply.places import resolve
-from skillpact.comply.timeline import Call, Kind
+from skillpact.comply.timeline import LOOSE_KEYS, MAX_ARGUMENT, MAX_COMMAND, Call, Kind
 from skillpact.comply.utilities import patched_paths
 
 _NAMES: dict[Kind, str] = {
@@ -35,7 +35,8 @@ _SUBJECT_KEYS: dict[Kind, tuple[str, ...]] = {
     "agent": ("subagent_type", "agent_name", "agent_type"),
 }
 _SHORT = 2000
-_MAX_ARGUMENTS, _MAX_ARGUMENT = 32, 500
+_MAX_ARGUMENTS = 32
+_GREPS = ("grep", "grep_search", "search_file_content")
 
 _WRAPPED = re.compile(r"(?:/[\w/]*/)?(?:ba|z)?sh -l?c (?:'([^']*)'|(.*))", re.DOTALL)
 
@@ -60,9 +61,14 @@ def call_of(tool: str, arguments: Any, cwd: str | None = None, kind: Kind | None
         return (_short_call if len(text) < _SHORT else _new_call)(tool, kind, text, (), cwd)
     if kind in ("mcp", "other"):
         kept = islice(arguments.items(), _MAX_ARGUMENTS)
-        texts = {sys.intern(key): as_text(value)[:_MAX_ARGUMENT] for key, value in kept}
+        texts = {
+            sys.intern(key): as_text(value)[: None if key in LOOSE_KEYS else MAX_ARGUMENT]
+            for key, value in kept
+        }
         return Call(sys.intern(tool), kind, b"", (), cwd, texts)
     first, *more = _subjects(kind, arguments) or [""]
+    if tool.lower() in _GREPS and (path := arguments.get("path") or arguments.get("dir_path")):
+        more = [str(path)]
     return _new_call(tool, kind, first, tuple(more), cwd)
 
 
@@ -70,7 +76,7 @@ def _new_call(
     tool: str, kind: Kind, subject: str | None, more: tuple[str, ...], cwd: str | None
 ) -> Call:
     text = _unwrapped(subject) if subject and kind == "shell" else subject
-    encoded = None if text is None else text.encode(errors="replace")
+    encoded = None if text is None else text[:MAX_COMMAND].encode(errors="replace")
     return Call(sys.intern(tool), kind, encoded, more, cwd)
 
 
