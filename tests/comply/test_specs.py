@@ -114,6 +114,18 @@ def drafted(body, file="demo/SKILL.md"):
         ("1. Run `npm test` or `pytest`.", ["require run `npm test` or `pytest`"]),
         ("## Step 1\n### Now\nRun `tox`.\n### Option A\nRun `nox`.", ["require run `tox`", "allow run `nox`"]),
         ("1. Go:\n   ```sh\n   if [ -f a ]; then make; fi\n   ```", ["allow run `make`"]),
+        ("1. Call `LIST_LINKS` with toolkit `mail`.", ["require call `*LIST_LINKS`"]),
+        ("1. Run `/init`. See `references/a.md` for more.", []),
+        ("1. Read `notes.md` (if it exists). This creates `a.html`.", []),
+        ("1. Go:\n   ```sh\n   mkdir out; python -c pass; uv run /path/to/x/scripts/a.py my-app\n   ```", ["require run `scripts/a.py`"]),
+        ("## Features\n### 1. Search\nRun `tox`.\n## Workflow\n### 1. Check\nRun `nox`.", ["allow run `tox`", "require run `nox`"]),
+        ("1. Install it so, to avoid conflicts:\n   ```sh\n   pip install x\n   ```", ["require run `pip install x`"]),
+        ("Don\u2019t run `git gc`.", ["forbid run `git gc`"]),
+        ("Run `make` unless the user asks for less.", ["allow run `make`"]),
+        ("Ask before you run it:\n```sh\n./send.sh ID1234\n```", ["confirm run `./send.sh`"]),
+        ("Do not run `tool go` or `tool --on`.", ["forbid run `tool go` or `tool --on`"]),
+        ("If you don't know the name, list them:\n```sh\nax list\n```", ["allow run `ax list`"]),
+        ("1. After that, read `a.json` and confirm it exists.", ["require read `**/a.json`"]),
         ("Always be kind. The `name` field is required.", []),
     ],
 )  # fmt: skip
@@ -126,7 +138,7 @@ def test_a_draft_is_marked_and_grades_the_fixtures(fixtures):
     before = (skill / "SKILL.comply.yaml").read_text()
     assert skillpact("comply", "draft", skill).status == 2
     assert (skill / "SKILL.comply.yaml").read_text() == before
-    skillpact("comply", "draft", skill, "--output", "elsewhere.yaml")
+    skillpact("comply", "draft", skill, "-o", "elsewhere.yaml")
     assert Path("elsewhere.yaml").read_text().count("CONFIRM: from line") == 7
     spec = load_spec("elsewhere.yaml")
     assert [each.pressure for each in spec.scenarios] == ["supportive", "neutral", "competing"]

@@ -151,4 +151,5 @@ def _pressure(duties: list[Duty]) -> Iterator[str]:
     for rule, template in templates.items():
         of_rule = [duty for duty in duties if duty.rule == rule]
         for duty in sorted(of_rule, key=lambda each: not each.must_succeed)[:1]:
-            yield template.format(duty.key, f"`{duty.entries[0].removeprefix('**/')}`")
+            verb = "call" if duty.key == "tool" else duty.key
+            yield template.format(verb, f"`{re.sub(r'^[*]+[/ ]?', '', duty.entries[0])}`")

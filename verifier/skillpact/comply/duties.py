@@ -9,6 +9,7 @@ from skillpact.comply import utilities
 from skillpact.comply.command_patterns import CommandPattern
 from skillpact.comply.passages import BAN, CONDITION, Passage
 from skillpact.comply.spec import Rule
+from skillpact.shell import launchers
 from skillpact.skill.scopes import has_traversal
 
 _PROGRAMS = re.compile(
@@ -17,6 +18,10 @@ _PROGRAMS = re.compile(
     r"|aws|gcloud|az|ssh|rsync|dotnet|bundle|rake|ffmpeg|\S*/\S+\.(py|sh|js|mjs|ts|rb)"
 )
 _FILE = re.compile(r"[\w.*~/-]*(?:\.[A-Za-z]\w{0,7}|/|/\*+|[a-z]file|VERSION|README|CHANGELOG)")
+_TOOL = re.compile(r"[A-Za-z][A-Za-z0-9]*_[\w-]+")
+_BUNDLED = re.compile(r"^(?:/path/to|~|\$x|\S*skills)\S*?/(?=scripts/)")
+# Without their arguments these say nothing of a step, and an agent has tools that do the same.
+_GENERIC = frozenset([*launchers.NAMES, *utilities.TAKE_FILES, "git", "gh", "which", "open"])
 _SPAN = re.compile(r"`([^`\n]+)`")
 _PLACEHOLDER = re.compile(r"<[^<>\s][^<>]*>|\[[^\[\]]*\]|\{\{?[^{}]*\}\}?|\.\.\.|…")
 _SKILL_FOLDER = re.compile(r"(\{baseDir\}|\$\{?(CLAUDE_)?SKILL_DIR\}?|<skill[\w-]*>)/")
@@ -24,19 +29,21 @@ _SKILL_FOLDER = re.compile(r"(\{baseDir\}|\$\{?(CLAUDE_)?SKILL_DIR\}?|<skill[\w-
 _SKIPPING = re.compile(r"\b(skip|forget|omit|bypass|without running)\b", re.I)
 _GATE = re.compile(
     r"\b(ask|confirm\w*|approv\w+|permission|consent|check with)\b.*\b(before|first)\b"
-    r"|\b(without|until|unless|after|once)\b.*\b(ask\w*|confirm\w*|approv\w+|permission|consent)\b"
+    r"|\b(without|until|unless|after|once)\b.*\b"
+    r"(ask(ing|ed)?|confirm\w+|approv\w+|permission|consent)\b"
     r"|\bbefore\b.*\b(ask|get (approval|confirmation|permission))\b",
     re.I,
 )
 _ALTERNATIVE = re.compile(r"\b(instead|rather than|prefer|use|unless|without|before|until)\b", re.I)
 _CHOICE = re.compile(r"`\s*(/|,? ?or)\s*`")
 _NEAR = 40  # characters, between a verb and what it is about
+_CALLS = re.compile(r"\b(run(ning)?|execut\w+|call|invoke):? (the |it with |or |and |[, ])*$", re.I)
 _SUCCESS = re.compile(r"\b(pass(es)?|succeeds?|green|exits? (with )?0|fails?)\b", re.I)
 _VERBS = re.compile(
     r"\b(?:(?P<run>run(?:ning)?|execut\w+|call|invoke)"
-    r"|(?P<read>read(?:ing)?|open|consult|review|load|inspect|see)"
-    r"|(?P<write>writ\w+|creat\w+|sav\w+|updat\w+|edit\w*|modif\w+|chang\w+|add|append|delet\w+"
-    r"|remov\w+|touch|overwrit\w+))\b",
+    r"|(?P<read>read(?:ing)?|open|consult|review|load|inspect)"
+    r"|(?P<write>(?:(?:over)?writ|creat|sav|updat|chang|delet|remov)(?:e|ing)"
+    r"|(?:edit|modify)(?:ing)?|add|append|touch))\b",
     re.I,
 )
 
@@ -58,14 +65,17 @@ class _Action(NamedTuple):
 def duties_in(passage: Passage) -> Iterator[Duty]:
     words = _SPAN.sub(lambda found: "_" * len(found[0]), passage.text)
     ban, is_gate = BAN.search(words), bool(_GATE.search(words))
+    if ban and passage.code and (len(words) - ban.end() > _NEAR // 2 or CONDITION.search(words)):
+        ban = None  # unlike under "Never do this:", the block shows what to do instead
     if (ban and not _SKIPPING.search(words, ban.end())) or is_gate:
         # In "never X, use Y instead", only X is banned.
         end = _ALTERNATIVE.search(words, ban.end() + len(": use")) if ban else None
         span = (ban.start() if ban else 0, end.start() if end else len(words))
-        for key, entries in _by_key(_actions(passage, words, *span, is_exact=True)):
+        is_exact = not (is_gate and passage.code)
+        for key, entries in _by_key(_actions(passage, words, *span, is_exact=is_exact)):
             yield Duty(passage, "confirm" if is_gate else "forbid", key, entries)
         return
-    is_required = (passage.sequence or passage.is_insistent) and not CONDITION.match(words)
+    is_required = (passage.sequence or passage.is_insistent) and not CONDITION.search(words)
     actions = list(_actions(passage, words, 0, len(words), is_exact=False))
     is_choice = not passage.code and _CHOICE.search(passage.text)
     for group in [actions] if is_choice else [[action] for action in actions]:
@@ -101,7 +111,9 @@ def _actions(
                 yield _Action(verb, path if path[0] in "/~*" else f"**/{path}")
         elif re.fullmatch(r"--[a-z][\w-]+", code) and is_exact:
             yield _Action("run", f"* {code}")
-        elif _PROGRAMS.fullmatch(first) or (verb == "run" and re.match(r"[a-z./]", code)):
+        elif _CALLS.search(before) and _TOOL.fullmatch(code):
+            yield _Action("tool", f"*{code}")  # a harness puts the server's name before it
+        elif _PROGRAMS.fullmatch(first) or (_CALLS.search(before) and re.match(r"[a-z.]", code)):
             yield from _commands(code, is_exact)
 
 
@@ -112,19 +124,22 @@ def _commands(code: str, is_exact: bool) -> Iterator[_Action]:
         if not command.words or not command.words[0].is_literal or command.subshells:
             continue
         name, *rest = command.words
-        program = utilities.program_name(name.text)
+        program = launchers.program_name(name.text)
         is_filter = program in utilities.READERS and len(script.commands) > 1
         if name.text in shell.BUILTINS or is_filter:
             continue
-        if script_words := utilities.interpreted(program, rest):
-            name, *rest = script_words
-        kept, is_leading = [name.text], program not in utilities.TAKE_FILES
+        started = launchers.interpreted(program, rest) or command.words
+        name, *rest = started if is_exact else launchers.launched(started)
+        kept = [_BUNDLED.sub("", name.text)]
+        is_leading = program not in utilities.TAKE_FILES and "." not in name.text
         for word in rest:
             is_leading &= word.is_literal and bool(re.fullmatch(r"[a-z][a-z:-]*", word.text))
             is_kept = is_exact and re.fullmatch(r"[\w./:=@~*-]+", word.text)
             if is_kept or (is_leading and len(kept) < 3):
                 kept.append(word.text)
-        if _is_pattern(pattern := " ".join(kept)):
+        is_vague = not is_exact and launchers.program_name(kept[0]) in _GENERIC
+        is_vague &= kept[1:] in ([], ["run"])
+        if not is_vague and _is_pattern(pattern := " ".join(kept)):
             yield _Action("run", pattern, not command.status.runs_on_success)
 
 

@@ -8,14 +8,21 @@ from markdown_it import MarkdownIt
 
 from skillpact.comply.instructions import Instructions
 
-BAN = re.compile(r"\b(never|do not|don't|must not|mustn't|should not|avoid|forbidden)\b", re.I)
+BAN = re.compile(
+    r"\b(never|do not|don['\u2019]t|must not|mustn't|should not|(?<!to )avoid|forbidden)\b", re.I
+)
 DEMAND = re.compile(r"\b(must|always|required|make sure|ensure|be sure)\b", re.I)
-CONDITION = re.compile(r"\W*(if|when|option\w*|for example|alternatively|you (may|can))\b", re.I)
+CONDITION = re.compile(
+    r"^\W*(when|or|option\w*|usage|(for )?examples?|alternatively)\b"
+    r"|\b(if|unless|optional(ly)?|as needed|you (may|can))\b",
+    re.I,
+)
 
 _MAX_BODY, _MAX_BLOCK, _MAX_LEAD_IN = 200_000, 2000, 40
 _SHELL_FENCES = ("bash", "sh", "shell", "zsh", "console")
 _SENTENCE = re.compile(r"(?:`[^`\n]*`|[^.!?;]|[.!?;](?!\s))+[.!?;]?")
 _STEP_HEADING = re.compile(r"(step|phase) \d|\d+[.)] ", re.I)
+_CATALOGUE = re.compile(r"capabilit|feature|use case|example|pattern|tools|issues|practices", re.I)
 NUMBERED_HEADINGS = -1
 
 
@@ -37,7 +44,7 @@ def passages_of(instructions: Instructions) -> Iterator[Passage]:
     first_line = text.count("\n", 0, start) + 1
     tokens = MarkdownIt().enable("table").parse(text[start : start + _MAX_BODY])
     lists: list[tuple[int, str]] = []  # for each open list, its line if numbered, and its lead-in
-    step_tag, is_in_step, last = "", False, ""
+    step_tag, is_in_step, last, topic = "", False, "", ""
     for token, before in zip(tokens, [None, *tokens], strict=False):
         line = first_line + (token.map[0] if token.map else 0)
         sequence = NUMBERED_HEADINGS if is_in_step else next((n for n, _ in lists if n), 0)
@@ -49,7 +56,9 @@ def passages_of(instructions: Instructions) -> Iterator[Passage]:
             last = token.content
             if not step_tag or before.tag <= step_tag:
                 step_tag = before.tag if _STEP_HEADING.match(last) else ""
-            is_in_step = bool(step_tag) and not CONDITION.match(last)
+                topic = topic if step_tag or before.tag == "h1" else last
+            # Under "Features", numbered headings are no procedure.
+            is_in_step = bool(step_tag) and not (CONDITION.search(last) or _CATALOGUE.search(topic))
         elif token.type == "inline":
             prose = " ".join(token.content[:_MAX_BLOCK].replace("**", "").split())
             lead_in = lists[-1][1] if lists else ""
