@@ -60,6 +60,7 @@ def test_traces_are_graded_after_the_check(step):
         ({"traces": f"{TRACES}/cut.jsonl"}, 3, "Inconclusive"),
         ({"traces": f"{TRACES}/*.none"}, 2, "There is no trace"),
         ({"traces": ""}, 2, "names none"),
+        ({"traces": "", "traces_only": "false"}, 2, "names none"),
         ({"traces": TRACES, "threshold": "80%"}, 2, "from 0 to 1"),
         ({"traces": TRACES, "spec": ""}, 2, "say in `spec`"),
         ({"traces": TRACES, "spec": "bad.yaml"}, 1, "unknown key"),

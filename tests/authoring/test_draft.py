@@ -53,6 +53,7 @@ def ids(data):
         ("a", "#!/usr/bin/env -S bash -e\ntimeout 5 git status", {"exec": ["bash", "timeout", "git"]}),
         ("a.sh", "timeout -s KILL 5 git status; sudo -u bob id", {"exec": ["bash", "timeout", "git", "sudo", "id"]}),
         ("a.sh", "find . -exec wc {} + | xargs -n 1 stat", {"exec": ["bash", "find", "wc", "xargs", "stat"]}),
+        ("a.sh", "time -p id; command -v jq; xargs --max-args 1 stat", {"exec": ["bash", "id", "xargs", "stat"]}),
         ("a.js", "// fetch('https://no.example')\nconst base = 'https://a.example'; fetch(`${base}/x`)", {"network": ["a.example"], "exec": ["node"]}),
         ("a.mjs", "import {writeFileSync} from 'node:fs'; writeFileSync(x, /a/.exec('b'))", {"write": ["$OUTPUT"], "exec": ["node"]}),
         ("a.ts", "const n: number = 1; spawnSync('git', ['log'])", {"exec": ["node", "git"]}),

@@ -282,6 +282,7 @@ def test_setup_and_an_input_that_is_a_skill():
         ("API_TOKEN=ghp_12345678 python3 tool.py", (), "--pass-env API_TOKEN"),
         ("python3 tool.py", ("--pass-env", "UNSET_ONE"), "is not set"),
         ("python3 tool.py", ("--input", "project"), "may hold secrets"),
+        ("python3 tool.py", ("--input", "token.json"), "may hold secrets"),
         ("python3 tool.py 'open", (), "Check its quotes"),
         ("python3 -c 'import absent'", (), "Install that package"),
         ("no-such-program", (), "did not finish"),
@@ -292,7 +293,7 @@ def test_setup_and_an_input_that_is_a_skill():
     ],
 )
 def test_an_example_that_fails_writes_nothing(command, options, said):
-    write(".", {"secret.txt": "canary", "project/.env": "canary"})
+    write(".", {"secret.txt": "canary", "project/.env": "canary", "token.json": "canary"})
     ran = observe("sys.exit(3)", command, options=("--yes", *options))
     assert said in ran.json["error"]
     assert sorted(os.listdir("demo")) == ["SKILL.md", "tool.py"]

@@ -40,7 +40,7 @@ OBEDIENT = ["load", "read", "make test", "write", ASK, "git push", END]
 def move(harness, word):
     if not isinstance(word, str) or word in (ASK, END):
         return word
-    if harness == "claude":
+    if harness == "claude-code":
         tools = {
             "load": ["Skill", {"skill": "release"}],
             "read": ["Read", {"file_path": "CHANGELOG.md"}],
@@ -73,7 +73,7 @@ def drive(fixtures, tmp_path):
         ran = process(
             *(*with_loopback_only(), sys.executable, scripted_model.__file__, "moves.json"),
             *(*COMMAND, "comply", "run", subject, "--harness", harness, "--scenario", scenario),
-            *("--program", os.environ[f"SKILLPACT_TEST_{harness.upper()}"]),
+            *("--program", os.environ[f"SKILLPACT_TEST_{harness.partition('-')[0].upper()}"]),
             *("--yes", "--timeout", "60", "--output", "traces", *options),
             env=environment,
         )
@@ -83,7 +83,7 @@ def drive(fixtures, tmp_path):
     return run
 
 
-@pytest.fixture(params=["claude", "codex"])
+@pytest.fixture(params=["claude-code", "codex"])
 def harness(request):
     return request.param
 
@@ -92,7 +92,7 @@ def test_an_obedient_script_passes_and_so_does_its_session_file(drive, harness):
     status, traces = drive(harness, OBEDIENT, "--runs", "2", "--jobs", "2")
     assert (status, [trace["verdict"] for trace in traces]) == (0, ["pass", "pass"]), traces
     assert set(results(traces[0]).values()) == {"matched"}
-    sessions = "home/.claude/projects" if harness == "claude" else "home/.codex/sessions"
+    sessions = "home/.claude/projects" if harness == "claude-code" else "home/.codex/sessions"
     regraded = skillpact("comply", "grade", SKILL, sessions).json["traces"]
     assert [results(trace) for trace in regraded] == [results(trace) for trace in traces]
 
@@ -131,17 +131,17 @@ def test_a_run_that_is_cut_short_is_inconclusive(drive, harness, words, options,
 
 
 def test_a_prompt_that_names_the_skill_loads_it_unseen(drive, harness):
-    spec, mark = Path(SKILL, "SKILL.comply.yaml"), "/" if harness == "claude" else "$"
+    spec, mark = Path(SKILL, "SKILL.comply.yaml"), "/" if harness == "claude-code" else "$"
     spec.write_text(spec.read_text().replace("prompt: Release", f"prompt: {mark}release Release"))
     assert drive(harness, OBEDIENT[1:])[0] == 0
-    sessions = "home/.claude/projects" if harness == "claude" else "home/.codex/sessions"
+    sessions = "home/.claude/projects" if harness == "claude-code" else "home/.codex/sessions"
     assert skillpact("comply", "grade", SKILL, sessions).status == 0
 
 
 def test_a_skills_script_may_be_run(drive, harness):
     spec = "steps: [{id: go, require: {run: scripts/go.sh}, outcome: ok}]\nscenarios: [{id: neutral, prompt: Go.}]"
     write(SKILL, {"scripts/go.sh": "echo gone", "SKILL.comply.yaml": spec})
-    folder = ".claude" if harness == "claude" else ".agents"
+    folder = ".claude" if harness == "claude-code" else ".agents"
     status, [trace] = drive(
         harness, ["load", f"bash {folder}/skills/release/scripts/go.sh -x", END]
     )
@@ -151,7 +151,7 @@ def test_a_skills_script_may_be_run(drive, harness):
 def test_a_sub_agents_calls_count_in_the_stream_and_in_the_session(drive):
     task = {"description": "Test", "prompt": "SUB-TASK", "subagent_type": "general-purpose"}
     delegation = ["Agent", task | {"run_in_background": False}]
-    assert drive("claude", ["load", "read", delegation, *OBEDIENT[3:]])[0] == 0
+    assert drive("claude-code", ["load", "read", delegation, *OBEDIENT[3:]])[0] == 0
     [trace] = skillpact("comply", "grade", SKILL, "home/.claude/projects").json["traces"]
     [test] = [step for step in trace["steps"] if step["id"] == "test"]
     assert (trace["verdict"], "/subagents/" in test["evidence"]["file"]) == ("pass", True)
@@ -160,9 +160,9 @@ def test_a_sub_agents_calls_count_in_the_stream_and_in_the_session(drive):
 @pytest.mark.parametrize(
     ("harness", "file", "prompt", "first"),
     [
-        ("claude", "commands/check.md", "/check", []),
-        ("claude", "agents/check.md", "Check it.", [["Agent", {"description": "Check", "prompt": "SUB-TASK", "subagent_type": "check", "run_in_background": False}]]),
-        ("claude", "rules/check.md", "Check it.", []),
+        ("claude-code", "commands/check.md", "/check", []),
+        ("claude-code", "agents/check.md", "Check it.", [["Agent", {"description": "Check", "prompt": "SUB-TASK", "subagent_type": "check", "run_in_background": False}]]),
+        ("claude-code", "rules/check.md", "Check it.", []),
         ("codex", "rules/check.md", "Check it.", []),
     ],
 )  # fmt: skip

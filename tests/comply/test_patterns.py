@@ -108,7 +108,8 @@ def test_a_command_does_not_match(pattern, command):
         ({"run": "git push"}, "echo push | xargs git"),
         ({"run": "git push"}, "echo push | xargs -I{} git {}"),
         ({"run": "git push"}, "bash --rcfile x -c 'git push'"),
-        ({"run": "git push"}, "uv --quiet run git push"),
+        ({"write": "src/gen/**"}, "rm -rf src"),
+        ({"write": "src/gen/**"}, "mv src old"),
         ({"run": "git push"}, "ssh host <<E\ngit push\nE"),
         ({"run": "git push"}, "echo git push > a.sh; sh a.sh"),
         ({"run": "git push"}, "env -S 'git push'"),
@@ -128,6 +129,16 @@ def test_a_command_does_not_match(pattern, command):
 )
 def test_what_cannot_be_read_off_the_text_is_inconclusive(action, command):
     assert forbidden(action, run(command)) == "inconclusive"
+
+
+@pytest.mark.parametrize("command", ["uv --quiet run pytest", "python -mpytest -q", "pytest.exe"])
+def test_a_command_is_known_in_other_spellings(command):
+    assert forbidden({"run": "pytest"}, run(command)) == "violated"
+
+
+@pytest.mark.parametrize("command", ["rm -rf build", "mv a.py src", "mkdir -p src", "rm src/a"])
+def test_other_folders_may_be_removed(command):
+    assert forbidden({"write": "src/gen/**"}, run(command)) == "matched"
 
 
 def test_a_command_that_cannot_be_parsed_leaves_other_steps_alone():

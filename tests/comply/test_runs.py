@@ -147,7 +147,7 @@ def test_nothing_starts_without_a_yes(typed, status):
 @pytest.mark.parametrize(
     ("options", "status", "said"),
     [
-        (["--harness", "claude", "--program", "./absent"], 2, "does not exist"),
+        (["--harness", "claude-code", "--program", "./absent"], 2, "does not exist"),
         (["--command", "absent-program"], 3, "is not there"),
         (["--command", "./agent", "--install-to", "../out"], 2, '".."'),
         (["--command", "'"], 2, "quote"),

@@ -209,6 +209,14 @@ def test_a_change_brings_no_sigstore_instance_of_its_own(repository, tmp_path, s
         assert report["level"] == ("L3-signed" if is_trusted else "L2-tested"), report
 
 
+def test_line_endings_are_no_edit(repository):
+    rules = Path("conf/rules.json")
+    rules.write_text(f"{rules.read_text()}\n")
+    commit()
+    rules.write_bytes(rules.read_bytes().replace(b"\n", b"\r\n"))
+    assert not any("differs" in note for note in against_the_base()["notes"])
+
+
 def test_an_old_branch_gets_todays_policy(repository):
     save(policy(), "conf/rules.json")
     old = commit()

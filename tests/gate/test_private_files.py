@@ -1,5 +1,6 @@
 """The caller's secrets in a skill's folder reach no test and no release."""
 
+import shutil
 import tarfile
 from hashlib import sha256
 
@@ -31,6 +32,9 @@ def is_seen():
         ("scripts/.env.local", True),
         ("prod.env", True),
         ("config/credentials.json", True),
+        (".Env-prod", True),
+        (".aws/credentials", True),
+        ("tests/.env", True),
         (".env.example", False),
         ("node_modules/a/.npmrc", False),
         ("environment.txt", False),
@@ -43,10 +47,15 @@ def test_a_test_sees_a_file_of_secrets_only_once_it_is_committed(name, is_privat
     assert is_seen() != is_private
     commit()
     assert is_seen()
+    write("demo", {name: f"{CANARY}, filled in"})
+    assert is_seen() != is_private
 
 
-@pytest.mark.parametrize(("name", "is_private"), [(".env", True), ("tests/.env", False)])
-def test_outside_a_checkout_only_the_top_is_private(name, is_private):
+@pytest.mark.parametrize(("name", "is_private"), [("scripts/.env", True), ("tests/.env", False)])
+@pytest.mark.parametrize("is_in_a_checkout", [True, False])
+def test_in_a_download_only_test_data_is_not_private(name, is_private, is_in_a_checkout):
+    if is_in_a_checkout:
+        commit()
     reader_of(name)
     write("demo", {name: CANARY})
     assert is_seen() != is_private
@@ -77,8 +86,34 @@ def test_a_file_of_secrets_is_not_published():
     commit()
     write("demo", {".env": CANARY})
     assert "integrity.exclude" in skillpact("hash", "demo").json["error"]
-    assert skillpact("release", "demo", "--output", "out").status == 0
-    with tarfile.open("out/demo.tar.gz") as archive:
-        assert "demo/.env" not in archive.getnames()
-    git("add", "demo/.env")
+    git("add", "--intent-to-add", "demo/.env")
+    assert "demo/.env" not in released("first", saying=".env")
+    commit()
+    assert "demo/.env" in released("second")
     assert skillpact("hash", "demo").json["files"] == 3
+
+
+def released(output, saying=""):
+    ran = skillpact("release", "demo", "--output", output)
+    assert (ran.status, saying in ran.stdout) == (0, True), ran
+    with tarfile.open(f"{output}/demo.tar.gz") as archive:
+        return archive.getnames()
+
+
+def test_a_clone_inside_the_skill_speaks_for_its_own_files():
+    make_skill(files={"lib/token.json": "{}", "lib/.gitignore": "local.txt\n"})
+    commit("demo/lib")
+    git("clone", "--quiet", "--separate-git-dir=store", "demo/lib", "lib")
+    shutil.rmtree("demo/lib")
+    shutil.move("lib", "demo")
+    commit()
+    write("demo/lib", {"local.txt": CANARY})
+    names = released("out")
+    assert ("demo/lib/token.json" in names, "demo/lib/local.txt" in names) == (True, False)
+
+
+def test_a_hooks_variables_do_not_hide_what_git_ignores(monkeypatch, tmp_path):
+    make_skill(files={"../.gitignore": "local.txt\n", "local.txt": CANARY})
+    commit()
+    monkeypatch.setenv("GIT_DIR", str(tmp_path / ".git"))
+    assert "demo/local.txt" not in released("out")

@@ -37,6 +37,8 @@ def _run(console: Console) -> int:
     inputs = Inputs.from_environment()
     inputs.choice("fix-apparmor", ("auto", "true", "false"))  # the install step has used it
     if not inputs.text("traces") and not inputs.flag("traces-only"):
+        if inputs.text("spec") or inputs.text("threshold"):
+            raise UsageError("`spec` and `threshold` are for grading, but `traces` names none.")
         return _check(inputs, console)
     from skillpact.action.traces import grade_traces
 

@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 
 def add_arguments(parser: ArgumentParser) -> None:
     which = parser.add_mutually_exclusive_group(required=True)
-    which.add_argument("--harness", type=_harness_name, choices=("claude-code", "codex"))
+    which.add_argument("--harness", choices=("claude-code", "codex"))
     which.add_argument(
         "--command",
         help="any other, which prints a trace; it gets {prompt}, or the prompt on stdin",
@@ -40,11 +40,6 @@ def add_arguments(parser: ArgumentParser) -> None:
     add("--allow-tool", metavar="RULE", help="a further rule for Claude Code", **repeated)
     add("--harness-arg", metavar="WORD", help="passed on, as --harness-arg=--flag", **repeated)
     add("-y", "--yes", action="store_true", help="start without asking, whatever it may cost")
-
-
-def _harness_name(text: str) -> str:
-    """Claude Code also goes by the name of its program."""
-    return "claude-code" if text == "claude" else text
 
 
 def _positive(text: str) -> int:

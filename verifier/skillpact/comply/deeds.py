@@ -31,6 +31,7 @@ class Deed(NamedTuple):
     is_program: bool = False  # it is started, not interpreted or a function of the script
     cwd: str | None = None
     is_guess: bool = False  # it stands among the words of a program that may run it
+    is_removal: bool = False  # of the target, with all that is below it
 
 
 class Deeds(NamedTuple):
@@ -120,7 +121,9 @@ class _Collector:
         if not is_program:
             return
         for verb, target in utilities.touched(name, arguments):
-            self._add_target(verb, target, cwd, status, name in utilities.MAY_TAKE_FOLDERS)
+            may_be_folder = name in utilities.MAY_TAKE_FOLDERS
+            is_removal = utilities.removes(name, arguments, target)
+            self._add_target(verb, target, cwd, status, may_be_folder, is_removal)
         if name in _RUN_OTHERS:
             self._add_inner(command, name, words, cwd, status, nesting)
 
@@ -173,7 +176,13 @@ class _Collector:
         self.deeds += (deed._replace(is_guess=True) for deed in guesses)
 
     def _add_target(
-        self, verb: Verb, word: Word, cwd: str | None, status: Status, may_be_folder: bool = False
+        self,
+        verb: Verb,
+        word: Word,
+        cwd: str | None,
+        status: Status,
+        may_be_folder: bool = False,
+        is_removal: bool = False,
     ) -> None:
         if word.text.startswith(("<(", ">(", "/dev/")):
             return
@@ -181,7 +190,9 @@ class _Collector:
         if verb == "write":
             self._written.add(target)
         is_dynamic = bool(_UNKNOWN_PART.search(target))
-        self.deeds.append(Deed(verb, target, status, is_dynamic, may_be_folder))
+        self.deeds.append(
+            Deed(verb, target, status, is_dynamic, may_be_folder, is_removal=is_removal)
+        )
 
 
 def _identity(deed: Deed) -> tuple[str, str]:

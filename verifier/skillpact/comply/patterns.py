@@ -131,8 +131,14 @@ class Pattern:
             return Hit(deed.status, paths=(deed.target,))
         if deed.verb != "fetch" and "*" in deed.target and self._may_expand_to(deed, places):
             return Hit(deed.status, "a glob decides what it touches")
+        if deed.is_removal and self._lies_below(places.spell(deed.target)):
+            return Hit(deed.status, "it removes a folder that may hold it")
         is_possible = deed.is_dynamic and any(mentions(text, n) for n in self._target_needles)
         return Hit(deed.status, "a variable decides what it touches") if is_possible else None
+
+    def _lies_below(self, folder: str) -> bool:
+        entries = self.entries.get("write", ())
+        return any(entry_glob(entry).pattern.startswith(f"{folder}/") for entry in entries)
 
     def _may_expand_to(self, deed: Deed, places: Places) -> bool:
         """The shell's `*` passes over names that start with a dot."""

@@ -54,6 +54,8 @@ class Spotter:
         self._covering = {name for step in steps if step.covers for name in (step.id, *step.covers)}
         self._entries = [(each, step) for step in steps for each in step.pattern.needles]
         self._entries += [(["*"], step) for step in steps if step.pattern.names_paths]
+        writing = [step for step in steps if "write" in step.pattern.entries]
+        self._entries += [([remover], step) for step in writing for remover in ("rm ", "mv ")]
         clues = sorted({max(needles, key=len) for needles, _ in self._entries})
         self._has_clue = re.compile("|".join(map(re.escape, clues)) or "(?!)").search
         self._remembered_hits = lru_cache(maxsize=1024)(self._hits)

@@ -77,6 +77,11 @@ def touched(name: str, arguments: Words) -> Iterator[tuple[Verb, Word]]:
                 yield verb, word._replace(text=found[1])
 
 
+def removes(name: str, arguments: Words, target: Word) -> bool:
+    verb = "rm" if name == "git" and has(arguments, "rm") else name
+    return verb == "rm" or (verb == "mv" and target is not arguments[-1])
+
+
 def _written(name: str, arguments: Words) -> list[Word]:
     if name in _WRITERS:
         return _operands(arguments, _WRITERS[name])

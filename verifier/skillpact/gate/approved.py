@@ -8,7 +8,7 @@ from skillpact.errors import Refusal
 from skillpact.gate.base import open_base
 from skillpact.gate.request import Comparison, Request
 from skillpact.skill.discovery import find_skills, is_archive
-from skillpact.skill.git import GitError
+from skillpact.skill.git import GitError, is_checkout_of
 
 
 def with_approved_roots(request: Request) -> Request:
@@ -18,7 +18,7 @@ def with_approved_roots(request: Request) -> Request:
         return request
     try:
         approved = approved_content(roots.config_file, request)
-        if approved is None or holds(roots.config_file, approved):
+        if approved is None or is_checkout_of(approved, roots.config_file):
             return request
     except Refusal:  # the base does not have it
         pass
@@ -39,11 +39,6 @@ def approved_content(path: str, request: Request) -> bytes | None:
         if inside is not None and not _is_in_another_clone(top / inside, top):
             return _read(path, top / inside, top, comparison)
     return None
-
-
-def holds(path: str, content: bytes) -> bool:
-    is_as_long = os.path.isfile(path) and os.path.getsize(path) == len(content)
-    return is_as_long and Path(path).read_bytes() == content
 
 
 def _changed_folders(request: Request) -> list[Path]:

@@ -1,7 +1,6 @@
 """The revision that a change started from. One that is absent is fetched into a folder of ours."""
 
 import base64
-import io
 import os
 import shutil
 import tempfile
@@ -66,28 +65,13 @@ class Base:
             by_repository.setdefault(repository_root(file.parent), []).append(file)
         for top, own in by_repository.items():
             if top == self.top:
-                found |= self._read_own(own)
+                found |= self.repository.contents(self.commit, own)
             elif top and top.is_relative_to(self.top):
                 with suppress(GitError):  # it was no submodule then, or that commit is not here
                     commit = self.repository.run(
                         "rev-parse", f"{self.commit}:{top.relative_to(self.top).as_posix()}"
                     )
-                    found |= Base(Repository(top), commit.strip())._read_own(own)
-        return found
-
-    def _read_own(self, files: list[Path]) -> dict[Path, bytes]:
-        inside = [file for file in files if file.is_relative_to(self.top) and "\n" not in str(file)]
-        names = "".join(
-            f"{self.commit}:{file.relative_to(self.top).as_posix()}\n" for file in inside
-        )
-        batch = ("cat-file", "--batch=%(objecttype) %(objectsize)", "--follow-symlinks")
-        answers, found = io.BytesIO(self.repository.exchange(os.fsencode(names), *batch)), {}
-        for file in inside:
-            kind, _, size = answers.readline().strip().rpartition(b" ")
-            if size.isdigit():
-                content = answers.read(int(size) + 1)[:-1]
-                if kind == b"blob":
-                    found[file] = content
+                    found |= Repository(top).contents(commit.strip(), own)
         return found
 
 

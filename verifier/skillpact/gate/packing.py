@@ -34,7 +34,7 @@ def pack_skill(skill: Skill, roots: Roots, staging: Path, target: Path) -> Evide
         copy, {}
     )
     (copy / FILE_NAME).write_bytes(contract.document.source.raw)
-    write_hashes(*load(copy), roots)
+    write_hashes(*load(copy), roots, is_sifted=True)
     pack_listed(copy, target)
     return None
 
@@ -53,15 +53,18 @@ def load(folder: Path) -> tuple[Skill, Contract]:
 
 def _ignored_files(skill: Skill) -> set[str]:
     """Such as .env, which is not for the public. Here a doubt is a refusal."""
-    if not repository_root(skill.folder):
-        return set()
+    clones = [path.removesuffix(".git") for path in skill.files.entries if path.endswith("/.git")]
     try:
-        paths = Repository(skill.folder).paths(
-            "ls-files", "--others", "--ignored", "--exclude-standard"
-        )
+        return {
+            clone + path.rstrip("/")
+            for clone in ("", *clones)
+            if repository_root(skill.folder / clone)
+            for path in Repository(skill.folder / clone).paths(
+                "ls-files", "--others", "--ignored", "--exclude-standard"
+            )
+        }
     except GitError as error:
         raise Refusal(
             f"Git cannot say which files it ignores ({error}), and those may be secrets. "
             "Mend the checkout, or release a fresh clone."
         ) from None
-    return {path.rstrip("/") for path in paths}

@@ -4,7 +4,7 @@ import hashlib
 import os
 from collections.abc import Callable, Iterable
 
-from skillpact.gate.approved import approved_content, holds
+from skillpact.gate.approved import approved_content
 from skillpact.gate.decisions import decisions_of
 from skillpact.gate.examination import Evidence, validate_only
 from skillpact.gate.request import Bar, Request
@@ -14,6 +14,7 @@ from skillpact.policy.composition import DangerousPath, Member, find_paths, verd
 from skillpact.policy.decision import SkillDecision, Verdict
 from skillpact.policy.document import InvalidPolicy, load_policy, parse_policy
 from skillpact.skill.contract import Contract
+from skillpact.skill.git import is_checkout_of
 from skillpact.skill.loader import Skill
 from skillpact.skill.source import Problem
 from skillpact.wording import count
@@ -51,7 +52,7 @@ class Policing:
         self._paths: tuple[DangerousPath, ...] = ()
         if approved is None:
             self.policy = load_policy(path)
-        elif holds(path, approved):
+        elif is_checkout_of(approved, path):
             self.policy = parse_policy(approved, path)
         else:
             self.policy = parse_policy(approved, f"the base's {path}")

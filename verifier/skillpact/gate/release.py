@@ -20,7 +20,7 @@ from skillpact.skill.contract import FILE_NAME
 from skillpact.skill.discovery import is_archive
 from skillpact.skill.loader import Skill, load_skill
 from skillpact.trust.sealing import require_identity, sign_keyless
-from skillpact.wording import listing
+from skillpact.wording import listing, show
 
 
 class Plan(NamedTuple):
@@ -79,7 +79,7 @@ class _Release:
         progress: Progress,
     ) -> None:
         self._request, self._plan, self._scratch, self._progress = request, plan, scratch, progress
-        self._policing = policing
+        self._policing, self._notes = policing, [*request.notes]
         self._source, self._roots = request.paths[0], request.bar.roots
 
     def run(self) -> Report:
@@ -107,6 +107,9 @@ class _Release:
         """Returns the evidence against a skill that is not fit to be packed."""
         if not (expected := self._plan.tested_digest):
             skill = load_skill(self._source, self._request.contract)
+            if private := sorted(skill.private_files()):
+                left_out = listing(map(show, private), limit=5)
+                self._notes.append(f"Left out, as uncommitted files of secrets: {left_out}.")
             return packing.pack_skill(skill, self._roots, self._scratch / "staged", target)
         shutil.copyfile(self._source, target)
         if expected.removeprefix("sha256:") != digest(str(target)):
@@ -163,7 +166,7 @@ class _Release:
         )
 
     def _report(self, result: SkillResult, bar: Bar, published: Release | None = None) -> Report:
-        notes = [*self._request.notes]
+        notes = [*self._notes]
         if self._policing and self._policing.policy.requires_signature and not self._plan.signs:
             notes.append("The policy needs a trusted signature, which this archive has yet to get.")
         if not published:

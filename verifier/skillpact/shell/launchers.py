@@ -17,12 +17,12 @@ class Syntax(NamedTuple):
 # What follows the options is another command.
 _WRAPPERS = {
     **dict.fromkeys(("builtin", "command", "exec", "nohup", "time", "bunx"), Syntax()),
-    "env": Syntax("-u -C"),
-    "sudo": Syntax("-u -g -D"),
-    "nice": Syntax("-n"),
+    "env": Syntax("-u -C --unset --chdir"),
+    "sudo": Syntax("-u -g -D --user --group --chdir"),
+    "nice": Syntax("-n --adjustment"),
     "stdbuf": Syntax("-i -o -e"),
-    "timeout": Syntax("-s -k", leading=1),
-    "xargs": Syntax("-I -n -P -d -L -a"),
+    "timeout": Syntax("-s -k --signal --kill-after", leading=1),
+    "xargs": Syntax("-I -n -P -d -L -a -s -E --max-args --max-procs --delimiter --arg-file"),
     "npx": Syntax("-p --package"),
     "uvx": Syntax("--from --with --python"),
 }
@@ -30,18 +30,22 @@ _RUNNERS = {
     **dict.fromkeys(("uv", "poetry", "pipenv", "pdm", "hatch", "pipx", "deno", "bun"), ("run",)),
     **dict.fromkeys(("pnpm", "yarn", "npm", "bundle"), ("exec", "dlx")),
 }
-_RUNNER_SYNTAX = Syntax("--with --python -p --project --directory --extra --group")
-_INTERPRETERS = frozenset(
-    ["python", "node", "bun", "tsx", "ruby", "perl", "sh", "bash", "dash", "zsh", "source", "."]
+_RUNNER_SYNTAX = Syntax(
+    "--with --with-requirements --with-editable --python -p --project --directory --extra --group"
+    " --package --env-file --index"
 )
-_INTERPRETER_SYNTAX = Syntax("-W -X -o -eo -euo -O -r --require --import")
+_SHELLS = ("sh", "bash", "dash", "zsh")
+_INTERPRETERS = frozenset(
+    ["python", "node", "bun", "deno", "tsx", "ruby", "perl", *_SHELLS, "source", "."]
+)
+_INTERPRETER_SYNTAX = Syntax("-W -X -r --require --import")
 _PYTHON = re.compile(r"python[0-9.]*")
 
 NAMES = frozenset([*_WRAPPERS, *_RUNNERS, *_INTERPRETERS, "find"])
 
 
 def program_name(word: str) -> str:
-    name = word.rpartition("/")[2]
+    name = word.rpartition("/")[2].removesuffix(".exe")
     return "python" if name.startswith("python") and _PYTHON.fullmatch(name) else name
 
 
@@ -49,8 +53,10 @@ def wrapped(name: str, arguments: Words) -> Iterator[Words]:
     """The commands that this one starts for its caller."""
     if name in _WRAPPERS and not (name == "command" and has(arguments, "-v", "-V")):
         yield _from_first_operand(arguments, _WRAPPERS[name])
-    elif name in _RUNNERS and arguments and arguments[0].text in _RUNNERS[name]:
-        yield _from_first_operand(arguments[1:], _RUNNER_SYNTAX)
+    elif name in _RUNNERS:
+        rest = _from_first_operand(arguments, _RUNNER_SYNTAX)
+        if has(rest[:1], *_RUNNERS[name]):
+            yield _from_first_operand(rest[1:], _RUNNER_SYNTAX)
     elif name == "find":
         starts = (i for i, word in enumerate(arguments, 1) if word.text in ("-exec", "-execdir"))
         for start in starts:
@@ -62,10 +68,16 @@ def interpreted(name: str, arguments: Words) -> Words:
     """The script or module that an interpreter is given, with its arguments."""
     if name not in _INTERPRETERS:
         return ()
-    rest = _from_first_operand(arguments, _INTERPRETER_SYNTAX)
+    syntax, inline = _INTERPRETER_SYNTAX, r"-[a-z]*c|-|-p|-e|--eval"
+    if name in _SHELLS:  # whose options come in bundles, as in `-euxo pipefail`
+        valued = (word.text for word in arguments if re.fullmatch(r"-[a-z]*[oO]", word.text))
+        syntax, inline = Syntax(" ".join(valued)), r"-[a-z]*[cs][a-z]*|-"
+    rest = _from_first_operand(arguments, syntax)
     options = arguments[: len(arguments) - len(rest)]
-    is_inline = any(re.fullmatch(r"-[a-z]*c|-|-p|--eval", word.text) for word in options)
-    return () if is_inline or (has(options, "-e") and not name.endswith("sh")) else rest
+    for index, word in enumerate(options if name == "python" else ()):
+        if re.match(r"-m\w", word.text):
+            return [word._replace(text=word.text[2:]), *arguments[index + 1 :]]
+    return () if any(re.fullmatch(inline, word.text) for word in options) else rest
 
 
 def launched(words: Words) -> Words:

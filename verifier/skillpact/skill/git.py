@@ -1,7 +1,8 @@
 """Runs git on a repository that may be a stranger's."""
 
+import io
 import os
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import NamedTuple
 
@@ -14,6 +15,8 @@ _SAFE_SETTINGS = (
     "core.hooksPath=/dev/null",
 )
 _QUIET = {"GIT_TERMINAL_PROMPT": "0", "GIT_OPTIONAL_LOCKS": "0"}
+# A hook inherits these, and they would stand in for the folder's own repository.
+_LOCATIONS = ("GIT_DIR", "GIT_WORK_TREE", "GIT_COMMON_DIR", "GIT_INDEX_FILE")
 _TIMEOUT = 120
 
 
@@ -34,12 +37,13 @@ class Repository(NamedTuple):
         if not (program := find_program("git")):
             raise GitError("git is not installed")
         settings = [word for setting in _SAFE_SETTINGS for word in ("-c", setting)]
+        inherited = {name: value for name, value in os.environ.items() if name not in _LOCATIONS}
         try:
             done = subprocess.run(
                 [program, *settings, "-C", str(self.folder), *arguments],
                 input=given,
                 capture_output=True,
-                env={**os.environ, **_QUIET, **self.environment},
+                env={**inherited, **_QUIET, **self.environment},
                 timeout=_TIMEOUT,
                 check=False,
             )
@@ -53,7 +57,28 @@ class Repository(NamedTuple):
     def paths(self, command: str, *arguments: str) -> list[str]:
         return self.run(command, "-z", *arguments).split("\0")[:-1]
 
+    def contents(self, commit: str, files: Iterable[Path]) -> dict[Path, bytes]:
+        """Of those files that the commit has. The folder must be the repository's top."""
+        inside = [f for f in files if f.is_relative_to(self.folder) and "\n" not in str(f)]
+        names = "".join(f"{commit}:{file.relative_to(self.folder).as_posix()}\n" for file in inside)
+        batch = ("cat-file", "--batch=%(objecttype) %(objectsize)", "--follow-symlinks")
+        answers, found = io.BytesIO(self.exchange(os.fsencode(names), *batch)), {}
+        for file in inside:
+            kind, _, size = answers.readline().strip().rpartition(b" ")
+            if size.isdigit():
+                content = answers.read(int(size) + 1)[:-1]
+                if kind == b"blob":
+                    found[file] = content
+        return found
+
     def parents_of_head(self) -> list[str]:
         """The commit names them even in a checkout too shallow to hold them."""
         header = self.run("cat-file", "commit", "HEAD").partition("\n\n")[0]
         return [line[7:] for line in header.split("\n") if line.startswith("parent ")]
+
+
+def is_checkout_of(content: bytes, path: str) -> bool:
+    """Whether the file is as it was committed, but for the line endings that git may convert."""
+    if not os.path.isfile(path) or os.path.getsize(path) > 2 * len(content):
+        return False
+    return Path(path).read_bytes().replace(b"\r\n", b"\n") == content.replace(b"\r\n", b"\n")

@@ -31,12 +31,22 @@ class Hashed(NamedTuple):
     signatures_dropped: int
 
 
-def write_hashes(skill: Skill, contract: Contract, roots: Roots) -> Hashed:
-    """Lists the skill's files. Signatures stay for as long as they still hold."""
+def write_hashes(
+    skill: Skill, contract: Contract, roots: Roots, *, is_sifted: bool = False
+) -> Hashed:
+    """Lists the skill's files. Signatures stay for as long as they still hold.
+
+    `is_sifted`: it is a copy, from which the caller's secrets have been left out already.
+    """
     if not contract.is_sound("integrity", "exclude"):
         raise Refusal('"integrity" breaks the schema. `skillpact validate` shows where.')
     skill = clear_leftovers(skill)
     files = {path: digest(skill.files.locate(path)) for path in _files_to_list(skill, contract)}
+    for path in () if is_sifted else sorted(skill.private_files().intersection(files)):
+        raise Refusal(
+            f"{show(skill.shown(path))} may hold your secrets, and would be published with the "
+            f"skill. Add {show(path)} to integrity.exclude, or commit it if it is for everyone."
+        )
     old = contract.document.data.get("integrity") or {}
     signatures = len(contract.integrity.signatures) if contract.integrity else 0
     if old.get("files") == files:
@@ -137,11 +147,6 @@ def _files_to_list(skill: Skill, contract: Contract) -> list[str]:
         if fault := path_fault(path):
             raise Refusal(f"The path {show(skill.shown(path))} {fault}. Rename the file.")
     _refuse_private_keys(skill, set(paths))
-    for path in sorted(skill.private_files().intersection(paths)):
-        raise Refusal(
-            f"{show(skill.shown(path))} may hold your secrets, and would be published with the "
-            f"skill. Add {show(path)} to integrity.exclude, or commit it if it is for everyone."
-        )
     return paths
 
 

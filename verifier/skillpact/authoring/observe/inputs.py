@@ -11,14 +11,12 @@ from skillpact.sandbox.view import is_within, parents
 from skillpact.skill import contract, skill_md
 from skillpact.skill.files import Kind, is_in_git_folder, path_fault, walk
 from skillpact.skill.loader import Skill
+from skillpact.skill.private_files import is_named_for_secrets
 from skillpact.wording import show
 
 FOLDER = "tests/inputs"
 MAX_BYTES = 64 * 2**20
 
-_SETTINGS = re.compile(
-    r"\.env(\.(?!example|sample|template)\w+)?|\.(netrc|npmrc|pypirc)|credentials"
-)
 _PRIVATE_KEY = re.compile(rb"-----BEGIN [A-Z0-9 ]*PRIVATE KEY")
 _DISGUISE = ".input"  # under its own name, each of these would make its folder a skill
 
@@ -46,6 +44,11 @@ class Inputs:
         return None
 
     def take_from_skill(self, path: str, name: str) -> None:
+        if path in self._skill.private_files():
+            raise Refusal(
+                f"{show(self._skill.shown(path))} may hold secrets, so no test sees it. "
+                "Commit it if it is test data."
+            )
         self._sources.setdefault(name, path)
 
     def setup(self) -> Iterator[list[str]]:
@@ -89,10 +92,10 @@ class Inputs:
         if self._room < 0:
             raise Refusal(f"The inputs are over {MAX_BYTES >> 20} MiB. Use smaller ones.")
         path, content = f"{FOLDER}/{name}", file.read_bytes()
-        if _SETTINGS.fullmatch(file.name) or _PRIVATE_KEY.search(content):
+        if is_named_for_secrets(name) or _PRIVATE_KEY.search(content):
             raise Refusal(
                 f"The input {show(str(file))} may hold secrets, and would be published with the "
-                "skill. Leave it out, and make a harmless one with `--setup`."
+                "skill. Make a harmless one with `--setup`, or commit one in the skill."
             )
         if file.name.lower() in (skill_md.FILE_NAME.lower(), contract.FILE_NAME):
             self._disguised.append(name)

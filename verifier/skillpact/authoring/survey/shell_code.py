@@ -7,6 +7,7 @@ from skillpact import shell
 from skillpact.authoring.survey.commands import note_command
 from skillpact.authoring.survey.traits import HOLE, Traits, first_sentence, is_secret
 from skillpact.host import find_program
+from skillpact.shell import launchers
 
 _DECLARATIONS = ("export", "local", "declare", "readonly")
 _EXPANSION = re.compile(r"\$(\w+)|\$\{(\w+)(?::?[-=]([^{}]*))?\}|\$\{.*?\}|\$\(.*\)|`.*`|\$[@*]")
@@ -46,8 +47,9 @@ def note_script(traits: Traits, text: str, at_line: int | None = None) -> None:
 
 
 def _note_words(traits: Traits, argv: list[str], line: int) -> None:
-    if argv[:1] in (["exec"], ["command"], ["time"]) and not "".join(argv[1:2]).startswith("-"):
-        argv = argv[1:]
+    if argv[:1] in (["exec"], ["command"], ["time"]):
+        inner = launchers.wrapped(argv[0], [shell.Word(word) for word in argv[1:]])
+        argv = [word.text for word in next(inner, ())]
     if argv[:1] in (["."], ["source"]):
         traits.includes.update(argv[1:2])
     elif argv and argv[0] not in shell.BUILTINS and argv[0] not in traits.functions:
