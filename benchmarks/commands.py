@@ -14,7 +14,7 @@ from measure import ENVIRONMENT, ROOT, run
 from workloads import PYTHON_TOOL, seal, write_skill
 
 SIZES = (1, 50, 500)
-TURNS = 5
+TURNS = 3
 POLICY = ROOT / "policies" / "personal.json"
 
 # Each command, with ONE for a skill of N capabilities, scripts and times ten files, and MANY for
@@ -39,7 +39,7 @@ COMMANDS = (
     "list --root MANY",
     "run one_count_0 --root ONE --audit-log OUT -- words",
     "prompt --root MANY",
-    "comply draft ONE/SKILL.md --force -o OUT",
+    "comply draft ONE/SKILL.md --force",
 )
 
 

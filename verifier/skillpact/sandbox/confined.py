@@ -132,7 +132,9 @@ class _Launch:
             return {}
         from skillpact.sandbox import proxy
 
-        self._proxy = self._resources.enter_context(proxy.Proxy(self._command.egress))
+        self._proxy = self._resources.enter_context(
+            proxy.Proxy(self._command.egress, self._supervisor.listeners)
+        )
         hold, self._go_ahead = self._pipe()
         self._options += ["--block-fd", self._inherit(hold)]
         return proxy.ENVIRONMENT

@@ -1,7 +1,8 @@
-"""Opens a listening socket inside a sandbox's network namespace, from outside it.
+"""Opens listening sockets inside sandboxes' network namespaces, from outside them.
 
 A socket stays in the namespace where it was made, so the proxy can serve it with no relay in
-the sandbox. Entering a user namespace takes a process with one thread: this file is run as one.
+the sandbox. Entering a user namespace takes a process with one thread, and there is no way back:
+this file is run as such a process, and forks for each sandbox.
 """
 
 import ctypes
@@ -14,17 +15,28 @@ _NS_GET_USERNS = 0xB701
 
 
 def main(port: str) -> None:
-    """stdin is a socket, on which a process's id comes in and the listener goes out."""
-    libc, channel = ctypes.CDLL(None, use_errno=True), socket.socket(fileno=0)
-    if not (pid := channel.recv(32).decode()):
-        return
+    """stdin is a socket. A process's id comes in, and a listener or a reason goes out."""
+    channel = socket.socket(fileno=0)
+    while pid := channel.recv(32).decode():
+        if child := os.fork():
+            if os.waitpid(child, 0)[1]:
+                return  # it has not answered, and our end is what tells so
+            continue
+        try:
+            socket.send_fds(channel, [b"1"], [_listener_beside(pid, int(port)).detach()])
+        except OSError as error:
+            channel.send(str(error).encode())
+        os._exit(0)
+
+
+def _listener_beside(pid: str, port: int) -> socket.socket:
+    libc = ctypes.CDLL(None, use_errno=True)
     network = os.open(f"/proc/{pid}/ns/net", os.O_RDONLY)
     for namespace in (fcntl.ioctl(network, _NS_GET_USERNS), network):
         if libc.setns(namespace, 0) != 0:
-            sys.exit(f"setns: {os.strerror(ctypes.get_errno())}")
+            raise OSError(f"setns: {os.strerror(ctypes.get_errno())}")
     # Its only interface is loopback, which may not be up yet.
-    with socket.create_server(("", int(port)), backlog=128) as listener:
-        socket.send_fds(channel, [b"1"], [listener.fileno()])
+    return socket.create_server(("", port), backlog=128)
 
 
 if __name__ == "__main__":

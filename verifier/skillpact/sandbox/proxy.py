@@ -2,16 +2,13 @@
 
 import os
 import socket
-import subprocess
-import sys
 import threading
 from contextlib import ExitStack, suppress
 
-from skillpact.errors import MachineError
-from skillpact.sandbox import namespace_listener
 from skillpact.sandbox import proxy_http as http
 from skillpact.sandbox.command import PROXY_PORT, Egress
 from skillpact.sandbox.destinations import Refused, vetted_addresses
+from skillpact.sandbox.listeners import Listeners
 
 _URL = f"http://127.0.0.1:{PROXY_PORT}"
 _VARIABLES = {"HTTP_PROXY": _URL, "HTTPS_PROXY": _URL, "ALL_PROXY": _URL, "NO_PROXY": ""}
@@ -26,8 +23,8 @@ _MAX_HOSTS = 200
 
 
 class Proxy:
-    def __init__(self, egress: Egress) -> None:
-        self._egress = egress
+    def __init__(self, egress: Egress, listeners: Listeners) -> None:
+        self._egress, self._listeners = egress, listeners
         self._allowed: dict[str, None] = {}
         self._refused: dict[str, str] = {}
         self._sockets: set[socket.socket] = set()
@@ -37,22 +34,10 @@ class Proxy:
         self._changed = threading.Condition()
 
     def __enter__(self) -> "Proxy":
-        """The helper starts now, so that it is ready when the sandbox is."""
-        self._channel, theirs = socket.socketpair()
-        with theirs:
-            self._helper = subprocess.Popen(
-                [sys.executable, "-I", "-S", namespace_listener.__file__, str(PROXY_PORT)],
-                stdin=theirs.fileno(),
-                stdout=subprocess.DEVNULL,
-                stderr=subprocess.PIPE,
-                text=True,
-            )
+        self._listeners.prepare()
         return self
 
     def __exit__(self, *_: object) -> None:
-        self._channel.close()
-        if self._helper.returncode is None:
-            self._helper.communicate()
         for each in filter(None, (self._listener, *list(self._sockets))):
             with suppress(OSError):
                 each.shutdown(socket.SHUT_RDWR)
@@ -63,19 +48,11 @@ class Proxy:
         for pid in pids:
             with suppress(FileNotFoundError):
                 if os.readlink(f"/proc/{pid}/ns/net") != ours:
-                    self._listener = self._listener_in(pid)
+                    self._listener = self._listeners.open_beside(pid)
                     threading.Thread(
                         target=self._accept, args=[self._listener], daemon=True
                     ).start()
                     return
-
-    def _listener_in(self, pid: int) -> socket.socket:
-        with suppress(ConnectionError):
-            self._channel.sendall(str(pid).encode())
-            for descriptor in socket.recv_fds(self._channel, 1, 1)[1]:
-                return socket.socket(fileno=descriptor)
-        said = self._helper.communicate()[1].strip().rpartition("\n")[2]
-        raise MachineError(f"The proxy for network cases cannot start here ({said}).")
 
     def hosts(self) -> tuple[tuple[str, ...], dict[str, str]]:
         """The allowed and the refused. A request counts even if the command did not wait for it."""

@@ -13,6 +13,7 @@ from contextlib import suppress
 from skillpact.sandbox.command import Cancelled, Command, Outcome
 from skillpact.sandbox.janitor import Janitor
 from skillpact.sandbox.limits import Limits
+from skillpact.sandbox.listeners import Listeners
 from skillpact.sandbox.output import Output
 
 _TICK_MILLISECONDS = 20
@@ -27,6 +28,7 @@ class Supervisor:
     def __init__(self, limits: Limits | None = None) -> None:
         self.limits = limits or Limits()
         self.janitor = Janitor()
+        self.listeners = Listeners()
         self.interrupted = threading.Event()
         self._starter = ThreadPoolExecutor(1, initializer=_prepare_starter)
 
@@ -36,6 +38,7 @@ class Supervisor:
     def __exit__(self, *_: object) -> None:
         self.interrupted.set()
         self._starter.shutdown()
+        self.listeners.close()
         self.janitor.close()
 
     def run(

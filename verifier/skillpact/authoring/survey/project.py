@@ -7,8 +7,6 @@ import tomllib
 from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple
 
-from packaging.requirements import InvalidRequirement, Requirement
-
 from skillpact.authoring.survey.scripts import own_files, read_leniently
 from skillpact.skill.contract_writer import is_version
 from skillpact.skill.loader import Skill
@@ -82,6 +80,8 @@ def python_packages(requirements: Iterable[str]) -> list[Listed]:
     """A constraint is kept if the format can state it."""
     found = []
     for text in requirements:
+        from packaging.requirements import InvalidRequirement, Requirement  # a fifth of `init`
+
         try:
             parsed = Requirement(text.strip(" \t\\"))
         except InvalidRequirement:
