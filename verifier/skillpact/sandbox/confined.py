@@ -4,6 +4,7 @@ import fcntl
 import json
 import os
 import select
+import signal
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from functools import cache
@@ -149,7 +150,7 @@ class _Launch:
 
     def _end_tree(self, process: Process) -> None:
         """Waits for the sandbox's first process, which the kernel lets die last."""
-        if process.poll() is None:
+        if is_running := process.poll() is None:
             pids = [task.pid for task in descendants(process.pid)[:3]]
         else:  # strace ends last
             pids = [] if self._trace else [self._read_status().get("child-pid", 0)]
@@ -157,6 +158,8 @@ class _Launch:
         for pid in pids:
             with suppress(OSError):
                 handles.append(self._own(process_handle(pid)))
+                if is_running:  # one that is just starting would outlive its group
+                    os.kill(pid, signal.SIGKILL)
         kill_group(process)
         for handle in handles:
             waiter = select.poll()

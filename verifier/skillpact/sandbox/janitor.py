@@ -6,11 +6,17 @@ import threading
 from itertools import count
 from pathlib import Path
 
-# The shell reads the list of live process groups until we close its input or die.
+# The shell reads the list of live process groups until we close its input or die. A sandbox that
+# is just starting can have left its group, and not yet asked to die with its parent. Its mounts
+# give it away, and once the folder is gone no more can start.
 _SCRIPT = """
 trap '' INT TERM HUP
 while read -r line; do groups=$line; done
-for group in $groups; do kill -KILL "-$group"; done
+if [ "$groups" != closed ]; then
+  for group in $groups; do kill -KILL "-$group"; done
+  rm -rf -- "$1"
+  kill -KILL $(grep -lF "/${1##*/}/" /proc/[0-9]*/mountinfo | cut -d/ -f3)
+fi
 rm -rf -- "$1" || { sleep 1; chmod -R u+rwx -- "$1"; rm -rf -- "$1"; }
 """
 
@@ -43,4 +49,4 @@ class Janitor:
 
     def close(self) -> None:
         with self._lock:
-            self._shell.communicate()
+            self._shell.communicate(None if self._groups else b"closed\n")
