@@ -49,6 +49,11 @@ class Event(NamedTuple):
     def is_proposal(self) -> bool:
         return "pull_request" in self.payload or self.name in ("pull_request", "merge_group")
 
+    @property
+    def is_unmerged(self) -> bool:
+        """What is checked may be a change that no maintainer has accepted."""
+        return self.is_proposal or self.mixes_secrets_with_strangers
+
     def base_revision(self) -> str | None:
         if "pull_request" not in self.payload:
             revision = self._get("merge_group", "base_sha") or self._get("before")

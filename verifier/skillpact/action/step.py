@@ -113,7 +113,7 @@ def _with_trust_of(event: Event, request: Request, inputs: Inputs) -> Request:
 
 def _with_approved_settings(request: Request, inputs: Inputs, event: Event) -> Request:
     has_settings = request.policy or request.bar.roots.config_file
-    if not has_settings or not (event.is_proposal or event.mixes_secrets_with_strangers):
+    if not has_settings or not event.is_unmerged:
         return request
     if not (revision := event.approved_revision()):
         what = "policy" if request.policy else "trust configuration"
@@ -124,13 +124,12 @@ def _with_approved_settings(request: Request, inputs: Inputs, event: Event) -> R
 def _with_base(request: Request, inputs: Inputs, event: Event) -> Request:
     changed_only = inputs.flag("changed-only")
     # Once a widening is merged it has been accepted, so a push does not fail on it.
-    is_unmerged = event.is_proposal or event.mixes_secrets_with_strangers
-    is_gated = inputs.flag("fail-on-widen") and is_unmerged
-    if not changed_only and not is_unmerged:
+    is_gated = inputs.flag("fail-on-widen") and event.is_unmerged
+    if not changed_only and not event.is_unmerged:
         return request
-    is_relayed = is_unmerged and not event.is_proposal  # as from a fork to `workflow_run`
+    is_relayed = event.is_unmerged and not event.is_proposal  # as from a fork to `workflow_run`
     if revision := event.approved_revision() if is_relayed else event.base_revision():
-        base = Comparison(revision, from_fork_point=is_unmerged, token=inputs.text("token"))
+        base = Comparison(revision, from_fork_point=event.is_unmerged, token=inputs.text("token"))
         bar = request.bar._replace(fails_on_widening=is_gated)
         return request._replace(base=base, changed_only=changed_only, bar=bar)
     lack = f"This {event.name or 'run'} has no base to compare with"

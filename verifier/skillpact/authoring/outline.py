@@ -63,10 +63,9 @@ def require_program(data: dict[str, Any], name: str, **details: Any) -> None:
         add_requirement(data, kind, {"name": name, **details})
 
 
-def add_case(data: dict[str, Any], case: dict[str, Any]) -> dict[str, Any]:
+def add_case(data: dict[str, Any], case: dict[str, Any]) -> None:
     cases = data.setdefault("tests", {}).setdefault("cases", [])
     cases.append(case | {"id": unused_id(case["id"], cases)})
-    return dict(cases[-1])
 
 
 def unmarked(text: str) -> str:

@@ -26,7 +26,7 @@ def faults_of(answer: str, shape: Output) -> Iterator[str]:
         yield f"has {count(words, 'word')}, over the limit of {shape.max_words:,}"
     if shape.json_schema is not None:
         fenced = answer.partition("```")[2].partition("\n")[2].partition("```")[0]
-        value = decoded(answer) if decoded(answer) is not None else decoded(fenced)
+        value = whole if (whole := decoded(answer)) is not None else decoded(fenced)
         if value is None:
             yield "holds no JSON object or array"
         elif mismatches := user_schema.mismatches(shape.json_schema, value, len(answer)):

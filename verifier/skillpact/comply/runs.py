@@ -21,6 +21,7 @@ from skillpact.sandbox.limits import descendants
 from skillpact.sandbox.supervisor import Process, Supervisor, kill_group
 from skillpact.sandbox.view import View
 from skillpact.skill.files import Kind, SkillFiles, path_fault
+from skillpact.skill.git import environment_outside_hooks
 from skillpact.wording import show
 
 TRACES_FOLDER = "comply-traces"
@@ -151,12 +152,10 @@ class _Run:
     def _start(self, argv: Sequence[str], prompt: str) -> Outcome:
         plan, turns = self._plan, _TurnCounter(self._plan.harness.turn_mark)
         environment = {
-            **os.environ,
+            **environment_outside_hooks(),
             "PWD": str(self._project),
             "SKILLPACT_SCENARIO": self._scenario.id,
         }
-        for name in ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE"):  # a git hook sets these
-            environment.pop(name, None)
 
         def find_breach(_: int) -> str | None:
             return f"it passed {plan.max_turns} turns" if turns.count > plan.max_turns else None

@@ -82,12 +82,8 @@ class _SpecReader:
             raise BadSpec([error.problem]) from None
 
     def read(self) -> Spec:
-        violations = schema.violations("comply-spec", self._document)
-        if violations is None:
-            self._mistake((), "This has too many mistakes to list.", "Is it a spec?")
-        self._problems += [violation.problem for violation in violations or ()]
-        if self._problems:
-            raise BadSpec(self._problems)
+        if problems := schema.problems("comply-spec", self._document):
+            raise BadSpec(problems)
         data: Data = self._document.data
         instructions = self._instructions(data)
         step_ids = self._ids("steps", BUILT_IN)

@@ -11,20 +11,17 @@ from skillpact.skill.discovery import find_skills, is_archive
 from skillpact.skill.git import GitError, is_checkout_of
 
 
-def with_approved_roots(request: Request) -> Request:
+def with_approved_roots(request: Request, config_file: str) -> Request:
     """Whoever writes the trust configuration can sign as any identity."""
-    roots = request.bar.roots
-    if not roots.config_file:
-        return request
     try:
-        approved = approved_content(roots.config_file, request)
-        if approved is None or is_checkout_of(approved, roots.config_file):
+        approved = approved_content(config_file, request)
+        if approved is None or is_checkout_of(approved, config_file):
             return request
     except Refusal:  # the base does not have it
         pass
-    doubt = f"the trust configuration {roots.config_file} is not as the base has it"
+    doubt = f"the trust configuration {config_file} is not as the base has it"
     return request._replace(
-        bar=request.bar._replace(roots=roots._replace(doubt=doubt)),
+        bar=request.bar._replace(roots=request.bar.roots._replace(doubt=doubt)),
         notes=(*request.notes, f"Sigstore signatures count for nothing while {doubt}."),
     )
 

@@ -36,10 +36,10 @@ def on_approved_terms(
     request: Request, work: "Callable[[Request, Policing | None], Report]"
 ) -> Report:
     """With the policy, and the trust configuration, that the caller has approved."""
-    if request.approved and request.bar.roots.config_file:
+    if request.approved and (config_file := request.bar.roots.config_file):
         from skillpact.gate.approved import with_approved_roots
 
-        request = with_approved_roots(request)
+        request = with_approved_roots(request, config_file)
     if request.policy is None:
         return work(request, None)
     from skillpact.gate.policing import under_policy

@@ -16,14 +16,16 @@ from skillpact.trust.sealing import write_hashes
 _CURED_BY_PACKING = ("INTEGRITY_", "SIGNATURE_INVALID", "FM_NAME_DIR")
 
 
-def pack_skill(skill: Skill, roots: Roots, staging: Path, target: Path) -> Evidence | None:
+def pack_skill(
+    skill: Skill, private: frozenset[str], roots: Roots, staging: Path, target: Path
+) -> Evidence | None:
     """Returns the evidence against a skill that is not fit to be packed."""
     evidence, contract = validate_only(skill, roots), skill.contract
     is_fit = all(error.code.startswith(_CURED_BY_PACKING) for error in evidence.validation.errors)
     if not is_fit or not isinstance(contract, Contract):
         return evidence
     left_out = _ignored_files(skill) - set(contract.integrity.files if contract.integrity else ())
-    left_out |= skill.private_files()
+    left_out |= private
     if skill_md.FILE_NAME in left_out:
         raise Refusal(
             f"Git ignores all of {skill.path}, so nothing tells its secrets from its files. "

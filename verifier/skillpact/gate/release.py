@@ -107,10 +107,10 @@ class _Release:
         """Returns the evidence against a skill that is not fit to be packed."""
         if not (expected := self._plan.tested_digest):
             skill = load_skill(self._source, self._request.contract)
-            if private := sorted(skill.private_files()):
-                left_out = listing(map(show, private), limit=5)
+            if private := skill.private_files():
+                left_out = listing(map(show, sorted(private)), limit=5)
                 self._notes.append(f"Left out, as uncommitted files of secrets: {left_out}.")
-            return packing.pack_skill(skill, self._roots, self._scratch / "staged", target)
+            return packing.pack_skill(skill, private, self._roots, self._scratch / "staged", target)
         shutil.copyfile(self._source, target)
         if expected.removeprefix("sha256:") != digest(str(target)):
             raise Refusal(f"{self._source} is not the archive that was tested: its digest differs.")

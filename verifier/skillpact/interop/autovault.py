@@ -5,7 +5,8 @@ from typing import Any
 
 from skillpact.interop.draft import Draft
 from skillpact.interop.export import Export, Exporter
-from skillpact.interop.sources import refuse_any, schema_problems
+from skillpact.interop.sources import refuse_any
+from skillpact.skill import schema
 from skillpact.skill.scopes import Effect
 from skillpact.skill.strict_json import JsonDocument
 
@@ -51,7 +52,7 @@ def _secrets(exporter: Exporter) -> Iterator[dict[str, Any]]:
 
 
 def from_autovault(document: JsonDocument) -> dict[str, Any]:
-    refuse_any(schema_problems("autovault", document))
+    refuse_any(schema.problems("autovault", document))
     data = document.data
     version = data.get("metadata", {}).get("version", data.get("version"))
     draft = Draft("autovault", data.get("name", ""), version)

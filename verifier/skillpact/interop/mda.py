@@ -7,7 +7,8 @@ from typing import Any
 from skillpact.interop import ranges
 from skillpact.interop.draft import Draft
 from skillpact.interop.export import Export, Exporter
-from skillpact.interop.sources import refuse_any, schema_problems
+from skillpact.interop.sources import refuse_any
+from skillpact.skill import schema
 from skillpact.skill.contract import Package, Program
 from skillpact.skill.contract_writer import valid_name
 from skillpact.skill.scopes import LOCAL, Effect
@@ -144,7 +145,7 @@ def _dependencies(exporter: Exporter) -> Iterator[dict[str, str]]:
 
 
 def from_mda(document: JsonDocument) -> dict[str, Any]:
-    refuse_any(schema_problems("mda", document))
+    refuse_any(schema.problems("mda", document))
     requires = _extended_field(document, "requires") or {}
     draft = Draft("mda-1.0", document.data.get("name", ""), _extended_field(document, "version"))
     if "network" in requires:

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from skillpact.errors import Refusal
-from skillpact.skill import schema, skill_md
+from skillpact.skill import skill_md
 from skillpact.skill.source import Problem, Source, Unreadable
 from skillpact.skill.strict_json import JsonDocument
 from skillpact.skill.yaml_block import YamlBlock
@@ -33,10 +33,6 @@ def read_json(path: Path) -> JsonDocument:
         return _json_document(_read(path))
     except Unreadable as error:
         raise Refusal(error.problem.located) from None
-
-
-def schema_problems(name: str, document: JsonDocument) -> list[Problem]:
-    return [violation.problem for violation in schema.violations(name, document)]
 
 
 def refuse_any(problems: list[Problem]) -> None:

@@ -50,8 +50,8 @@ def _read(source: Source) -> Policy:
         fix = 'Give it "policy_version" and "defaults".'
         raise Unreadable("This policy is empty.", fix, Place(source.name))
     document = JsonDocument(source)
-    if violations := schema.violations("policy", document):
-        raise InvalidPolicy([violation.problem for violation in violations])
+    if problems := schema.problems("policy", document):
+        raise InvalidPolicy(problems)
     if sum(len(rule.get("scope", "*")) for rule in document.data.get("rules", ())) > MAX_PATTERNS:
         message = f"The rules hold over {MAX_PATTERNS:,} patterns."
         raise Unreadable(message, "Join some with wildcards.", document.place(("rules",)))

@@ -97,7 +97,7 @@ def _spellings(effect: Effect, entry: str) -> tuple[str, ...]:
     if first == "$home" or first.startswith("~"):
         return tuple(f"{home}{slash}{rest}" for home in _HOMES)
     if in_home := re.fullmatch(r"\$workdir/\.home(/.*)?", entry, re.DOTALL):
-        return entry, *_spellings(effect, f"~{in_home[1] or ''}")  # as the audit reads it
+        return entry, *_spellings(effect, f"~{in_home[1] or ''}")  # where the sandbox's home lies
     if first and not first.startswith(("$", "remote:")):
         in_project = f"$workdir/{entry}"
         return (in_project,) if glob(first).is_literal else (in_project, entry)

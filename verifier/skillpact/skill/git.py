@@ -15,7 +15,6 @@ _SAFE_SETTINGS = (
     "core.hooksPath=/dev/null",
 )
 _QUIET = {"GIT_TERMINAL_PROMPT": "0", "GIT_OPTIONAL_LOCKS": "0"}
-# A hook inherits these, and they would stand in for the folder's own repository.
 _LOCATIONS = ("GIT_DIR", "GIT_WORK_TREE", "GIT_COMMON_DIR", "GIT_INDEX_FILE")
 _TIMEOUT = 120
 
@@ -37,13 +36,12 @@ class Repository(NamedTuple):
         if not (program := find_program("git")):
             raise GitError("git is not installed")
         settings = [word for setting in _SAFE_SETTINGS for word in ("-c", setting)]
-        inherited = {name: value for name, value in os.environ.items() if name not in _LOCATIONS}
         try:
             done = subprocess.run(
                 [program, *settings, "-C", str(self.folder), *arguments],
                 input=given,
                 capture_output=True,
-                env={**inherited, **_QUIET, **self.environment},
+                env={**environment_outside_hooks(), **_QUIET, **self.environment},
                 timeout=_TIMEOUT,
                 check=False,
             )
@@ -75,6 +73,11 @@ class Repository(NamedTuple):
         """The commit names them even in a checkout too shallow to hold them."""
         header = self.run("cat-file", "commit", "HEAD").partition("\n\n")[0]
         return [line[7:] for line in header.split("\n") if line.startswith("parent ")]
+
+
+def environment_outside_hooks() -> dict[str, str]:
+    """Without the variables by which a hook's repository would stand in for a folder's own."""
+    return {name: value for name, value in os.environ.items() if name not in _LOCATIONS}
 
 
 def is_checkout_of(content: bytes, path: str) -> bool:

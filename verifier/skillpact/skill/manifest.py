@@ -113,8 +113,8 @@ def read_manifest(document: JsonDocument) -> Manifest:
     if not isinstance(document.data, dict):
         message, fix = "A manifest must be a JSON object.", "Start the file with {."
         raise Unreadable(message, fix, document.place(()))
-    if violations := schema.violations("runtime-manifest", document):
-        return Manifest(document, tuple(violation.problem for violation in violations))
+    if problems := schema.problems("runtime-manifest", document):
+        return Manifest(document, tuple(problems))
     tools = (_tool(("tools", index), tool) for index, tool in enumerate(document.data["tools"]))
     return Manifest(document, (), document.data["name"], tuple(tools))
 

@@ -58,6 +58,11 @@ def violations(name: str, document: JsonDocument) -> list[Violation]:
     return sorted(by_value.values(), key=lambda violation: violation.problem.place[:3])
 
 
+def problems(name: str, document: JsonDocument) -> list[Problem]:
+    """For a reader that has no use for a damaged document."""
+    return [violation.problem for violation in violations(name, document)]
+
+
 def _subschema(schema: Any, error: ValidationError) -> dict[str, Any]:
     """The schema object that holds the keyword that failed."""
     for step in error.schema_path[:-1]:

@@ -29,6 +29,7 @@ class Inputs:
         self._sources: dict[str, str] = {}  # in the skill, by their name in the work folder
         self._names: dict[str, str] = {}  # by their real path
         self._disguised: list[str] = []
+        self._private = skill.private_files()
         self._room = MAX_BYTES
         for path in given:
             self._take(path)
@@ -44,7 +45,7 @@ class Inputs:
         return None
 
     def take_from_skill(self, path: str, name: str) -> None:
-        if path in self._skill.private_files():
+        if path in self._private:
             raise Refusal(
                 f"{show(self._skill.shown(path))} may hold secrets, so no test sees it. "
                 "Commit it if it is test data."

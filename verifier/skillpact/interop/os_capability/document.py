@@ -6,7 +6,7 @@ from typing import Any
 
 import rfc8785
 
-from skillpact.interop.sources import schema_problems
+from skillpact.skill import schema
 from skillpact.skill.contract_writer import valid_name
 from skillpact.skill.source import Problem
 from skillpact.skill.strict_json import JsonDocument
@@ -58,7 +58,7 @@ def is_same(one: Any, other: Any) -> bool:
 
 
 def problems(document: JsonDocument) -> list[Problem]:
-    if found := schema_problems("os-capability", document):
+    if found := schema.problems("os-capability", document):
         return found
     if not identity(document.data):
         message, fix = "Nothing says which skill this describes.", 'Add the key "skill_id".'

@@ -5,7 +5,8 @@ from typing import Any
 from skillpact.interop import ranges
 from skillpact.interop.export import Export, Exporter, dotted
 from skillpact.interop.os_capability import document as os_document
-from skillpact.interop.sources import refuse_any, schema_problems
+from skillpact.interop.sources import refuse_any
+from skillpact.skill import schema
 from skillpact.skill.contract import Capability
 from skillpact.skill.contract_writer import NO_VERSION, contract_bytes, is_version, valid_name
 from skillpact.skill.source import Source
@@ -16,7 +17,7 @@ Entry = dict[str, Any]
 
 
 def to_os_capability(exporter: Exporter) -> Export:
-    refuse_any(schema_problems("x-os", exporter.contract.document))
+    refuse_any(schema.problems("x-os", exporter.contract.document))
     stored = exporter.extension("os")
     document = dict(stored.get("document", {}))
     for key in document.keys() - {"provides", os_document.POINTER_KEY}:
