@@ -57,6 +57,21 @@ def test_every_command_has_help(command):
 
 
 @pytest.mark.parametrize(
+    ("command", "flag"),
+    [
+        ("migrate", "--trust-config"),
+        ("mcp-annotations", "--trust-config"),
+        ("mcp-check", "--trust-config"),
+        ("release", "--audit"),
+        ("release", "--no-sandbox"),
+    ],
+)
+def test_help_offers_no_flag_that_is_of_no_use(command, flag):
+    assert flag in skillpact("test", "--help").stdout
+    assert flag not in skillpact(command, "--help").stdout
+
+
+@pytest.mark.parametrize(
     ("arguments", "words"),
     [
         (["chek"], 'Did you mean "check"?'),

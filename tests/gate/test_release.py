@@ -217,3 +217,12 @@ def test_nothing_is_released_without_the_full_audit(flags, monkeypatch):
     make_skill(script="open('x', 'w')")
     assert skillpact("release", "demo", "--output", "out", *flags).status == 2
     assert not Path("out").exists()
+
+
+@pytest.mark.parametrize(("flags", "variable"), [(["--no-sandbox"], ""), ([], "none")])
+def test_a_release_runs_nothing_unconfined(flags, variable, monkeypatch):
+    monkeypatch.setenv("SKILLPACT_SANDBOX", variable)
+    canary = Path("canary").absolute()
+    make_skill(script=f"open({str(canary)!r}, 'w')")
+    ran = skillpact("release", "demo", "--output", "out", *flags)
+    assert (canary.exists(), ran.status, "in the sandbox" in ran.stderr) == (False, 2, True)

@@ -35,11 +35,12 @@ def add_root(parser: ArgumentParser) -> None:
     )
 
 
-def add_skill(parser: ArgumentParser, *, is_optional: bool = False) -> None:
+def add_skill(parser: ArgumentParser, *, is_optional: bool = False, verifies: bool = True) -> None:
     how_many: dict[str, Any] = {"nargs": "?"} if is_optional else {}
     parser.add_argument("folder", metavar="DIR", help="the skill's folder", **how_many)
     add_contract(parser)
-    add_trust_config(parser)
+    if verifies:
+        add_trust_config(parser)
     add_format(parser)
 
 

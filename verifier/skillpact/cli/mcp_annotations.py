@@ -10,7 +10,7 @@ from skillpact.report.terminal import Terminal
 
 
 def add_arguments(parser: ArgumentParser) -> None:
-    add_skill(parser)
+    add_skill(parser, verifies=False)
 
 
 def run(arguments: Namespace, console: Console) -> int:

@@ -13,7 +13,7 @@ TAKES_A_COMMAND = True
 
 
 def add_arguments(parser: ArgumentParser) -> None:
-    add_skill(parser)
+    add_skill(parser, verifies=False)
     parser.add_argument("words", nargs="*", metavar="SERVER", help="its command, after --")
     add_environment_options(parser)
 

@@ -14,7 +14,7 @@ from skillpact.wording import show
 
 
 def add_arguments(parser: ArgumentParser) -> None:
-    add_skill(parser)
+    add_skill(parser, verifies=False)
     parser.add_argument("--to", default=VERSIONS[-1], metavar="VERSION", help="default: the latest")
     parser.add_argument("--write", action="store_true", help="save it; otherwise only show")
 

@@ -33,7 +33,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     add_policy(parser)
     add_trust_config(parser)
     add_report_format(parser)
-    add_run_options(parser)
+    add_run_options(parser, may_weaken=False)
 
 
 def run(arguments: Namespace, console: Console) -> int:

@@ -2,7 +2,7 @@
 
 import os
 import re
-from argparse import ArgumentParser, Namespace, _ActionsContainer
+from argparse import SUPPRESS, ArgumentParser, Namespace, _ActionsContainer
 from itertools import filterfalse
 from typing import get_args
 
@@ -21,13 +21,14 @@ def add_environment_options(parser: _ActionsContainer) -> None:
     add_list(parser, "--skills-path", "DIR", "more folders in which to look for required skills")
 
 
-def add_run_options(parser: ArgumentParser) -> None:
+def add_run_options(parser: ArgumentParser, *, may_weaken: bool = True) -> None:
+    """A command that may not weaken the tests still parses those flags, to say why it refuses."""
     add_environment_options(parser)
     add = parser.add_argument
     add(
         "--audit",
         choices=get_args(AuditMode),
-        help="what an undeclared effect does (default: fail)",
+        help="what an undeclared effect does (default: fail)" if may_weaken else SUPPRESS,
     )
     add("--allow-local", action="store_true", help="let network cases that declare @local reach it")
     add("--skip-network", action="store_true", help="skip the cases that use the network")
@@ -45,7 +46,7 @@ def add_run_options(parser: ArgumentParser) -> None:
         "--no-sandbox",
         "--no-net-sandbox",
         action="store_true",
-        help="run the skill's code unconfined; never gives L2",
+        help="run the skill's code unconfined; never gives L2" if may_weaken else SUPPRESS,
     )
 
 

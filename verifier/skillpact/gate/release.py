@@ -6,6 +6,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
+from skillpact.conformance.options import TestOptions
 from skillpact.errors import Refusal, UsageError
 from skillpact.gate import packing
 from skillpact.gate.check import on_approved_terms
@@ -48,13 +49,8 @@ def _check_request(request: Request, plan: Plan) -> None:
     # An output that arrives empty must not turn the signing job into one that runs skill code.
     if bool(plan.tested_digest) != is_archive(source) or (plan.tested_digest and not plan.signs):
         raise UsageError("To sign an archive, give its path, `archive-digest` and `sign` together.")
-    if not plan.tested_digest and not request.tests:
-        raise UsageError("Only what reached L2 is released, so the tests have to run.")
-    if not plan.tested_digest and request.tests and request.tests.audit != "fail":
-        raise UsageError(
-            "A release vouches that the tests kept to the contract, so the audit has to be on. "
-            "Leave `audit` at `fail`, and SKILLPACT_EXEC_AUDIT unset."
-        )
+    if not plan.tested_digest:
+        _require_full_tests(request.tests)
     if request.bar.fails_on_widening or request.changed_only or request.shard:
         raise UsageError(
             "`fail-on-widen`, `changed-only` and `shard` need a check, in a step of its own."
@@ -67,6 +63,21 @@ def _check_request(request: Request, plan: Plan) -> None:
         raise Refusal(f"{plan.output} exists, and a release overwrites nothing. Name a new folder.")
     if plan.output.resolve().is_relative_to(Path(source).resolve()):
         raise UsageError(f"{plan.output} is inside the skill, so the next release would hold it.")
+
+
+def _require_full_tests(tests: TestOptions | None) -> None:
+    if not tests:
+        raise UsageError("Only what reached L2 is released, so the tests have to run.")
+    if not tests.is_confined:
+        raise UsageError(
+            "Only what reached L2 is released, so the tests have to run in the sandbox. "
+            "Leave out `--no-sandbox`, and leave SKILLPACT_SANDBOX unset."
+        )
+    if tests.audit != "fail":
+        raise UsageError(
+            "A release vouches that the tests kept to the contract, so the audit has to be on. "
+            "Leave `audit` at `fail`, and SKILLPACT_EXEC_AUDIT unset."
+        )
 
 
 class _Release:
