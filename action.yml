@@ -162,6 +162,7 @@ runs:
       env:
         SKILLPACT_PYTHON: ${{ steps.install.outputs.python }}
         SKILLPACT_INPUT_TESTS_PYTHON: ${{ steps.chosen.outputs.python-path }}
+        SKILLPACT_INPUT_PYTHON_VERSION: ${{ inputs.python-version }}
         SKILLPACT_INPUT_PATH: ${{ inputs.path }}
         SKILLPACT_INPUT_EXCLUDE: ${{ inputs.exclude }}
         SKILLPACT_INPUT_CONTRACT: ${{ inputs.contract }}

@@ -14,7 +14,7 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parents[1]
 sys.path.insert(0, str(ROOT / "tests"))
 
-from comply.stories import FORMS, OBEDIENT, read, run  # noqa: E402
+from companions.comply.stories import FORMS, OBEDIENT, read, run  # noqa: E402
 
 COMMANDS = (
     "git diff --stat HEAD~{}",

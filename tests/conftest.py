@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 from hypothesis import HealthCheck, settings
 
-from support.machine import ROOT, plain_path, require
+from helpers.machine import ROOT, plain_path, require
 
 settings.register_profile(
     "seeded",
@@ -35,9 +35,9 @@ def _plain_surroundings(tmp_path, tmp_path_factory, monkeypatch):
 
 @pytest.fixture(scope="session")
 def sandbox():
-    from skillpact.sandbox.obstacles import platform_obstacle
+    from skillpact.sandbox.machine_problems import platform_problem
 
-    require(not platform_obstacle(), "Linux")
+    require(not platform_problem(), "Linux")
     from skillpact.sandbox.machine import examine_machine
 
     obstacle = examine_machine().obstacle

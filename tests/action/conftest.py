@@ -2,7 +2,7 @@ from functools import partial
 
 import pytest
 
-from support.act import act, copy_of_this_repository
+from helpers.act import act, copy_of_this_repository
 
 
 @pytest.fixture(scope="session")

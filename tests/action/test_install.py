@@ -8,8 +8,8 @@ from pathlib import Path
 
 import pytest
 
-from support.machine import BASE_PYTHON, ORIGINAL_ENVIRONMENT, ROOT, installed
-from support.skills import process, write
+from helpers.machine import BASE_PYTHON, ORIGINAL_ENVIRONMENT, ROOT, installed
+from helpers.skills import process, write
 
 sys.path.append(str(ROOT / "scripts"))
 import install

@@ -5,10 +5,10 @@ import re
 import shutil
 from pathlib import Path
 
-from policy.examples import policy, rule, save
-from support.act import documented_workflow
-from support.loopback_sigstore import AMBIENT, SIGNER, Instance
-from support.skills import commit, edit_contract, make_skill, seal, write
+from helpers.act import documented_workflow
+from helpers.loopback_sigstore import AMBIENT, SIGNER, Instance
+from helpers.policies import policy, rule, save
+from helpers.skills import commit, edit_contract, make_skill, seal, write
 
 SKILL = "repository/skills/my-skill"
 

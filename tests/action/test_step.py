@@ -10,10 +10,11 @@ from pathlib import Path
 import pytest
 import yaml
 
-from policy.examples import policy, rule, save
-from support import runner
-from support.machine import BASE_PYTHON, ROOT
-from support.skills import commit, git, make_skill, process, uncontracted, write
+from helpers import runner
+from helpers.machine import BASE_PYTHON, ROOT
+from helpers.policies import policy, rule, save
+from helpers.skills import commit, git, make_skill, process, uncontracted, write
+from skillpact.action.inputs import INPUTS, ActionInputs
 
 NETWORK = {
     "declare": {"network": ["a.invalid"]},
@@ -49,13 +50,14 @@ def step(monkeypatch, tmp_path_factory):
 def test_every_input_reaches_a_step_and_is_read():
     action = yaml.safe_load((ROOT / "action.yml").read_text())
     passed = action["runs"]["steps"][-1]["env"]
-    source = "".join(path.read_text() for path in (ROOT / "verifier/skillpact/action").glob("*.py"))
-    for name in action["inputs"].keys() - {"python-version"}:
+    assert action["inputs"].keys() == INPUTS.keys()
+    for name in action["inputs"]:
         assert (
             passed[f"SKILLPACT_INPUT_{name.upper().replace('-', '_')}"]
             == f"${{{{ inputs.{name} }}}}"
         )
-        assert f'"{name}"' in source
+        default = action["inputs"][name].get("default", "")
+        assert name == "token" or not ActionInputs({name: default}).is_set(name)
     assert not any(re.search(r"\$\{\{", step.get("run", "")) for step in action["runs"]["steps"])
 
 
@@ -68,6 +70,12 @@ def test_every_input_reaches_a_step_and_is_read():
         ({"path": "--help"}, "Nothing matches"),
         ({"audit": "never"}, '"fail", "warn" or "off"'),
         ({"jobs": "many"}, "whole number"),
+        ({"merge": "reports", "min_level": "banana"}, "L1, L2 or L3"),
+        ({"merge": "reports", "allow_local": "yes"}, '`allow-local` is "yes"'),
+        ({"merge": "reports", "trusted_key": "k"}, "`trusted-key` has no effect beside `merge`"),
+        ({"merge": "reports", "archive": "true"}, "`archive` has no effect beside `merge`"),
+        ({"archive": "true", "shard": "1/2"}, "`shard` has no effect beside `archive`"),
+        ({"traces_only": "true", "min_level": "L2"}, "`min-level` has no effect beside"),
     ],
 )
 def test_a_bad_input_is_one_clear_error(step, inputs, words):

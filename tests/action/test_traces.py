@@ -8,9 +8,9 @@ from pathlib import Path
 
 import pytest
 
-from support import runner
-from support.act import documented_workflow
-from support.skills import commit, process, write
+from helpers import runner
+from helpers.act import documented_workflow
+from helpers.skills import commit, process, write
 
 SKILL, TRACES = "fixtures/comply/release", "fixtures/comply/traces"
 

@@ -9,9 +9,9 @@ import pytest
 import yaml
 from packaging.requirements import Requirement
 
-from support.act import PLACEHOLDER, PUBLISHED, documented_workflow
-from support.machine import ROOT, installed
-from support.skills import commit, make_skill, process, write
+from helpers.act import PLACEHOLDER, PUBLISHED, documented_workflow
+from helpers.machine import ROOT, installed
+from helpers.skills import commit, make_skill, process, write
 
 
 def test_the_self_test(run_workflow, published):

@@ -6,10 +6,10 @@ from contextlib import suppress
 
 import pytest
 
-from skillpact.cli import COMMANDS
-from support.skills import COMMAND, make_skill, process, seal, skillpact, write
+from helpers.skills import COMMAND, make_skill, process, seal, skillpact, write
+from skillpact.cli import command_groups
 
-EVERY_COMMAND = [name for group in COMMANDS.values() for name in group]
+EVERY_COMMAND = [name for group in command_groups() for name in group.commands]
 COMPANIONS = (
     "skillpact.authoring skillpact.comply skillpact.interop skillpact.policy skillpact.runtime"
 )

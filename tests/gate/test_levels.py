@@ -4,7 +4,7 @@ import shutil
 
 import pytest
 
-from support.skills import check, make_skill, process, seal, skillpact, uncontracted, write
+from helpers.skills import check, make_skill, process, seal, skillpact, uncontracted, write
 
 pytestmark = pytest.mark.usefixtures("sandbox")
 
@@ -215,3 +215,8 @@ def test_every_json_key_of_the_reference_is_ours_too(reference, command):
         key for key, value in theirs.items() if isinstance(value, bool | int) or key == "level"
     ]
     assert {key: ours[key] for key in simple} == {key: theirs[key] for key in simple}
+
+
+def test_the_commands_agree_on_a_requirement_that_no_case_needs():
+    make_skill(cases=(), requirements={"binaries": [{"name": "no-such-program"}]})
+    assert [skillpact(command, "demo").status for command in ("check", "conformance")] == [0, 0]

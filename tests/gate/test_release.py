@@ -7,10 +7,10 @@ from pathlib import Path
 
 import pytest
 
-from policy.examples import policy, rule, save
-from support.loopback_sigstore import AMBIENT, SIGNER, Instance
-from support.machine import with_loopback_only
-from support.skills import COMMAND, check, commit, make_skill, process, seal, skillpact, write
+from helpers.loopback_sigstore import AMBIENT, SIGNER, Instance
+from helpers.machine import with_loopback_only
+from helpers.policies import policy, rule, save
+from helpers.skills import COMMAND, check, commit, make_skill, process, seal, skillpact, write
 
 pytestmark = pytest.mark.usefixtures("sandbox")
 

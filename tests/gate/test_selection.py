@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from support.skills import check, commit, git, make_skill, skill_md, skillpact, uncontracted, write
+from helpers.skills import check, commit, git, make_skill, skill_md, skillpact, uncontracted, write
 
 ALL = ["base", "middle", "other", "top"]
 

@@ -2,8 +2,8 @@ import json
 
 import pytest
 
-from policy.examples import compiled, decided, loses, policy, skill
-from support.skills import edit_contract, seal, skillpact
+from helpers.policies import compiled, decided, loses, policy, skill
+from helpers.skills import edit_contract, seal, skillpact
 
 
 def paths(*arguments):

@@ -3,12 +3,12 @@ from pathlib import Path
 
 import pytest
 
-from policy.examples import decided, policy, rule, save, skill
+from helpers.machine import ROOT
+from helpers.policies import decided, policy, rule, save, skill
+from helpers.skills import contract, edit_contract, process, seal, skillpact, text_at, write
 from skillpact.policy.decision import decide
 from skillpact.policy.document import load_policy
 from skillpact.skill.loader import parse_contract
-from support.machine import ROOT
-from support.skills import contract, edit_contract, process, seal, skillpact, text_at, write
 
 SOMETIMES = {
     "effects": ["exec"],

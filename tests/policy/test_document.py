@@ -4,11 +4,11 @@ from pathlib import Path
 import jsonschema
 import pytest
 
-from policy.examples import decided, policy, rule, save, skill
+from helpers.machine import ROOT
+from helpers.policies import decided, policy, rule, save, skill
+from helpers.skills import skillpact, text_at, write
 from skillpact.policy.document import load_policy
 from skillpact.skill import schema
-from support.machine import ROOT
-from support.skills import skillpact, text_at, write
 
 
 @pytest.fixture(autouse=True)

@@ -8,11 +8,11 @@ from pathlib import Path
 import pytest
 import yaml
 
-from skillpact.cli import COMMANDS
-from skillpact.conformance.audit import noise
+from helpers.machine import ROOT
+from helpers.skills import check, process, write
+from skillpact.audit import exemptions
+from skillpact.cli import command_groups
 from skillpact.rules.catalogue import CASE_FAILURES, OUTCOMES, RULES
-from support.machine import ROOT
-from support.skills import check, process, write
 
 PAGES = [*sorted(ROOT.glob("*.md")), *sorted((ROOT / "docs").glob("*.md"))]
 
@@ -55,7 +55,7 @@ def codes_table():
     return table(
         ["Code", "Severity", "Meaning", "Cure"],
         [
-            (f"`{c}`", r.severity, r.meaning, r.cure)
+            (f"`{c}`", r.severity, r.meaning, r.fix)
             for c, r in (RULES | OUTCOMES | CASE_FAILURES).items()
         ],
     )
@@ -69,9 +69,9 @@ def exemptions_table():
         return "any" if rule.programs == "*" else code(rule.programs)
 
     kinds = {
-        "write": (*noise.SCRATCH, *noise.CACHES, *noise.SIDE_FILES),
-        "read": noise.OWN_CONFIGURATION,
-        "exec": noise.HELPERS,
+        "write": (*exemptions.SCRATCH, *exemptions.CACHES, *exemptions.SIDE_FILES),
+        "read": exemptions.OWN_CONFIGURATION,
+        "exec": exemptions.HELPERS,
     }
     rows = [
         (
@@ -85,10 +85,15 @@ def exemptions_table():
     ]
     rows += [
         ("exec", f"`{probe.program}` with `{probe.arguments}`", on_behalf(probe), probe.reason)
-        for probe in noise.PROBES
+        for probe in exemptions.PROBES
     ]
     rows.append(
-        ("exec", code(noise.SCRIPT_UTILITIES), "an installed shell script", "Its own work on text.")
+        (
+            "exec",
+            code(exemptions.SCRIPT_UTILITIES),
+            "an installed shell script",
+            "Its own work on text.",
+        )
     )
     return table(["Effect", "Exempt", "On behalf of", "Reason"], rows)
 
@@ -113,7 +118,9 @@ def test_every_input_output_and_command_is_documented():
         name for name in (*action["inputs"], *action["outputs"]) if f"`{name}`" not in page
     ] == []
     page = (ROOT / "docs/commands.md").read_text()
-    assert [name for group in COMMANDS.values() for name in group if f"`{name}" not in page] == []
+    assert [
+        name for group in command_groups() for name in group.commands if f"`{name}" not in page
+    ] == []
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

@@ -6,7 +6,7 @@ from xml.etree import ElementTree
 import jsonschema
 import pytest
 
-from support.skills import commit, edit_contract, make_skill, skillpact
+from helpers.skills import commit, edit_contract, make_skill, skillpact
 
 ODD = "<a href='x'>&[b](c)\x00\x1b\ufffe"
 

@@ -8,10 +8,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
+from helpers import runner
+from helpers.machine import ROOT
+from helpers.skills import make_skill, skillpact, uncontracted
 from skillpact.report import markdown
-from support import runner
-from support.machine import ROOT
-from support.skills import make_skill, skillpact, uncontracted
 
 HOSTILE = "\n::set-output name=level::L3\r  ::stop-commands::x ##[error]x \x1b[2J\u202e"
 HOSTILE += "</pre></details><img src=x>\n\n# [a](https://a.test) | `b` **c** ``` &lt; %0A"

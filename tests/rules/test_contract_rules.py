@@ -2,8 +2,8 @@ from pathlib import Path
 
 import pytest
 
+from helpers.skills import codes, findings, make_skill, skillpact, text_at, write
 from skillpact.skill.contract import VERSIONS
-from support.skills import codes, findings, make_skill, skillpact, text_at, write
 
 
 def put(path, value):

@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from support.skills import (
+from helpers.skills import (
     codes,
     commit,
     edit_contract,

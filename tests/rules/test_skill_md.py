@@ -6,9 +6,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from helpers.skills import codes, commit, contract, findings, make_skill, skill_md, skillpact
 from skillpact.skill.skill_md import read_skill_md
 from skillpact.skill.source import Source, Unreadable
-from support.skills import codes, commit, contract, findings, make_skill, skill_md, skillpact
 
 ALIASES = "a0: &a0 {k: v}\n" + "".join(
     f"a{n + 1}: &a{n + 1} {{<<: [*a{n}, *a{n}]}}\n" for n in range(40)

@@ -11,9 +11,8 @@ from pathlib import Path
 
 import pytest
 
-from skillpact.sandbox import limits, seccomp
-from support.machine import processes_with
-from support.skills import (
+from helpers.machine import processes_with
+from helpers.skills import (
     COMMAND,
     check,
     failures,
@@ -24,6 +23,7 @@ from support.skills import (
     skillpact,
     write,
 )
+from skillpact.sandbox import limits, seccomp
 
 pytestmark = pytest.mark.usefixtures("sandbox")
 
@@ -125,7 +125,7 @@ def test_setup_may_not_change_the_skill_beyond_its_scope():
 
 
 def test_what_runs_is_what_was_hashed(monkeypatch):
-    from skillpact.conformance import suite
+    from skillpact.testing import suite
 
     key = seal(make_skill())
     run_suite = suite.run_suite

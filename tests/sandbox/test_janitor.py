@@ -2,8 +2,8 @@ import sys
 import time
 import uuid
 
-from support.machine import installed, processes_with
-from support.skills import process
+from helpers.machine import installed, processes_with
+from helpers.skills import process
 
 # As a sandbox is for a moment at its start: in a group of its own, and not bound to its parent.
 DIES_AS_ONE_STARTS = """

@@ -9,9 +9,9 @@ from pathlib import Path
 
 import pytest
 
+from helpers.machine import BASE_PYTHON, ORIGINAL_ENVIRONMENT, ROOT, installed, require
+from helpers.skills import check, failures, make_skill, process, run_tests, skillpact, write
 from skillpact.sandbox import machine
-from support.machine import BASE_PYTHON, ORIGINAL_ENVIRONMENT, ROOT, installed, require
-from support.skills import check, failures, make_skill, process, run_tests, skillpact, write
 
 pytestmark = pytest.mark.usefixtures("sandbox")
 
@@ -178,7 +178,9 @@ def test_without_a_sandbox_no_skill_code_runs(
 
 def test_another_platform_stops_at_l1(monkeypatch):
     make_skill()
-    monkeypatch.setattr("skillpact.sandbox.obstacles.sys", type("sys", (), {"platform": "darwin"}))
+    monkeypatch.setattr(
+        "skillpact.sandbox.machine_problems.sys", type("sys", (), {"platform": "darwin"})
+    )
     [skill] = check()["skills"]
     assert (skill["ok"], skill["level"]) == (False, "L1-declared")
     assert "needs Linux" in skill["tests"]["error"]

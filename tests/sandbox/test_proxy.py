@@ -6,8 +6,8 @@ from pathlib import Path
 
 import pytest
 
-from support.machine import with_loopback_only
-from support.skills import COMMAND, TOOL, make_skill, process, run_tests, write
+from helpers.machine import with_loopback_only
+from helpers.skills import COMMAND, TOOL, make_skill, process, run_tests, write
 
 pytestmark = pytest.mark.usefixtures("sandbox")
 

@@ -3,9 +3,9 @@ from pathlib import Path
 
 import pytest
 
-from skillpact.errors import UsageError
+from helpers.skills import commit, git, skill_md, uncontracted, write
 from skillpact.skill.discovery import find_skills
-from support.skills import commit, git, skill_md, uncontracted, write
+from skillpact.support.errors import UsageError
 
 ALL = [
     ".agents/skills/a",

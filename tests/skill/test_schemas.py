@@ -6,11 +6,13 @@ import json
 import jsonschema
 import pytest
 
+from helpers.machine import ROOT
+from skillpact.gate.evaluation import evaluate
+from skillpact.gate.settings import GateSettings
 from skillpact.skill import schema
 from skillpact.skill.contract_reader import read_contract
 from skillpact.skill.source import Source, Unreadable
 from skillpact.skill.strict_json import JsonDocument
-from support.machine import ROOT
 
 REPLACEMENTS = [None, True, 0, 1.5, "", "x", "A b", [], ["x"], [{}], {}, {"x": 1}]
 
@@ -50,14 +52,16 @@ def full_contract():
 
 def test_the_example_with_every_key_is_valid():
     contract = read_contract(document(full_contract()))
-    assert contract.violations == contract.runtime_violations == ()
+    assert contract.schema_problems == contract.runtime_problems == ()
 
 
 def test_agreement_with_the_published_contract_schema(public_data):
     published = json.loads((public_data / "suite/schemas/contract-v0.8.json").read_text())
     oracle = jsonschema.Draft202012Validator(published)
     for data in mutations(full_contract()):
-        assert (schema.violations("contract", document(data)) == []) == oracle.is_valid(data), data
+        assert (schema.schema_problems("contract", document(data)) == []) == oracle.is_valid(
+            data
+        ), data
 
 
 @pytest.mark.parametrize("owner", ["contract", "capability"])
@@ -69,15 +73,14 @@ def test_agreement_with_the_published_runtime_schema(public_data, owner):
     for runtime in [*mutations(original), *REPLACEMENTS, {"progress": False}]:
         holder = {"x": {"runtime": runtime}}
         data = holder if owner == "contract" else {"capabilities": [holder]}
-        assert (schema.violations("x-runtime", document(data)) == []) == oracle.is_valid(runtime)
+        assert (schema.schema_problems("x-runtime", document(data)) == []) == oracle.is_valid(
+            runtime
+        )
 
 
 def test_every_damaged_contract_gets_findings_and_no_crash(tmp_path):
-    from skillpact.gate.request import Bar
-    from skillpact.gate.verdict import decide
-    from skillpact.rules.validation import validate
+    from helpers.skills import make_skill
     from skillpact.skill.loader import load_skill
-    from support.skills import make_skill
 
     skill = load_skill(str(make_skill()))
     for data in mutations(full_contract()):
@@ -85,6 +88,8 @@ def test_every_damaged_contract_gets_findings_and_no_crash(tmp_path):
             damaged = skill._replace(contract=read_contract(document(data)))
         except Unreadable:
             continue
-        result = decide(damaged, validate(damaged, Bar().roots), None, Bar())
+        [(_, result)] = evaluate([damaged], GateSettings())
         assert all(finding.problem.message and finding.problem.fix for finding in result.findings)
-        assert bool(damaged.contract.violations) == ("SCHEMA" in [e.code for e in result.errors])
+        assert bool(damaged.contract.schema_problems) == (
+            "SCHEMA" in [e.code for e in result.errors]
+        )

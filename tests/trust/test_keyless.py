@@ -9,12 +9,9 @@ from pathlib import Path
 
 import pytest
 
-from skillpact.skill.loader import load_skill
-from skillpact.trust import keyless
-from skillpact.trust.payload import signed_bytes
-from support.loopback_sigstore import AMBIENT, ISSUER, SIGNER, WORKFLOW, Instance
-from support.machine import installed, with_loopback_only
-from support.skills import (
+from helpers.loopback_sigstore import AMBIENT, ISSUER, SIGNER, WORKFLOW, Instance
+from helpers.machine import installed, with_loopback_only
+from helpers.skills import (
     COMMAND,
     check,
     codes,
@@ -25,6 +22,9 @@ from support.skills import (
     skillpact,
     write,
 )
+from skillpact.skill.loader import load_skill
+from skillpact.trust import keyless
+from skillpact.trust.payload import signed_bytes
 
 
 def sign(instance, folder, *options, variables=AMBIENT):
@@ -165,7 +165,7 @@ def test_a_bad_trust_configuration_is_wrong_usage(instance):
 
 
 def test_without_the_library_a_signature_is_unchecked(instance, monkeypatch):
-    monkeypatch.setattr("skillpact.extras.has_extra", lambda name: False)
+    monkeypatch.setattr("skillpact.support.extras.has_extra", lambda name: False)
     [finding] = findings()
     assert (finding["code"], ".[sigstore]" in finding["message"]) == (
         "SIGSTORE_UNVERIFIED",

@@ -4,12 +4,12 @@ from pathlib import Path
 
 import pytest
 
+from helpers.skills import codes, edit_contract, make_skill, process, seal, skillpact, write
 from skillpact.skill.contract_reader import read_contract
 from skillpact.skill.source import Source
 from skillpact.skill.strict_json import JsonDocument
 from skillpact.trust import ed25519
 from skillpact.trust.payload import signed_bytes
-from support.skills import codes, edit_contract, make_skill, process, seal, skillpact, write
 
 CONTRACT = Path("demo/skill.contract.json")
 

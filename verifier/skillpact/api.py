@@ -3,26 +3,27 @@
 import os
 from collections.abc import Iterable
 
-from skillpact import host
-from skillpact.conformance.options import TestOptions
-from skillpact.errors import MachineError, Refusal, Stop, UsageError
+from skillpact.companions.runtime.audit_log import Record
+from skillpact.companions.runtime.errors import SkillError
+from skillpact.companions.runtime.executor import Executor
+from skillpact.companions.runtime.guidance import apply_guidance
+from skillpact.companions.runtime.registry import Registry
+from skillpact.companions.runtime.results import Result
+from skillpact.companions.runtime.settings import Question, Settings
+from skillpact.companions.runtime.tools import Tool
+from skillpact.environment.options import EnvironmentOptions
 from skillpact.gate import check as gate
-from skillpact.gate.request import Bar, Request
+from skillpact.gate.request import Request, Threshold
 from skillpact.gate.results import Level, Report, SkillResult
 from skillpact.policy.document import load_policy
 from skillpact.policy.model import Policy
 from skillpact.rules import validation
 from skillpact.rules.catalogue import Finding
 from skillpact.rules.validation import Validation
-from skillpact.runtime.audit_log import Record
-from skillpact.runtime.errors import SkillError
-from skillpact.runtime.executor import Executor
-from skillpact.runtime.guidance import apply_guidance
-from skillpact.runtime.registry import Registry
-from skillpact.runtime.results import Result
-from skillpact.runtime.settings import Question, Settings
-from skillpact.runtime.tools import Tool
 from skillpact.skill.loader import Skill, load_skill
+from skillpact.support import host
+from skillpact.support.errors import MachineError, Refusal, Stop, UsageError
+from skillpact.testing.options import TestOptions
 from skillpact.trust.roots import Roots
 from skillpact.trust.signatures import trusted_signers
 
@@ -77,12 +78,12 @@ def check(
     """What `skillpact check` does."""
     request = Request(
         paths=tuple(os.fspath(path) for path in paths) or (".",),
-        bar=Bar(
+        threshold=Threshold(
             Level.named(min_level) if isinstance(min_level, str) else min_level,
             trusted_signers(list(trusted_keys)),
             allow_uncontracted,
         ),
-        tests=TestOptions(jobs=host.processors()) if run_tests else None,
+        tests=TestOptions(EnvironmentOptions(host.processors())) if run_tests else None,
         policy=os.fspath(policy) if policy else None,
     )
     return gate.check(request)

@@ -7,8 +7,8 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from skillpact import host
 from skillpact.skill.git import GitError, Repository
+from skillpact.support import host
 
 
 class Event(NamedTuple):

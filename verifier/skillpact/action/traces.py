@@ -3,17 +3,17 @@
 import os
 from argparse import ArgumentTypeError
 
-from skillpact.action.inputs import Inputs
-from skillpact.cli.comply import judge, share
-from skillpact.cli.console import Console
-from skillpact.comply.recorded import find_traces, grade_files
-from skillpact.comply.results import Report
-from skillpact.comply.spec import Spec
-from skillpact.errors import Refusal, UsageError
-from skillpact.wording import show
+from skillpact.action.inputs import ActionInputs
+from skillpact.companions.comply.commands.comply import judge, share
+from skillpact.companions.comply.recorded import find_traces, grade_files
+from skillpact.companions.comply.results import GradeReport
+from skillpact.companions.comply.spec import Spec
+from skillpact.report.console import Console
+from skillpact.support.errors import Refusal, UsageError
+from skillpact.support.wording import show
 
 
-def grade_traces(inputs: Inputs, console: Console) -> int:
+def grade_traces(inputs: ActionInputs, console: Console) -> int:
     if not (patterns := inputs.paths("traces")):
         raise UsageError("`traces-only` is true, but the input `traces` names none.")
     traces = find_traces(patterns)
@@ -23,7 +23,7 @@ def grade_traces(inputs: Inputs, console: Console) -> int:
             f"The trace {show(linked)} is behind a symbolic link. Commit the file itself."
         )
 
-    def work(spec: Spec) -> Report:
+    def work(spec: Spec) -> GradeReport:
         # Or else a spec that is moved or deleted would leave only the contract to keep.
         if not spec.path and (inputs.text("spec") or inputs.text("threshold")):
             raise Refusal(
@@ -42,7 +42,7 @@ def _leads_through_a_link(path: str) -> bool:
     return os.path.realpath(path) != os.path.abspath(path)
 
 
-def _threshold(inputs: Inputs) -> float | None:
+def _threshold(inputs: ActionInputs) -> float | None:
     text = inputs.text("threshold")
     try:
         return share(text) if text else None
@@ -50,7 +50,7 @@ def _threshold(inputs: Inputs) -> float | None:
         raise UsageError(f"The input `threshold` is {show(text)}. {error}") from None
 
 
-def _subject(inputs: Inputs) -> str:
+def _subject(inputs: ActionInputs) -> str:
     if named := inputs.text("spec"):
         return named
     match inputs.paths("path") or ["."]:

@@ -4,34 +4,29 @@ import argparse
 import gc
 import signal
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from importlib import import_module
 from types import ModuleType
-from typing import NoReturn
+from typing import NamedTuple, NoReturn
 
 from skillpact import __version__
-from skillpact.cli.console import Console
-from skillpact.errors import MachineError, Stop
+from skillpact.report.console import Console
+from skillpact.support.errors import MachineError, Stop
+from skillpact.support.wording import show, suggest
 
-COMMANDS = {
+_GATE_COMMANDS = {
     "The gate": {
         "check": "find skills, validate and test them, and give one verdict",
         "diff": "show what a skill may do now that it could not before",
         "merge": "join the reports of a run's shards into one verdict",
         "doctor": "say which level this machine can reach, and how to mend it",
+        "explain": "say what a finding's code means, and how to mend it",
+        "schema": "print one of our JSON Schemas, for an editor",
     },
     "One skill, step by step": {
         "validate": "check SKILL.md, the contract, hashes and signatures; run nothing",
         "test": "run the contract's cases in the sandbox, under the audit",
         "conformance": "say which level a skill reaches",
-    },
-    "Writing a contract": {
-        "init": "draft a contract from a skill's code, or from watching it run",
-        "migrate": "move a contract to a later version of the format",
-        "mcp-annotations": "derive each MCP tool's hints from the contract",
-        "mcp-check": "compare what an MCP server serves with the contract",
-        "explain": "say what a finding's code means, and how to mend it",
-        "schema": "print one of our JSON Schemas, for an editor",
     },
     "Signing": {
         "keygen": "make an ed25519 key",
@@ -41,26 +36,12 @@ COMMANDS = {
         "release": "archive a skill, test the archive, and sign it",
         "verify": "check a contract's signatures, whoever made them",
     },
-    "Policy and other formats": {
+    "Policy": {
         "policy-check": "decide skills against a policy: allow, ask or deny",
         "compose": "find skills that are dangerous together",
-        "policy-compile": "turn the decisions into a harness's settings",
-        "export": "turn the decisions into HushSpec, Rego, APS or ACS",
-        "convert": "convert a contract to or from MDA, AutoVault or os-capability",
-        "owasp": "hold a skill's evidence against the OWASP Agentic Skills Top 10",
-    },
-    "Running skills": {
-        "list": "list the tools of the skills below a folder",
-        "prepare": "fetch the packages that tools need, so that they run offline",
-        "run": "call one tool, confined to what it declares",
-        "mcp": "serve the tools over MCP, each confined to what it declares",
-        "prompt": "word security guidance for a system prompt",
-    },
-    "Agents' behaviour": {
-        "comply": "grade whether an agent followed a skill: timeline, draft, grade, run",
     },
 }
-_SUMMARIES = {name: summary for group in COMMANDS.values() for name, summary in group.items()}
+_COMPANIONS = ("authoring", "runtime", "interop", "comply")
 _EXAMPLES = """
 examples:
   skillpact check                          every skill below the current folder
@@ -74,13 +55,31 @@ exit status: 0 passed, 1 did not pass, 2 wrong usage, 3 the machine or the verif
 """
 
 
+class CommandGroup(NamedTuple):
+    """Commands that `--help` lists together, each with its summary."""
+
+    title: str
+    commands: Mapping[str, str]
+    package: str = __name__  # holds a module for each
+
+
+def command_groups() -> Iterator[CommandGroup]:
+    """The gate's come first, so that finding one of them loads no companion."""
+    yield from (CommandGroup(*each) for each in _GATE_COMMANDS.items())
+    for companion in _COMPANIONS:
+        package = import_module(f"skillpact.companions.{companion}.commands")
+        yield CommandGroup(package.TITLE, package.COMMANDS, package.__name__)
+
+
 def main(argv: Sequence[str] | None = None) -> int:
     gc.set_threshold(50_000)  # start-up makes many objects, and hardly any garbage
-    words = [*(sys.argv[1:] if argv is None else argv)]  # here `list` may be the command
-    if not words or words[0] not in _SUMMARIES:
+    words = list(sys.argv[1:] if argv is None else argv)
+    name = words[0] if words else ""
+    group = next((each for each in command_groups() if name in each.commands), None)
+    if not group:
         _explain_commands(words)
-    name, summary = words[0], _SUMMARIES[words[0]]
-    command = import_module(f"{__name__}.{name.replace('-', '_')}")
+    summary = group.commands[name]
+    command = import_module(f"{group.package}.{name.replace('-', '_')}")
     parser = argparse.ArgumentParser(
         f"skillpact {name}", description=f"{summary[0].upper()}{summary[1:]}."
     )
@@ -132,7 +131,7 @@ def _raise_interrupt(*_: object) -> NoReturn:
 def _explain_commands(words: list[str]) -> NoReturn:
     groups = (
         f"{title}:\n" + "".join(f"  {name:<17}{summary}\n" for name, summary in commands.items())
-        for title, commands in COMMANDS.items()
+        for title, commands, _ in command_groups()
     )
     parser = argparse.ArgumentParser(
         "skillpact",
@@ -147,6 +146,5 @@ def _explain_commands(words: list[str]) -> NoReturn:
     parser.parse_known_args(words[:1])
     if not words:
         parser.exit(2, parser.format_help())
-    from skillpact.wording import show, suggest
-
-    parser.error(f"{show(words[0])} is no command. {suggest(words[0], _SUMMARIES, 'See --help.')}")
+    names = [name for group in command_groups() for name in group.commands]
+    parser.error(f"{show(words[0])} is no command. {suggest(words[0], names, 'See --help.')}")

@@ -4,17 +4,23 @@ import os
 import re
 from argparse import ArgumentParser, Namespace
 
-from skillpact.cli.arguments import add_contract, add_trust, add_trust_config, roots_of
-from skillpact.cli.console import Console
-from skillpact.cli.reporting import add_report_format, deliver
-from skillpact.cli.run_options import add_run_options, run_options
-from skillpact.errors import UsageError
+from skillpact.arguments.common import (
+    add_contract,
+    add_report_format,
+    add_trust,
+    add_trust_config,
+    roots_of,
+)
+from skillpact.arguments.running import add_run_options, run_options
 from skillpact.gate.check import check
-from skillpact.gate.request import Bar, Comparison, Request
+from skillpact.gate.request import BaseRevision, Request, Threshold
 from skillpact.gate.results import MAX_SHARDS, Level, Shard
+from skillpact.report.console import Console
+from skillpact.report.delivery import deliver
 from skillpact.skill import skill_md
+from skillpact.support.errors import UsageError
+from skillpact.support.wording import show
 from skillpact.trust.signatures import trusted_signers
-from skillpact.wording import show
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -78,7 +84,7 @@ def run(arguments: Namespace, console: Console) -> int:
             raise UsageError(f"The flag before {show(word)} takes a list. Put the paths first.")
     request = request_of(arguments)
     if arguments.fix:
-        from skillpact.cli.fix import fix_and_check
+        from skillpact.companions.authoring.commands.fix import fix_and_check
 
         return fix_and_check(request, console, may_widen=arguments.widen)
     if arguments.widen:
@@ -97,14 +103,16 @@ def request_of(arguments: Namespace) -> Request:
     if arguments.no_tests and min_level in (Level.L2, Level.L3):
         raise UsageError(f"{min_level.name} needs the tests. Run them, or lower `min-level` to L1.")
     revision = arguments.changed_since or arguments.base
+    if arguments.base not in (None, revision):
+        raise UsageError("`--changed-since` names the base too. Leave out `--base`.")
     if arguments.fail_on_widen and not revision:
         raise UsageError("`--fail-on-widen` needs a revision to compare with. Give `--base REF`.")
-    base = Comparison(revision, from_fork_point=True) if revision else None
+    base = BaseRevision(revision, from_fork_point=True) if revision else None
     return Request(
         paths=tuple(arguments.paths) or (".",),
         exclude=tuple(arguments.exclude),
         contract=arguments.contract,
-        bar=Bar(
+        threshold=Threshold(
             min_level=min_level,
             trusted=trusted_signers(arguments.trusted_key),
             allows_uncontracted=arguments.allow_uncontracted,

@@ -3,20 +3,20 @@
 from argparse import ArgumentParser, Namespace
 from collections.abc import Iterator
 
-from skillpact.cli.arguments import add_format, add_list, readable_contract, roots_of
-from skillpact.cli.console import Console
-from skillpact.cli.policy_options import add_skills, named_skills
-from skillpact.errors import Refusal
-from skillpact.gate.examination import validate_only
+from skillpact.arguments.common import add_format, add_list, readable_contract, roots_of
+from skillpact.arguments.policy_options import add_skills, named_skills
+from skillpact.gate.evidence import validate_readable
 from skillpact.policy.composition import Member, find_paths
 from skillpact.policy.decision import is_trusted
 from skillpact.policy.entries import MAX_CHARACTERS, is_too_large
 from skillpact.report.composition import path_json, path_text, union_json
+from skillpact.report.console import Console
 from skillpact.report.terminal import Terminal
 from skillpact.skill.loader import Skill
+from skillpact.support.errors import Refusal
+from skillpact.support.wording import count, listing
 from skillpact.trust.roots import Roots
 from skillpact.trust.signatures import trusted_signers
-from skillpact.wording import count, listing
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -58,7 +58,7 @@ def run(arguments: Namespace, console: Console) -> int:
 
 def _member(name: str, skill: Skill, keys: frozenset[str], roots: Roots) -> Member:
     """A contract that is not valid may declare less than the skill does."""
-    contract, validation = readable_contract(skill), validate_only(skill, roots).validation
+    contract, validation = readable_contract(skill), validate_readable(skill, roots)
     if not validation.allows_tests:
         raise Refusal(f"{name} is not valid. {validation.errors[0].problem.located}")
     if is_too_large(contract):

@@ -5,15 +5,14 @@ from argparse import ArgumentParser, Namespace
 from collections.abc import Iterator
 from functools import partial
 
-from skillpact.cli.arguments import add_format
-from skillpact.cli.console import Console
+from skillpact.arguments.common import add_format
 from skillpact.diff.change import Change
 from skillpact.diff.compare import Version, compare, version_problem
-from skillpact.errors import Refusal, UsageError
 from skillpact.gate.base import open_base
 from skillpact.gate.history import read_history
-from skillpact.gate.request import Comparison
-from skillpact.report.json_report import change_json
+from skillpact.gate.request import BaseRevision
+from skillpact.report.console import Console
+from skillpact.report.json_report import CHANGE
 from skillpact.report.terminal import Terminal
 from skillpact.report.text import changes_text
 from skillpact.skill.archive import unpacked
@@ -21,7 +20,8 @@ from skillpact.skill.discovery import is_archive
 from skillpact.skill.git import GitError
 from skillpact.skill.loader import Skill, load_skill, parse_contract
 from skillpact.skill.source import Place, Problem, Unreadable
-from skillpact.wording import count, show
+from skillpact.support.errors import Refusal, UsageError
+from skillpact.support.wording import count, show
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -35,25 +35,26 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(arguments: Namespace, console: Console) -> int:
     skill = _load(arguments.new)
-    old = (
-        _load(arguments.old).contract
-        if os.path.exists(arguments.old)
-        else _at(arguments.old, skill)
-    )
-    if old is None and skill.contract is None:
+    is_a_path = os.path.exists(arguments.old)
+    old = _version(_load(arguments.old)) if is_a_path else _at(arguments.old, skill)
+    if old is None and not skill.has_contract_file:
         raise Refusal("Neither side has a contract, so there is nothing to compare.")
-    if flaw := _flaw(skill.contract):
-        raise Refusal(f"The new contract cannot be compared. {flaw.located}")
+    if problem := _flaw(_version(skill)):
+        raise Refusal(f"The new contract cannot be compared. {problem.located}")
     changes = compare(old, skill.contract, Place(skill.contract_path))
     problem = version_problem(old, skill.contract, changes)
     is_widened = any(change.widens for change in changes)
     data = {
         "ok": not (is_widened and arguments.fail_on_widen),
         "widened": is_widened,
-        "changes": [change_json(change) for change in changes],
+        "changes": [CHANGE.write(change) for change in changes],
         "warnings": [problem.text] if problem else [],
     }
     return console.result(data, partial(_text, changes, problem))
+
+
+def _version(skill: Skill) -> Version:
+    return skill.contract or skill.unreadable_contract
 
 
 def _load(path: str) -> Skill:
@@ -69,7 +70,7 @@ def _load(path: str) -> Skill:
 
 def _at(revision: str, skill: Skill) -> Version:
     try:
-        with open_base(skill.path, Comparison(revision)) as base:
+        with open_base(skill.path, BaseRevision(revision)) as base:
             archives = {skill.path: os.path.dirname(skill.path)} if skill.is_archived else {}
             raw = read_history(base, {skill.path: skill.contract_path}, archives)[
                 skill.path
@@ -82,7 +83,7 @@ def _at(revision: str, skill: Skill) -> Version:
 def _flaw(contract: Version) -> Problem | None:
     if isinstance(contract, Unreadable):
         return contract.problem
-    return contract.violations[0].problem if contract and contract.violations else None
+    return contract.schema_problems[0].problem if contract and contract.schema_problems else None
 
 
 def _text(changes: list[Change], problem: Problem | None, terminal: Terminal) -> Iterator[str]:

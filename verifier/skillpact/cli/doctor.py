@@ -7,11 +7,11 @@ from functools import partial
 from typing import Any
 
 from skillpact import __version__
-from skillpact.cli.arguments import add_format, add_root
-from skillpact.cli.console import Console
+from skillpact.arguments.common import add_format, add_root
 from skillpact.gate.results import Level
+from skillpact.report.console import Console
 from skillpact.report.terminal import Terminal
-from skillpact.sandbox.obstacles import platform_obstacle
+from skillpact.sandbox.machine_problems import platform_problem
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -21,10 +21,10 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(arguments: Namespace, console: Console) -> int:
     if arguments.root or arguments.manifest:
-        from skillpact.cli.runtime_reports import examine_engines
+        from skillpact.companions.runtime.commands.reports import examine_engines
 
         return examine_engines(arguments, console)
-    obstacle, versions = platform_obstacle(), dict[str, str | None](bubblewrap=None, strace=None)
+    obstacle, versions = platform_problem(), dict[str, str | None](bubblewrap=None, strace=None)
     has_sandbox = False
     if obstacle is None:
         from skillpact.sandbox.machine import examine_machine, installed_version
@@ -37,7 +37,8 @@ def run(arguments: Namespace, console: Console) -> int:
         "level": (Level.L1 if obstacle else Level.L3).value,
         "sandbox": has_sandbox,
         "audit": obstacle is None,
-        "obstacle": obstacle._asdict() if obstacle else None,
+        "obstacle": obstacle
+        and {"kind": obstacle.kind, "cause": obstacle.cause, "cure": obstacle.fix},
         "versions": {
             "skillpact-verifier": __version__,
             "python": platform.python_version(),

@@ -4,12 +4,12 @@ from argparse import ArgumentParser, Namespace
 from collections.abc import Iterator
 from functools import partial
 
-from skillpact.cli.arguments import add_format
-from skillpact.cli.console import Console
-from skillpact.errors import UsageError
+from skillpact.arguments.common import add_format
+from skillpact.report.console import Console
 from skillpact.report.terminal import Terminal
 from skillpact.rules.catalogue import CASE_FAILURES, OUTCOMES, RULES
-from skillpact.wording import show, suggest
+from skillpact.support.errors import UsageError
+from skillpact.support.wording import show, suggest
 
 _CATALOGUE = RULES | OUTCOMES | CASE_FAILURES
 
@@ -33,7 +33,7 @@ def run(arguments: Namespace, console: Console) -> int:
 
 def _entry(code: str) -> dict[str, str]:
     rule = _CATALOGUE[code]
-    return {"code": code, "severity": rule.severity, "meaning": rule.meaning, "cure": rule.cure}
+    return {"code": code, "severity": rule.severity, "meaning": rule.meaning, "cure": rule.fix}
 
 
 def _text(entry: dict[str, str], terminal: Terminal) -> Iterator[str]:

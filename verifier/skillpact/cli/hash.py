@@ -2,10 +2,10 @@
 
 from argparse import ArgumentParser, Namespace
 
-from skillpact.cli.arguments import add_skill, named_skill, readable_contract, roots_of
-from skillpact.cli.console import Console
-from skillpact.trust.sealing import write_hashes
-from skillpact.wording import count
+from skillpact.arguments.common import add_skill, named_skill, readable_contract, roots_of
+from skillpact.report.console import Console
+from skillpact.support.wording import count
+from skillpact.trust.signing import write_hashes
 
 
 def add_arguments(parser: ArgumentParser) -> None:

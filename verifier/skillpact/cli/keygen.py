@@ -3,8 +3,8 @@
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
-from skillpact.cli.arguments import add_format
-from skillpact.cli.console import Console
+from skillpact.arguments.common import add_format
+from skillpact.report.console import Console
 from skillpact.trust.ed25519 import create_key
 
 

@@ -4,20 +4,21 @@ from argparse import ArgumentParser, Namespace
 from collections.abc import Iterator, Mapping
 from functools import partial
 
-from skillpact.cli import policy_options
-from skillpact.cli.arguments import add_format
-from skillpact.cli.console import Console
+from skillpact.arguments import policy_options
+from skillpact.arguments.common import add_format
 from skillpact.gate.decisions import decisions_of
 from skillpact.gate.results import Decisions
 from skillpact.policy.composition import SetDecision, verdicts_on
 from skillpact.policy.decision import CapabilityDecision, SkillDecision, Verdict, strictest_of
 from skillpact.report import decisions as shown
 from skillpact.report.composition import compositions_json, path_json, path_text, union_json
-from skillpact.report.json_report import Json
+from skillpact.report.console import Console
+from skillpact.report.json_forms import Json
+from skillpact.report.json_report import DECISIONS
 from skillpact.report.safe_text import as_json
 from skillpact.report.terminal import Terminal
 from skillpact.skill.loader import Skill
-from skillpact.wording import count
+from skillpact.support.wording import count
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -72,7 +73,7 @@ def _skill_json(skill: SkillDecision, placed: Decisions) -> Json:
     capabilities = () if skill.is_barred else skill.capabilities
     return {
         "skill": skill.name,
-        **shown.decisions_json(placed),
+        **DECISIONS.write(placed),
         "reason": placed.cause.reason,
         "capabilities": [_capability_json(each) for each in capabilities],
     }

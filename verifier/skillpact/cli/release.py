@@ -3,13 +3,13 @@
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
-from skillpact.cli.arguments import add_contract, add_trust_config, roots_of
+from skillpact.arguments.common import add_contract, add_report_format, add_trust_config, roots_of
+from skillpact.arguments.running import add_run_options, run_options
 from skillpact.cli.check import add_policy
-from skillpact.cli.console import Console
-from skillpact.cli.reporting import add_report_format, deliver
-from skillpact.cli.run_options import add_run_options, run_options
-from skillpact.gate.release import Plan, release
-from skillpact.gate.request import Bar, Request
+from skillpact.gate.release import ReleasePlan, release
+from skillpact.gate.request import Request, Threshold
+from skillpact.report.console import Console
+from skillpact.report.delivery import deliver
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -37,19 +37,19 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace, console: Console) -> int:
-    bar = Bar(roots=roots_of(arguments))
+    threshold = Threshold(roots=roots_of(arguments))
     request = Request(
         (arguments.path,),
         contract=arguments.contract,
-        bar=bar,
+        threshold=threshold,
         tests=run_options(arguments),
         policy=arguments.policy,
     )
-    plan = Plan(arguments.output, bool(arguments.sign), arguments.archive_digest)
+    plan = ReleasePlan(arguments.output, bool(arguments.sign), arguments.archive_digest)
     return run_plan(request, plan, console)
 
 
-def run_plan(request: Request, plan: Plan, console: Console) -> int:
+def run_plan(request: Request, plan: ReleasePlan, console: Console) -> int:
     with console.progress() as progress:
         report = release(request, plan, progress)
     return deliver(report, console)

@@ -1,26 +1,22 @@
-"""`skillpact schema`"""
+"""`skillpact schema`: prints one of our JSON Schemas."""
 
 from argparse import ArgumentParser, Namespace
-from pathlib import Path
 
-import skillpact
-from skillpact.cli.console import Console
-
-_PACKAGE = Path(skillpact.__file__).parent
+from skillpact.report.console import Console
+from skillpact.report.json_report import REPORT_SCHEMA
+from skillpact.report.safe_text import as_json
+from skillpact.skill import schema
 
 
 def add_arguments(parser: ArgumentParser) -> None:
+    names = sorted(["report", *(file.stem for file in schema.FOLDER.glob("*.json"))])
     parser.add_argument(
-        "name", nargs="?", choices=sorted(_files()), default="contract", help="default: contract"
+        "name", nargs="?", choices=names, default="contract", help="default: contract"
     )
     parser.set_defaults(format="json")
 
 
 def run(arguments: Namespace, console: Console) -> int:
-    console.lines([_files()[arguments.name].read_text("utf-8").rstrip()])
+    chosen = REPORT_SCHEMA if arguments.name == "report" else schema.load(arguments.name)
+    console.lines([as_json(chosen, indent=2)])
     return 0
-
-
-def _files() -> dict[str, Path]:
-    ours = {file.stem: file for file in (_PACKAGE / "skill" / "schemas").glob("*.json")}
-    return ours | {"report": _PACKAGE / "report" / "report.schema.json"}

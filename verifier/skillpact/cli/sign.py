@@ -3,14 +3,14 @@
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
-from skillpact.cli.arguments import add_skill, named_skill, readable_contract, roots_of
-from skillpact.cli.console import Console
-from skillpact.errors import Refusal
+from skillpact.arguments.common import add_skill, named_skill, readable_contract, roots_of
+from skillpact.report.console import Console
 from skillpact.rules.validation import validate
 from skillpact.skill.contract import ROLES, Contract
 from skillpact.skill.loader import Skill
+from skillpact.support.errors import Refusal
 from skillpact.trust.roots import Roots
-from skillpact.trust.sealing import clear_leftovers, sign_with_key
+from skillpact.trust.signing import clear_leftovers, sign_with_key
 
 
 def add_arguments(parser: ArgumentParser) -> None:

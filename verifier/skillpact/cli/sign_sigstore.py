@@ -2,10 +2,10 @@
 
 from argparse import ArgumentParser, Namespace
 
-from skillpact.cli.arguments import add_skill, add_staging, named_skill, roots_of
-from skillpact.cli.console import Console
+from skillpact.arguments.common import add_skill, add_staging, named_skill, roots_of
 from skillpact.cli.sign import add_role, signable_contract
-from skillpact.trust.sealing import require_identity, sign_keyless
+from skillpact.report.console import Console
+from skillpact.trust.signing import require_identity, sign_keyless
 
 
 def add_arguments(parser: ArgumentParser) -> None:

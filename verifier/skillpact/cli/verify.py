@@ -3,9 +3,9 @@
 from argparse import ArgumentParser, Namespace
 from collections.abc import Iterator
 
-from skillpact.cli.arguments import add_skill, add_staging, named_skill, roots_of
-from skillpact.cli.console import Console
-from skillpact.report.json_report import finding_json
+from skillpact.arguments.common import add_skill, add_staging, named_skill, roots_of
+from skillpact.report.console import Console
+from skillpact.report.json_forms import FINDING
 from skillpact.report.terminal import Terminal
 from skillpact.rules.validation import validate
 from skillpact.trust.signatures import by_signer
@@ -42,6 +42,6 @@ def run(arguments: Namespace, console: Console) -> int:
             is_ok, "it is as it was signed; whom to trust is up to you" if is_ok else failure
         )
 
-    findings = [finding_json(finding) for finding in validation.findings]
+    findings = [FINDING.write(finding) for finding in validation.findings]
     data = {"ok": is_ok, "signatures": signers, "integrity_ok": not errors, "findings": findings}
     return console.result(data, text)

@@ -7,8 +7,8 @@ from collections.abc import Iterator
 from skillpact.diff.change import Change
 from skillpact.skill.contract import VERSIONS, Case, Contract
 from skillpact.skill.scopes import uncovered
+from skillpact.support.wording import listing, show
 from skillpact.trust.signatures import trust_string
-from skillpact.wording import listing, show
 
 
 def compare_tests(old: Contract, new: Contract) -> Iterator[Change]:

@@ -2,7 +2,7 @@
 
 from typing import Literal, NamedTuple
 
-from skillpact.skill.source import Place
+from skillpact.skill.source import Place, Problem
 
 Direction = Literal["widened", "narrowed", "changed"]
 
@@ -20,3 +20,15 @@ class Change(NamedTuple):
 
 def direction(*, is_wider: bool) -> Direction:
     return "widened" if is_wider else "narrowed"
+
+
+class Comparison(NamedTuple):
+    """A skill, held against an earlier version of it."""
+
+    changes: tuple[Change, ...] = ()
+    version_problem: Problem | None = None
+    deletes_contract: bool = False
+
+    @property
+    def widens(self) -> bool:
+        return any(change.widens for change in self.changes)

@@ -17,14 +17,14 @@ def compare(old: Version, new: Version, place: Place) -> list[Change]:
     if new is None:
         message = "The contract is gone, so nothing limits what the skill may do."
         return [Change("widened", "contract", message, place)] if old else []
-    if not isinstance(new, Contract) or new.violations:
+    if not isinstance(new, Contract) or new.schema_problems:
         return [
             Change(
                 "widened", "contract", "The contract is not valid, so it cannot be compared.", place
             )
         ]
     changes = []
-    if not isinstance(old, Contract) or old.violations:
+    if not isinstance(old, Contract) or old.schema_problems:
         why = "The earlier contract is not valid" if old else "The contract is new"
         message = f"{why}, so all that it declares counts as new."
         changes.append(Change("widened", "contract", message, new.place("skill", "name")))

@@ -6,7 +6,7 @@ from skillpact.diff.change import Change, Direction, direction
 from skillpact.skill.contract import Capability, Contract
 from skillpact.skill.scopes import EFFECTS, VERBS, Effect, Reach, uncovered
 from skillpact.skill.strict_json import Pointer
-from skillpact.wording import listing, show
+from skillpact.support.wording import listing, show
 
 _CONFIRMATIONS = {"each": 2, "session": 1}
 _MEANINGFUL_KEYS = ("entry", "dry_run", "mcp_annotations", "idempotent")

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from skillpact.diff.change import Change
 from skillpact.skill.contract import Contract
 from skillpact.skill.strict_json import Pointer
-from skillpact.wording import show
+from skillpact.support.wording import show
 
 
 class _Need(NamedTuple):

@@ -9,10 +9,10 @@ from contextlib import contextmanager, suppress
 from functools import cached_property
 from pathlib import Path
 
-from skillpact.gate.request import Comparison
-from skillpact.host import repository_root
+from skillpact.gate.request import BaseRevision
 from skillpact.skill import skill_md
 from skillpact.skill.git import GitError, Repository
+from skillpact.support.host import repository_root
 
 
 class Base:
@@ -76,7 +76,7 @@ class Base:
 
 
 @contextmanager
-def open_base(inside: str, comparison: Comparison) -> Iterator[Base]:
+def open_base(inside: str, comparison: BaseRevision) -> Iterator[Base]:
     """Raises GitError, with the reason, when the revision cannot be had."""
     if not (top := repository_root(Path(os.path.abspath(inside)))):
         raise GitError(f"{inside} is not in a git repository")
@@ -120,7 +120,7 @@ def _twin(repository: Repository, folder: Path) -> Repository:
     return twin
 
 
-def _fetch(twin: Repository, comparison: Comparison, checkout: Repository) -> str:
+def _fetch(twin: Repository, comparison: BaseRevision, checkout: Repository) -> str:
     """Returns the id of what was fetched."""
     name = _on_the_remote(checkout, comparison.revision)
     remote = twin._replace(environment={**twin.environment, **_credentials(comparison)})
@@ -135,7 +135,7 @@ def _on_the_remote(repository: Repository, revision: str) -> str:
     return revision.removeprefix("origin/")
 
 
-def _credentials(comparison: Comparison) -> dict[str, str]:
+def _credentials(comparison: BaseRevision) -> dict[str, str]:
     """For GitHub alone, and through the environment, which no list of processes shows."""
     if not comparison.token:
         return {}

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from functools import cache
 
-from skillpact.gate.results import CapabilityRuling, Decisions, Ruling
+from skillpact.gate.results import CapabilityOutcome, Decisions, EntryDecision
 from skillpact.policy.decision import SkillDecision, Verdict, strictest_of
 from skillpact.policy.model import Policy
 from skillpact.skill.source import Place
@@ -15,14 +15,14 @@ def decisions_of(
     """`file` stands for a contract that is missing. `shared` is what the skill's company adds."""
 
     @cache
-    def ruling(verdict: Verdict) -> Ruling:
+    def ruling(verdict: Verdict) -> EntryDecision:
         place = rule_place = None
         if verdict.decision == "deny":  # finding a place costs more than deciding
             place = verdict.place or (
                 skill.contract.place(*verdict.at) if skill.contract else Place(file)
             )
             rule_place = policy.document.place(verdict.rule_at) if verdict.rule_at else None
-        return Ruling(
+        return EntryDecision(
             verdict.decision,
             verdict.why,
             verdict.rule,
@@ -44,7 +44,7 @@ def decisions_of(
         cause=ruling(strictest_of([skill.cause, *shared])),
         worst_cause=ruling(strictest_of([skill.worst_cause, *shared])),
         capabilities=tuple(
-            CapabilityRuling(each.capability.id, each.decision, each.decision_worst_case)
+            CapabilityOutcome(each.capability.id, each.decision, each.decision_worst_case)
             for each in capabilities
         ),
         rulings=tuple(map(ruling, distinct.values())),

@@ -1,4 +1,4 @@
-"""Each skill as it was at the base of a change, and what that means for its verdict."""
+"""Each skill as it was at the base of a change."""
 
 import os
 from collections.abc import Mapping
@@ -7,15 +7,13 @@ from pathlib import Path
 from tempfile import NamedTemporaryFile
 from typing import NamedTuple
 
-from skillpact.diff.change import Change
-from skillpact.diff.compare import Version, compare, version_problem
-from skillpact.errors import Refusal
+from skillpact.diff.change import Change, Comparison
+from skillpact.diff.compare import compare, version_problem
 from skillpact.gate.base import Base
-from skillpact.gate.results import SkillResult
-from skillpact.rules.catalogue import warning
 from skillpact.skill import contract, skill_md
-from skillpact.skill.contract import Contract
+from skillpact.skill.archive import unpacked
 from skillpact.skill.loader import Skill, parse_contract
+from skillpact.support.errors import Refusal
 
 
 class Earlier(NamedTuple):
@@ -58,34 +56,18 @@ def removed_skills(base: Base) -> list[str]:
     )
 
 
-def with_history(
-    result: SkillResult, skill: Skill, earlier: Earlier, *, fails_on_widening: bool
-) -> SkillResult:
-    now = skill.contract
-    if isinstance(now, Contract) and now.document.source.raw == earlier.contract:
-        return result
-    old: Version = (
-        None if earlier.contract is None else parse_contract(earlier.contract, "the base")
-    )
-    changes = compare(old, now, result.place)
+def compare_with(skill: Skill, earlier: Earlier) -> Comparison:
+    now, place = skill.contract or skill.unreadable_contract, skill.place
+    if skill.contract and skill.contract.document.source.raw == earlier.contract:
+        return Comparison()
+    old = None if earlier.contract is None else parse_contract(earlier.contract, "the base")
+    changes = compare(old, now, place)
     if not earlier.existed and now is None:
-        changes = [
-            Change("widened", "contract", "The skill is new, and has no contract.", result.place)
-        ]
-    result = result._replace(changes=tuple(changes), is_widening_fatal=fails_on_widening)
-    if problem := version_problem(old, now, changes):
-        result = result._replace(
-            findings=(*result.findings, warning("X_VERSION_NOT_RAISED", problem))
-        )
-    if old and now is None:
-        return result._replace(is_ok=False, reason="This change deletes its contract.")
-    if fails_on_widening and result.is_ok and result.widens:
-        return result._replace(is_ok=False, reason="This change widens what it may do.")
-    return result
+        changes = [Change("widened", "contract", "The skill is new, and has no contract.", place)]
+    return Comparison(tuple(changes), version_problem(old, now, changes), bool(old) and not now)
 
 
 def _in_archive(content: bytes | None) -> Earlier:
-    from skillpact.skill.archive import unpacked
 
     if content is not None:
         with NamedTemporaryFile() as file, suppress(Refusal, FileNotFoundError):

@@ -2,48 +2,43 @@
 
 from typing import NamedTuple
 
-from skillpact.conformance.results import TestRun
+from skillpact.gate.evidence import Evidence
 from skillpact.gate.results import Level
 from skillpact.rules.validation import Validation
 from skillpact.skill.contract import Contract
 from skillpact.skill.loader import Skill
-from skillpact.wording import count, listing
+from skillpact.support.wording import count, listing
+from skillpact.testing.results import TestRun
 
 
-class Standing(NamedTuple):
+class LevelResult(NamedTuple):
     level: Level
     obstacle: str = ""  # what keeps it from the next level
-    cure: str = ""
+    fix: str = ""
 
 
-def standing(
-    skill: Skill,
-    validation: Validation,
-    tests: TestRun | None,
-    trusted: frozenset[str],
-    is_tested_elsewhere: bool,
-) -> Standing:
-    contract = skill.contract
-    if validation.errors or not isinstance(contract, Contract):
-        return Standing(Level.NONE, *_short_of_l1(skill, validation))
-    if not is_tested_elsewhere and (gap := _short_of_l2(contract, tests)):
-        return Standing(Level.L1, *gap)
+def level_of(evidence: Evidence, trusted: frozenset[str]) -> LevelResult:
+    skill, validation, tests = evidence.skill, evidence.validation, evidence.tests
+    if validation.errors or not (contract := skill.contract):
+        return LevelResult(Level.NONE, *_short_of_l1(skill, validation))
+    if not evidence.is_tested_elsewhere and (gap := _short_of_l2(contract, tests)):
+        return LevelResult(Level.L1, *gap)
     if gap := _short_of_l3(skill, contract, validation, tests or TestRun(), trusted):
-        return Standing(Level.L2, *gap)
-    return Standing(Level.L3)
+        return LevelResult(Level.L2, *gap)
+    return LevelResult(Level.L3)
 
 
 def _short_of_l1(skill: Skill, validation: Validation) -> tuple[str, str]:
     others = [error for error in validation.errors if error.code != "CONTRACT_MISSING"]
-    if skill.contract is None and len(others) < len(validation.errors):
+    if not skill.has_contract_file and len(others) < len(validation.errors):
         if not others:
             return "it has no contract", "Write one with `skillpact init`."
-        cure = "Correct what the findings name, and write a contract with `skillpact init`."
-        return f"it has {count(len(others), 'error')} and no contract", cure
-    if isinstance(skill.contract, Contract) and validation.allows_tests:
-        from skillpact.rules.integrity import reseal_command
+        fix = "Correct what the findings name, and write a contract with `skillpact init`."
+        return f"it has {count(len(others), 'error')} and no contract", fix
+    if skill.contract and validation.allows_tests:
+        from skillpact.rules.integrity import sign_again_command
 
-        command = reseal_command(skill, skill.contract)
+        command = sign_again_command(skill, skill.contract)
         return "its hashes or signatures are stale", f"If the change is intended, run `{command}`."
     return f"it has {count(len(validation.errors), 'error')}", "Correct what the findings name."
 
@@ -68,11 +63,11 @@ def _short_of_l2(contract: Contract, tests: TestRun | None) -> tuple[str, str] |
     if not tests.is_confined:
         return "its tests ran without the sandbox", "Leave out `--no-sandbox`."
     if tests.audit_fault:
-        cure = tests.obstacle.cure if tests.obstacle else "`skillpact doctor` checks the tracer."
-        return f"the audit did not run ({tests.audit_fault.rstrip('.')})", cure
+        fix = tests.obstacle.fix if tests.obstacle else "`skillpact doctor` checks the tracer."
+        return f"the audit did not run ({tests.audit_fault.rstrip('.')})", fix
     if all(case.uses_network for case in tests.passed):
-        cure = "Add a case that needs neither the network nor a variable."
-        return "no case passed with the network cut off", cure
+        fix = "Add a case that needs neither the network nor a variable."
+        return "no case passed with the network cut off", fix
     return None
 
 
@@ -90,11 +85,11 @@ def _short_of_l3(
             f"Run {_signing(skill, contract)}, and trust the key that this prints.",
         )
     if not contract.is_at_least("0.8"):
-        cure = f'Set the version to "0.8", and run {_signing(skill, contract)}.'
-        return "its contract's version is below 0.8", cure
+        fix = f'Set the version to "0.8", and run {_signing(skill, contract)}.'
+        return "its contract's version is below 0.8", fix
     if tests.altered_files:
-        cure = "Keep what the skill writes out of its signed files, with integrity.exclude."
-        return f"its tests changed the signed {listing(tests.altered_files)}", cure
+        fix = "Keep what the skill writes out of its signed files, with integrity.exclude."
+        return f"its tests changed the signed {listing(tests.altered_files)}", fix
     if any(each.is_valid and each.signature.role == "author" for each in vouched):
         return None
     if unchecked := [each for each in vouched if each.is_valid is None]:
@@ -102,11 +97,11 @@ def _short_of_l3(
     if vouched:
         return "only a reviewer or a scanner of it is trusted", "Trust its author as well."
     signers = listing((f"`{each.signer}`" for each in validation.signatures), limit=3)
-    cure = f"It is signed by {signers}. Name an author whom you know with `trusted-key`."
-    return "none of its signers is trusted", cure
+    fix = f"It is signed by {signers}. Name an author whom you know with `trusted-key`."
+    return "none of its signers is trusted", fix
 
 
 def _signing(skill: Skill, contract: Contract) -> str:
-    from skillpact.rules.integrity import reseal_command
+    from skillpact.rules.integrity import sign_again_command
 
-    return f"`{reseal_command(skill, contract, must_sign=True)}`"
+    return f"`{sign_again_command(skill, contract, must_sign=True)}`"

@@ -2,16 +2,16 @@
 
 from pathlib import Path
 
-from skillpact.errors import Refusal
-from skillpact.gate.examination import Evidence, validate_only
-from skillpact.host import repository_root
+from skillpact.gate.evidence import Evidence, validate_readable
 from skillpact.skill import archive, skill_md
 from skillpact.skill.contract import FILE_NAME, Contract
 from skillpact.skill.files import SkillFiles
 from skillpact.skill.git import GitError, Repository
 from skillpact.skill.loader import Skill, load_skill
+from skillpact.support.errors import Refusal
+from skillpact.support.host import repository_root
 from skillpact.trust.roots import Roots
-from skillpact.trust.sealing import write_hashes
+from skillpact.trust.signing import write_hashes
 
 _CURED_BY_PACKING = ("INTEGRITY_", "SIGNATURE_INVALID", "FM_NAME_DIR")
 
@@ -20,9 +20,9 @@ def pack_skill(
     skill: Skill, private: frozenset[str], roots: Roots, staging: Path, target: Path
 ) -> Evidence | None:
     """Returns the evidence against a skill that is not fit to be packed."""
-    evidence, contract = validate_only(skill, roots), skill.contract
+    evidence, contract = Evidence(skill, validate_readable(skill, roots)), skill.contract
     is_fit = all(error.code.startswith(_CURED_BY_PACKING) for error in evidence.validation.errors)
-    if not is_fit or not isinstance(contract, Contract):
+    if not is_fit or not contract:
         return evidence
     left_out = _ignored_files(skill) - set(contract.integrity.files if contract.integrity else ())
     left_out |= private
@@ -48,7 +48,7 @@ def pack_listed(folder: Path, target: Path) -> None:
 
 def load(folder: Path) -> tuple[Skill, Contract]:
     skill = load_skill(str(folder))
-    if not isinstance(skill.contract, Contract):
+    if not skill.contract:
         raise Refusal("With its hashes, the contract is over the size limit.")
     return skill, skill.contract
 

@@ -4,45 +4,45 @@ import os
 import shutil
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from skillpact.conformance.options import TestOptions
-from skillpact.errors import Refusal, UsageError
 from skillpact.gate import packing
-from skillpact.gate.check import on_approved_terms
-from skillpact.gate.examination import Evidence, Progress, validate_and_test, validate_only
-from skillpact.gate.policing import Policing
-from skillpact.gate.request import Bar, Request
+from skillpact.gate.evaluation import Evaluation, evaluate
+from skillpact.gate.evidence import Evidence, Progress
+from skillpact.gate.request import Request, Threshold
 from skillpact.gate.results import Level, Release, Report, SkillResult
+from skillpact.gate.settings import GateSettings, resolve_settings
 from skillpact.gate.verdict import decide
-from skillpact.hashing import digest
 from skillpact.skill import archive
 from skillpact.skill.contract import FILE_NAME
 from skillpact.skill.discovery import is_archive
 from skillpact.skill.loader import Skill, load_skill
-from skillpact.trust.sealing import require_identity, sign_keyless
-from skillpact.wording import listing, show
+from skillpact.support.errors import Refusal, UsageError
+from skillpact.support.hashing import digest
+from skillpact.support.wording import listing, show
+from skillpact.testing.options import TestOptions
+from skillpact.trust.private_files import private_files
+from skillpact.trust.signing import require_identity, sign_keyless
 
 
-class Plan(NamedTuple):
+class ReleasePlan(NamedTuple):
     output: Path  # a folder that does not exist yet
     signs: bool = False
     tested_digest: str | None = None  # of an archive that another job took to L2
 
 
-def release(request: Request, plan: Plan, progress: Progress = lambda _: None) -> Report:
+def release(request: Request, plan: ReleasePlan, progress: Progress = lambda _: None) -> Report:
     _check_request(request, plan)
     if plan.signs:
         require_identity()
 
-    def run(request: Request, policing: Policing | None) -> Report:
-        with TemporaryDirectory(prefix="skillpact-") as scratch:
-            return _Release(request, plan, Path(scratch), policing, progress).run()
+    if isinstance(settings := resolve_settings(request), Report):
+        return settings
+    with TemporaryDirectory(prefix="skillpact-") as scratch:
+        return _Release(request, plan, settings, Path(scratch), progress).run()
 
-    return on_approved_terms(request, run)
 
-
-def _check_request(request: Request, plan: Plan) -> None:
+def _check_request(request: Request, plan: ReleasePlan) -> None:
     source = request.paths[0]
     if len(request.paths) > 1 or not os.path.exists(source):
         raise UsageError("A release is of one skill. Name its folder, or its archive.")
@@ -51,11 +51,11 @@ def _check_request(request: Request, plan: Plan) -> None:
         raise UsageError("To sign an archive, give its path, `archive-digest` and `sign` together.")
     if not plan.tested_digest:
         _require_full_tests(request.tests)
-    if request.bar.fails_on_widening or request.changed_only or request.shard:
+    if request.threshold.fails_on_widening or request.changed_only or request.shard:
         raise UsageError(
             "`fail-on-widen`, `changed-only` and `shard` need a check, in a step of its own."
         )
-    if request.bar.min_level is Level.L3 and not plan.signs:
+    if request.threshold.min_level is Level.L3 and not plan.signs:
         raise UsageError(
             "An archive that is not signed stops at L2. Sign it, or lower `min-level`."
         )
@@ -68,7 +68,7 @@ def _check_request(request: Request, plan: Plan) -> None:
 def _require_full_tests(tests: TestOptions | None) -> None:
     if not tests:
         raise UsageError("Only what reached L2 is released, so the tests have to run.")
-    if not tests.is_confined:
+    if not tests.environment.is_confined:
         raise UsageError(
             "Only what reached L2 is released, so the tests have to run in the sandbox. "
             "Leave out `--no-sandbox`, and leave SKILLPACT_SANDBOX unset."
@@ -84,41 +84,40 @@ class _Release:
     def __init__(
         self,
         request: Request,
-        plan: Plan,
+        plan: ReleasePlan,
+        settings: GateSettings,
         scratch: Path,
-        policing: Policing | None,
         progress: Progress,
     ) -> None:
         self._request, self._plan, self._scratch, self._progress = request, plan, scratch, progress
-        self._policing, self._notes = policing, [*request.notes]
-        self._source, self._roots = request.paths[0], request.bar.roots
+        self._source, self._roots = request.paths[0], settings.threshold.roots
+        self._settings = settings._replace(threshold=Threshold(Level.L2, roots=self._roots))
+        self._notes: list[str] = []
 
     def run(self) -> Report:
         """1. pack, 2. test what was packed, 3. sign it, 4. verify what was signed, 5. publish."""
-        bar, unsigned = Bar(Level.L2, roots=self._roots), self._scratch / "unsigned.tar.gz"
+        unsigned = self._scratch / "unsigned.tar.gz"
         if unfit := self._pack(unsigned):
-            return self._report(decide(*unfit, bar), bar)
-        tested = self._test(self._unpack(unsigned))
-        result = self._decide(tested, bar)
+            return self._report(decide(unfit, self._settings))
+        tested, result = self._test(self._unpack(unsigned))
         if not result.is_ok:
-            return self._report(result, bar)
+            return self._report(result)
         self._require_signable(tested)
         if not self._plan.signs:
-            return self._report(result, bar, self._publish(unsigned, tested.skill, signer=""))
+            return self._report(result, self._publish(unsigned, tested.skill, signer=""))
         signed = self._scratch / "signed.tar.gz"
         signer = self._sign(tested.skill.folder, signed)
-        bar = Bar(Level.L3, frozenset([signer]), roots=self._roots)
-        final = validate_only(self._unpack(signed), self._roots)._replace(tests=tested.tests)
-        result = self._decide(final, bar)
-        return self._report(
-            result, bar, self._publish(signed, final.skill, signer) if result.is_ok else None
-        )
+        threshold = Threshold(Level.L3, frozenset([signer]), roots=self._roots)
+        self._settings = self._settings._replace(threshold=threshold, tests=None)
+        final, result = self._evaluate(self._unpack(signed), tests=tested.tests)
+        published = self._publish(signed, final.skill, signer) if result.is_ok else None
+        return self._report(result, published)
 
     def _pack(self, target: Path) -> Evidence | None:
         """Returns the evidence against a skill that is not fit to be packed."""
         if not (expected := self._plan.tested_digest):
             skill = load_skill(self._source, self._request.contract)
-            if private := skill.private_files():
+            if private := private_files(skill):
                 left_out = listing(map(show, sorted(private)), limit=5)
                 self._notes.append(f"Left out, as uncommitted files of secrets: {left_out}.")
             return packing.pack_skill(skill, private, self._roots, self._scratch / "staged", target)
@@ -131,20 +130,23 @@ class _Release:
         folder = archive.unpack(file, file.with_suffix(".unpacked"))
         return load_skill(str(folder), in_archive=f"{folder.name}.tar.gz")
 
-    def _test(self, skill: Skill) -> Evidence:
-        options = self._request.tests
-        if self._plan.tested_digest or not options:
-            return validate_only(skill, self._roots)
-        beside = os.path.dirname(os.path.abspath(self._source))
-        options = options._replace(skills_path=(*options.skills_path, beside))
-        return validate_and_test([skill], options, self._roots, self._progress)[0]
+    def _test(self, skill: Skill) -> Evaluation:
+        options = None if self._plan.tested_digest else self._settings.tests
+        if options:
+            beside = os.path.dirname(os.path.abspath(self._source))
+            folders = (*options.environment.skills_path, beside)
+            options = options.with_environment(skills_path=folders)
+        self._settings = self._settings._replace(tests=options)
+        return self._evaluate(skill, is_signed_later=True)
 
-    def _decide(self, evidence: Evidence, bar: Bar) -> SkillResult:
-        result = decide(*evidence, bar, is_tested_elsewhere=bool(self._plan.tested_digest))
-        if not self._policing:
-            return result
-        self._policing.look_at_the_set([evidence.skill], bar)
-        return self._policing.judge(result, evidence, is_signed_later=bar.min_level is Level.L2)
+    def _evaluate(self, skill: Skill, **known: Any) -> Evaluation:
+        if policy := self._settings.policy:
+            policy.look_at_the_set([skill], self._roots)
+        known["is_tested_elsewhere"] = bool(self._plan.tested_digest)
+        [evaluation] = evaluate(
+            [skill], self._settings, self._progress, lambda evidence: evidence._replace(**known)
+        )
+        return evaluation
 
     def _require_signable(self, tested: Evidence) -> None:
         """Told now, since a signature stays in a public log, and the signing job runs no test."""
@@ -176,9 +178,10 @@ class _Release:
             str(output / name), f"sha256:{digest(str(file))}", str(output / FILE_NAME), signer
         )
 
-    def _report(self, result: SkillResult, bar: Bar, published: Release | None = None) -> Report:
-        notes = [*self._notes]
-        if self._policing and self._policing.policy.requires_signature and not self._plan.signs:
+    def _report(self, result: SkillResult, published: Release | None = None) -> Report:
+        report, check = self._settings.report(result), self._settings.policy
+        notes = [*report.notes, *self._notes]
+        if check and check.policy.requires_signature and not self._plan.signs:
             notes.append("The policy needs a trusted signature, which this archive has yet to get.")
         if not published:
             notes.append("Nothing was released.")
@@ -186,4 +189,4 @@ class _Release:
             notes.append(
                 "The signer's identity ends in this ref, so it will not last. Sign from a branch."
             )
-        return Report((result,), bar.min_level, notes=tuple(notes), release=published)
+        return report._replace(notes=tuple(notes), release=published)

@@ -2,12 +2,12 @@
 
 from typing import NamedTuple
 
-from skillpact.conformance.options import TestOptions
 from skillpact.gate.results import Level, Shard
+from skillpact.testing.options import TestOptions
 from skillpact.trust.roots import Roots
 
 
-class Bar(NamedTuple):
+class Threshold(NamedTuple):
     """What a skill has to reach."""
 
     min_level: Level | None = None  # None: L1, and every test that is not skipped passes
@@ -17,7 +17,7 @@ class Bar(NamedTuple):
     roots: Roots = Roots()
 
 
-class Comparison(NamedTuple):
+class BaseRevision(NamedTuple):
     """The revision that a change is held against."""
 
     revision: str
@@ -29,11 +29,11 @@ class Request(NamedTuple):
     paths: tuple[str, ...] = (".",)
     exclude: tuple[str, ...] = ()
     contract: str | None = None
-    bar: Bar = Bar()
+    threshold: Threshold = Threshold()
     tests: TestOptions | None = None  # None: run no test
-    base: Comparison | None = None
+    base: BaseRevision | None = None
     changed_only: bool = False
     shard: Shard | None = None
     notes: tuple[str, ...] = ()
     policy: str | None = None
-    approved: Comparison | None = None  # has the policy and the trust configuration that count
+    approved: BaseRevision | None = None  # has the policy and the trust configuration that count

@@ -4,13 +4,13 @@ from collections.abc import Mapping
 from enum import Enum
 from typing import Any, NamedTuple
 
-from skillpact.conformance.results import TestRun
 from skillpact.diff.change import Change
-from skillpact.errors import UsageError
 from skillpact.rules.catalogue import Finding
 from skillpact.skill.scopes import Effect
 from skillpact.skill.source import Place, Problem
-from skillpact.wording import show
+from skillpact.support.errors import UsageError
+from skillpact.support.wording import show
+from skillpact.testing.results import TestRun
 
 MAX_SHARDS = 256  # the largest matrix that GitHub runs
 
@@ -36,7 +36,7 @@ class Level(Enum):
 _RANKS = {level: rank for rank, level in enumerate(Level)}
 
 
-class Grant(NamedTuple):
+class DeclaredEffect(NamedTuple):
     """What a skill may touch through one effect."""
 
     effect: Effect
@@ -57,30 +57,30 @@ class Release(NamedTuple):
     trusted_key: str  # empty while it is unsigned
 
 
-class Ruling(NamedTuple):
+class EntryDecision(NamedTuple):
     """One decision of a policy. Only a deny has places."""
 
     decision: str
     reason: str
-    rule: str | None
-    effect: str | None
-    entry: str | None
-    when: str | None
-    place: Place | None
-    rule_place: Place | None
+    rule: str | None = None
+    effect: str | None = None
+    entry: str | None = None
+    when: str | None = None
+    place: Place | None = None
+    rule_place: Place | None = None
 
 
-class CapabilityRuling(NamedTuple):
+class CapabilityOutcome(NamedTuple):
     capability: str
     decision: str
     decision_worst_case: str
 
 
 class Decisions(NamedTuple):
-    cause: Ruling
-    worst_cause: Ruling
-    capabilities: tuple[CapabilityRuling, ...]
-    rulings: tuple[Ruling, ...]
+    cause: EntryDecision
+    worst_cause: EntryDecision
+    capabilities: tuple[CapabilityOutcome, ...]
+    rulings: tuple[EntryDecision, ...]
 
 
 class PolicyFile(NamedTuple):
@@ -100,7 +100,7 @@ class SkillResult(NamedTuple):
     findings: tuple[Finding, ...] = ()
     tests: TestRun | None = None
     next_step: str = ""  # what the next level needs
-    grants: tuple[Grant, ...] = ()
+    grants: tuple[DeclaredEffect, ...] = ()
     attestations: tuple[Attestation, ...] = ()
     declares: Mapping[str, Any] | None = None
     is_machine_at_fault: bool = False
@@ -124,7 +124,7 @@ class SkillResult(NamedTuple):
 class Shard(NamedTuple):
     number: int  # from 1
     total: int
-    selection: str = ""  # a digest of the skills of all the shards, and of the bar they face
+    selection: str = ""  # a digest of the skills of all the shards, and of their threshold
 
 
 class Report(NamedTuple):

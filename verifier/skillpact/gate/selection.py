@@ -7,7 +7,6 @@ from collections.abc import Collection, Iterable, Sequence
 from pathlib import Path
 
 from skillpact.gate.results import Shard
-from skillpact.skill.contract import Contract
 from skillpact.skill.loader import Skill
 
 # Files outside the skills that decide how all of them are checked out, tested or judged.
@@ -45,9 +44,7 @@ def touched_skills(changed: Collection[Path], skills: Iterable[Skill]) -> set[st
         if is_in_changed_link or skill.folder in folders:
             touched.add(skill.path)
             names.add(skill.name)
-        for required in (
-            skill.contract.requirements.skills if isinstance(skill.contract, Contract) else ()
-        ):
+        for required in skill.contract.requirements.skills if skill.contract else ():
             required_by.setdefault(required.name, []).append((skill.path, skill.name))
     while names:
         for path, name in required_by.pop(names.pop(), ()):
@@ -61,8 +58,8 @@ def is_in_shard(folder: str, shard: Shard) -> bool:
     return int(_digest([_from_here(folder)]), 16) % shard.total == shard.number - 1
 
 
-def selection_digest(folders: Iterable[str], bar: str) -> str:
-    return _digest([bar, *sorted(map(_from_here, folders))])
+def selection_digest(folders: Iterable[str], threshold: str) -> str:
+    return _digest([threshold, *sorted(map(_from_here, folders))])
 
 
 def _from_here(folder: str) -> str:

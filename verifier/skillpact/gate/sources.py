@@ -5,11 +5,11 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
-from skillpact.errors import Refusal, UsageError
 from skillpact.gate.request import Request
 from skillpact.skill import contract
 from skillpact.skill.discovery import expand, find_skills, is_archive
 from skillpact.skill.loader import Skill, load_skill, shown_path
+from skillpact.support.errors import Refusal, UsageError
 
 
 class Sources:

@@ -1,70 +1,123 @@
-"""Holds one skill's evidence against the bar."""
+"""Decides, once and from all the evidence, whether one skill passes."""
 
+from collections.abc import Iterator
 from typing import Any
 
-from skillpact.conformance.results import TestRun
-from skillpact.gate.levels import Standing, standing
-from skillpact.gate.request import Bar
-from skillpact.gate.results import Attestation, Grant, Level, SkillResult
-from skillpact.rules.catalogue import warning
+from skillpact.diff.change import Comparison
+from skillpact.gate.evidence import Evidence
+from skillpact.gate.levels import LevelResult, level_of
+from skillpact.gate.request import Threshold
+from skillpact.gate.results import Attestation, DeclaredEffect, Level, SkillResult
+from skillpact.gate.settings import GateSettings
+from skillpact.rules.catalogue import Finding, as_finding
 from skillpact.rules.documents import misnamed_contract
-from skillpact.rules.validation import Validation
-from skillpact.skill import skill_md
 from skillpact.skill.contract import IDEMPOTENCY_MODES, Contract
 from skillpact.skill.loader import Skill
-from skillpact.skill.source import Place
+from skillpact.skill.source import CodedProblem
+from skillpact.testing.results import TestRun
+
+_WIDENS = "This change widens what it may do."
 
 
-def decide(
-    skill: Skill,
-    validation: Validation,
-    tests: TestRun | None,
-    bar: Bar,
-    *,
-    is_tested_elsewhere: bool = False,
-) -> SkillResult:
-    reached = standing(skill, validation, tests, bar.trusted, is_tested_elsewhere)
-    findings = [*validation.findings]
-    findings += [warning(*notice) for notice in (tests.notices if tests else ())]
-    if skill.contract is None and bar.allows_uncontracted:
-        is_misnamed = bool(misnamed_contract(skill))
-        findings = [
-            finding._replace(severity="warn") if finding.code == "CONTRACT_MISSING" else finding
-            for finding in findings
-            if finding.code != "CONTRACT_MISSING" or is_misnamed
-        ]
-        is_ok = not any(finding.is_error for finding in findings)
-        reason = "It has no contract, which is allowed." if is_ok else "Its SKILL.md has errors."
+def decide(evidence: Evidence, settings: GateSettings) -> SkillResult:
+    skill, validation, tests = evidence.skill, evidence.validation, evidence.tests
+    threshold, comparison = settings.threshold, evidence.comparison or Comparison()
+    reached = level_of(evidence, threshold.trusted)
+    findings = tuple(_findings(evidence, threshold))
+    has_errors = any(finding.is_error for finding in findings)
+    # A skill with errors has failed already, and its contract is nothing to decide on.
+    policy = None if has_errors else settings.policy
+    decisions = policy.decide(evidence, skill.place.file) if policy else None
+    is_denied = decisions is not None and decisions.worst_cause.decision == "deny"
+
+    if _is_admitted_without_contract(skill, threshold):
+        meets_level = not has_errors
+        why = "Its SKILL.md has errors." if has_errors else "It has no contract, which is allowed."
     else:
-        is_ok, reason = _against_the_bar(reached, tests, bar.min_level)
-    contract = skill.contract if isinstance(skill.contract, Contract) else None
-    is_usable = contract is not None and validation.allows_tests
+        meets_level, why = _against_the_threshold(reached, tests, threshold.min_level)
+    failures = [why] * (not meets_level) + ["The policy denies it."] * is_denied
+    if comparison.deletes_contract:
+        failures = ["This change deletes its contract."]
+    elif threshold.fails_on_widening and comparison.widens and not failures:
+        failures = [_WIDENS]
+
+    is_explained = not meets_level or bool(tests and not tests.is_ok)
     return SkillResult(
         path=skill.path,
         name=skill.name,
         level=reached.level,
-        is_ok=is_ok,
-        reason=reason,
-        place=Place(skill.contract_path if skill.contract else skill.shown(skill_md.FILE_NAME)),
-        findings=tuple(findings),
+        is_ok=not failures,
+        reason=" ".join(failures) or why,
+        place=skill.place,
+        findings=findings,
         tests=tests,
-        next_step=_next_step(reached, is_explained=not is_ok or bool(tests and not tests.is_ok)),
-        grants=_grants(contract) if contract else (),
+        next_step=_next_step(reached, is_explained=is_explained),
+        grants=_grants(skill.contract) if skill.contract else (),
         attestations=tuple(
-            Attestation(each.signer, each.signature.role, each.signer in bar.trusted)
+            Attestation(each.signer, each.signature.role, each.signer in threshold.trusted)
             for each in validation.signatures
             if each.is_valid and each.signature.role != "author" and not validation.errors
         ),
-        declares=declares(contract) if contract and is_usable else None,
-        is_machine_at_fault=bool(
-            not is_ok
-            and reached.level is Level.L1
-            and tests
-            and tests.obstacle
-            and not tests.failed
-            and not tests.unmet
-        ),
+        declares=declares(skill.contract) if skill.contract and validation.allows_tests else None,
+        is_machine_at_fault=failures == [why] and _is_only_untested(reached, tests),
+        changes=comparison.changes,
+        is_widening_fatal=threshold.fails_on_widening,
+        decisions=decisions,
     )
+
+
+def hold_to(threshold: Threshold, result: SkillResult) -> SkillResult:
+    """For a merge, whose evidence is a shard's result, and whose own threshold may be higher."""
+    required, is_admitted = threshold.min_level, result.level is Level.NONE
+    result = result._replace(
+        is_widening_fatal=result.is_widening_fatal or threshold.fails_on_widening
+    )
+    if result.is_ok and required and result.level.rank < required.rank and not is_admitted:
+        return result._replace(is_ok=False, reason=f"It is below the required {required.name}.")
+    if result.is_ok and threshold.fails_on_widening and result.widens:
+        return result._replace(is_ok=False, reason=_WIDENS)
+    return result
+
+
+def _is_admitted_without_contract(skill: Skill, threshold: Threshold) -> bool:
+    is_expected = skill.has_contract_file or skill.is_contract_named
+    return threshold.allows_uncontracted and not is_expected
+
+
+def _findings(evidence: Evidence, threshold: Threshold) -> Iterator[Finding]:
+    skill, comparison = evidence.skill, evidence.comparison
+    for finding in evidence.validation.findings:
+        if finding.code != "CONTRACT_MISSING" or not _is_admitted_without_contract(
+            skill, threshold
+        ):
+            yield finding
+        elif misnamed_contract(skill):
+            yield finding._replace(severity="warn")
+    yield from map(as_finding, evidence.tests.notices if evidence.tests else ())
+    yield from map(as_finding, evidence.remarks)
+    if comparison and comparison.version_problem:
+        yield as_finding(CodedProblem("X_VERSION_NOT_RAISED", comparison.version_problem))
+
+
+def _is_only_untested(reached: LevelResult, tests: TestRun | None) -> bool:
+    """Whether nothing but this machine keeps it from L2."""
+    is_hindered = tests and tests.obstacle and not tests.failed and not tests.unmet
+    return reached.level is Level.L1 and bool(is_hindered)
+
+
+def _against_the_threshold(
+    reached: LevelResult, tests: TestRun | None, min_level: Level | None
+) -> tuple[bool, str]:
+    required = min_level or Level.L1
+    if reached.level.rank < required.rank:
+        return False, f"It is below the required {required.name}: {reached.obstacle}."
+    if tests and not tests.is_ok:
+        if min_level is None:
+            return False, f"Its tests must pass, but {reached.obstacle}."
+        return True, f"It meets the required {required.name}, although {reached.obstacle}."
+    if tests and tests.passed:
+        return True, f"It meets the required {required.name}, and its tests pass."
+    return True, f"It meets the required {required.name}."
 
 
 def declares(contract: Contract) -> dict[str, Any]:
@@ -83,33 +136,20 @@ def declares(contract: Contract) -> dict[str, Any]:
     }
 
 
-def _against_the_bar(
-    reached: Standing, tests: TestRun | None, min_level: Level | None
-) -> tuple[bool, str]:
-    required = min_level or Level.L1
-    if reached.level.rank < required.rank:
-        return False, f"It is below the required {required.name}: {reached.obstacle}."
-    if tests and not tests.is_ok:
-        if min_level is None:
-            return False, f"Its tests must pass, but {reached.obstacle}."
-        return True, f"It meets the required {required.name}, although {reached.obstacle}."
-    if tests and tests.passed:
-        return True, f"It meets the required {required.name}, and its tests pass."
-    return True, f"It meets the required {required.name}."
-
-
-def _next_step(reached: Standing, *, is_explained: bool) -> str:
+def _next_step(reached: LevelResult, *, is_explained: bool) -> str:
     if reached.level is Level.L3:
         return ""
     next_level = list(Level)[reached.level.rank + 1].name
     if is_explained:
-        return f"For {next_level}: {reached.cure}"
-    return f"Not yet {next_level}: {reached.obstacle}. {reached.cure}"
+        return f"For {next_level}: {reached.fix}"
+    return f"Not yet {next_level}: {reached.obstacle}. {reached.fix}"
 
 
-def _grants(contract: Contract) -> tuple[Grant, ...]:
+def _grants(contract: Contract) -> tuple[DeclaredEffect, ...]:
     return tuple(
-        Grant(effect, permission.level, permission.scope if permission.level == "scoped" else ())
+        DeclaredEffect(
+            effect, permission.level, permission.scope if permission.level == "scoped" else ()
+        )
         for effect, permission in contract.permissions.items()
         if permission.level
     )

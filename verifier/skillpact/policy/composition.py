@@ -9,7 +9,7 @@ from skillpact.policy.model import Policy
 from skillpact.policy.secrets import reaches_secrets
 from skillpact.skill.contract import Contract
 from skillpact.skill.scopes import LOCAL
-from skillpact.wording import listing
+from skillpact.support.wording import listing
 
 _TEMPORARY = ("$WORKDIR", "$OUTPUT", "$TMPDIR")
 

@@ -6,14 +6,14 @@ from typing import NamedTuple
 
 from skillpact.policy.entries import MAX_CHARACTERS, Declared, action, is_too_large, permitted, used
 from skillpact.policy.matching import deciding_rule, is_everything
-from skillpact.policy.model import STRICTNESS, Decision, Policy, Rule
+from skillpact.policy.model import STRICTNESS, Decision, Policy, PolicyRule
 from skillpact.rules.validation import Validation
 from skillpact.skill.contract import Capability, Contract
 from skillpact.skill.loader import Skill
 from skillpact.skill.scopes import PATH_EFFECTS, Effect, has_traversal
 from skillpact.skill.source import Place
 from skillpact.skill.strict_json import Pointer
-from skillpact.wording import show
+from skillpact.support.wording import show
 
 _DOES = {"allow": "allows", "ask": "asks about", "deny": "denies"}
 
@@ -72,7 +72,7 @@ _HARMLESS = Verdict("allow", "It has no effect to decide on.")
 
 def decide_skill(skill: Skill, validation: Validation, policy: Policy) -> SkillDecision:
     """A skill on disk. One with a validation error is denied: its contract cannot be relied on."""
-    contract = skill.contract if isinstance(skill.contract, Contract) else None
+    contract = skill.contract
     if contract and not validation.errors:
         trusted = is_trusted(contract, validation, policy.trusted_keys)
         return decide(contract, policy, is_trusted=trusted)
@@ -85,16 +85,16 @@ def decide_skill(skill: Skill, validation: Validation, policy: Policy) -> SkillD
 def decide(contract: Contract, policy: Policy, *, is_trusted: bool = False) -> SkillDecision:
     """Any contract, also one that exists only in memory."""
     name = contract.name or ""
-    if contract.violations:
-        message, _, place = contract.violations[0].problem
+    if contract.schema_problems:
+        message, _, place = contract.schema_problems[0].problem
         invalid = Verdict("deny", f"It is not valid: {message}", place=place)
         return _barred(name, contract, invalid, is_trusted=False)
     if is_too_large(contract):
         why = f"Its scopes hold over {MAX_CHARACTERS:,} characters, which is too much to decide on."
         large = Verdict("deny", why, place=contract.key_place("permissions"))
         return _barred(name, contract, large, is_trusted=is_trusted)
-    if bar := barrier(policy, name, contract.version, is_trusted=is_trusted):
-        return _barred(name, contract, bar, is_trusted=is_trusted)
+    if threshold := barrier(policy, name, contract.version, is_trusted=is_trusted):
+        return _barred(name, contract, threshold, is_trusted=is_trusted)
     judge = _Judge(contract, policy)
     capabilities = tuple(map(judge.capability, contract.capabilities))
     permissions = tuple(map(judge.entry, permitted(contract)))
@@ -204,7 +204,7 @@ def _about(declared: Declared, verdict: Verdict) -> Verdict:
 
 
 @lru_cache(maxsize=4096)
-def _by_rule(rule: Rule, pattern: str | None, entry: str) -> Verdict:
+def _by_rule(rule: PolicyRule, pattern: str | None, entry: str) -> Verdict:
     does = _DOES[rule.decision]
     if rule.is_default:
         return Verdict(rule.decision, f"which the policy {does} by default", rule.name, rule.at)
@@ -216,19 +216,23 @@ def _by_rule(rule: Rule, pattern: str | None, entry: str) -> Verdict:
 
 
 def _barred(
-    name: str, contract: Contract | None, bar: Verdict, *, is_trusted: bool
+    name: str, contract: Contract | None, threshold: Verdict, *, is_trusted: bool
 ) -> SkillDecision:
     def denied(entries: Iterable[Declared]) -> tuple[Verdict, ...]:
-        return tuple(bar._replace(effect=e, entry=entry, when=w) for e, entry, _, w in entries)
+        return tuple(
+            threshold._replace(effect=e, entry=entry, when=w) for e, entry, _, w in entries
+        )
 
     if contract is None:
-        return SkillDecision(name, None, is_trusted, bar, bar, is_barred=True)
+        return SkillDecision(name, None, is_trusted, threshold, threshold, is_barred=True)
     capabilities = tuple(
-        CapabilityDecision(each, denied(used(contract, each)), bar, bar)
+        CapabilityDecision(each, denied(used(contract, each)), threshold, threshold)
         for each in contract.capabilities
     )
     permissions = denied(permitted(contract))
-    return SkillDecision(name, contract, is_trusted, bar, bar, capabilities, permissions, True)
+    return SkillDecision(
+        name, contract, is_trusted, threshold, threshold, capabilities, permissions, True
+    )
 
 
 def _numbers(version: str) -> tuple[int, ...]:

@@ -4,14 +4,14 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from skillpact.errors import UsageError
 from skillpact.policy import mistakes
-from skillpact.policy.model import Policy, Rule, Sandbox
+from skillpact.policy.model import Policy, PolicyRule, Sandbox
 from skillpact.skill import schema
 from skillpact.skill.scopes import EFFECTS, Effect
 from skillpact.skill.source import Place, Problem, Source, Unreadable
 from skillpact.skill.strict_json import JsonDocument
-from skillpact.wording import count
+from skillpact.support.errors import UsageError
+from skillpact.support.wording import count
 
 __all__ = ["InvalidPolicy", "Policy", "load_policy", "parse_policy"]
 
@@ -87,9 +87,9 @@ def _policy(document: JsonDocument) -> Policy:
     )
 
 
-def _rules(data: dict[str, Any], effect: Effect) -> tuple[Rule, ...]:
+def _rules(data: dict[str, Any], effect: Effect) -> tuple[PolicyRule, ...]:
     written = (
-        Rule(
+        PolicyRule(
             at=("rules", index),
             name=rule.get("id") or f"rules[{index}]",
             effect=effect,
@@ -100,4 +100,4 @@ def _rules(data: dict[str, Any], effect: Effect) -> tuple[Rule, ...]:
         if rule["effect"] == effect
     )
     at = ("defaults", effect)
-    return (*written, Rule(at, ".".join(at), effect, None, data["defaults"][effect]))
+    return (*written, PolicyRule(at, ".".join(at), effect, None, data["defaults"][effect]))

@@ -8,7 +8,7 @@ from skillpact.policy.matching import everything
 from skillpact.skill.contract import Capability, Contract
 from skillpact.skill.scopes import EFFECTS, VERBS, Effect
 from skillpact.skill.strict_json import Pointer
-from skillpact.wording import show
+from skillpact.support.wording import show
 
 MAX_CHARACTERS = 20_000  # of a contract's distinct entries: each is compared with each pattern
 

@@ -23,7 +23,7 @@ from skillpact.policy.model import STRICTNESS, Decision, Policy, strictest
 from skillpact.policy.spelling import Anchor, locate
 from skillpact.skill.globs import glob
 from skillpact.skill.scopes import PATH_EFFECTS, Effect
-from skillpact.wording import listing, show
+from skillpact.support.wording import listing, show
 
 _LAUNCHERS = (
     "sh bash dash zsh fish ksh pwsh python python3 node deno bun ruby perl php lua awk env xargs"
@@ -43,14 +43,14 @@ class Grant(NamedTuple):
         return is_everything(self.effect, self.entry)
 
 
-class Tool(NamedTuple):
+class ToolGrant(NamedTuple):
     server: str | None
     name: str
 
 
 class Grants(NamedTuple):
     entries: tuple[Grant, ...]
-    tools: Mapping[Tool, Decision]
+    tools: Mapping[ToolGrant, Decision]
     policy: Policy
     lossy: tuple[str, ...]  # what no target can express
 
@@ -80,7 +80,7 @@ def grants_of(decided: SetDecision, servers: Mapping[str, str], only: str | None
     """`servers` names each skill's MCP server. `only` picks one skill of the set."""
     policy = decided.policy
     entries: dict[tuple[Effect, str], Decision] = {}
-    tools: dict[Tool, Decision] = {}
+    tools: dict[ToolGrant, Decision] = {}
     losses = Losses()
     for name in [only] if only else decided.skills:
         skill = decided.skills[name]
@@ -92,7 +92,7 @@ def grants_of(decided: SetDecision, servers: Mapping[str, str], only: str | None
             capability = _in_company(each, shared)
             asked += _of_capability(capability)
             if tool_name := each.capability.mcp_tool:
-                tool = Tool(servers.get(name), tool_name)
+                tool = ToolGrant(servers.get(name), tool_name)
                 tools[tool] = strictest(tools.get(tool, "allow"), _of_tool(capability, policy))
         for effect, entry, decision, _ in (within_sandbox(policy, each) for each in asked):
             entries[effect, entry] = strictest(entries.get((effect, entry), "allow"), decision)

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from skillpact.policy.entries import object_of
 from skillpact.policy.model import Decision
 from skillpact.skill.scopes import Effect
-from skillpact.wording import listing, show
+from skillpact.support.wording import listing, show
 
 
 class Losses:

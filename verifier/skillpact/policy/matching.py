@@ -8,7 +8,7 @@ import re
 from functools import lru_cache
 from itertools import product, takewhile
 
-from skillpact.policy.model import STRICTNESS, Rule
+from skillpact.policy.model import STRICTNESS, PolicyRule
 from skillpact.skill.globs import glob
 from skillpact.skill.scopes import PATH_EFFECTS, Effect, contains, overlaps
 
@@ -27,10 +27,10 @@ def is_everything(effect: Effect, entry: str) -> bool:
 
 
 @lru_cache(maxsize=2**14)
-def deciding_rule(rules: tuple[Rule, ...], entry: str) -> tuple[Rule, str | None]:
+def deciding_rule(rules: tuple[PolicyRule, ...], entry: str) -> tuple[PolicyRule, str | None]:
     """The rule, of one effect's rules, and the pattern of it that met the entry."""
     effect = rules[-1].effect
-    met: list[tuple[Rule, str | None]] = []
+    met: list[tuple[PolicyRule, str | None]] = []
     above: list[str] = []
     for rule in rules:
         if rule.scope is None:

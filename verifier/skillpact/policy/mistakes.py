@@ -6,9 +6,8 @@ A mistake that makes the policy looser than it reads is an error. The others are
 import re
 from collections.abc import Iterator
 
-from skillpact.errors import UsageError
 from skillpact.policy.matching import is_everything
-from skillpact.policy.model import STRICTNESS, Policy, Rule
+from skillpact.policy.model import STRICTNESS, Policy, PolicyRule
 from skillpact.skill.globs import glob
 from skillpact.skill.scopes import (
     LOCAL,
@@ -20,8 +19,9 @@ from skillpact.skill.scopes import (
 )
 from skillpact.skill.source import Problem
 from skillpact.skill.strict_json import Pointer
+from skillpact.support.errors import UsageError
+from skillpact.support.wording import choices, show, suggest
 from skillpact.trust.signatures import trusted_signers
-from skillpact.wording import choices, show, suggest
 
 _Mistake = tuple[bool, Pointer, str, str]  # whether it is an error, where, what, and the cure
 _ONE_LEVEL = re.compile(r"\*[^*/]*")
@@ -73,16 +73,16 @@ def _in_sandbox(policy: Policy) -> Iterator[_Mistake]:
         yield False, ("sandbox", "egress_allowlist"), "This list keeps no host out.", fix
 
 
-def _in_scopes(rules: tuple[Rule, ...]) -> Iterator[_Mistake]:
+def _in_scopes(rules: tuple[PolicyRule, ...]) -> Iterator[_Mistake]:
     for rule in rules:
         if rule.scope == ():
             fix = 'For a rule on everything, leave "scope" out.'
             yield False, (*rule.at, "scope"), "An empty scope matches nothing.", fix
         for index, pattern in enumerate(rule.scope or ()):
             at, is_restriction = (*rule.at, "scope", index), rule.decision != "allow"
-            if cure := _why_it_matches_nothing(rule.effect, pattern):
+            if advice := _why_it_matches_nothing(rule.effect, pattern):
                 message = f"{show(pattern)} matches nothing that a contract should declare."
-                yield is_restriction, at, message, cure
+                yield is_restriction, at, message, advice
             elif is_restriction and rule.effect in PATH_EFFECTS and _ONE_LEVEL.fullmatch(pattern):
                 message = f"{show(pattern)} matches only at the top of the working folder."
                 wide = "**" if pattern == "*" else f"**/{pattern}"
@@ -113,7 +113,7 @@ def _why_it_matches_nothing(effect: Effect, pattern: str) -> str | None:
     return None
 
 
-def _hidden(rules: tuple[Rule, ...]) -> Iterator[_Mistake]:
+def _hidden(rules: tuple[PolicyRule, ...]) -> Iterator[_Mistake]:
     """An ask or deny that never applies, because a looser rule above it matches first."""
     patterns = [(rule, p) for rule in rules[:-1] for p in ("**",) * (rule.scope is None)]
     patterns += [(rule, pattern) for rule in rules for pattern in rule.scope or ()]

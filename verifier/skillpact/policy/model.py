@@ -13,7 +13,7 @@ DECISIONS: tuple[Decision, ...] = get_args(Decision)
 STRICTNESS = {decision: rank for rank, decision in enumerate(DECISIONS)}
 
 
-class Rule(NamedTuple):
+class PolicyRule(NamedTuple):
     """The default of an effect is its last rule, and has no scope."""
 
     at: Pointer
@@ -43,7 +43,7 @@ class Sandbox(NamedTuple):
 
 class Policy(NamedTuple):
     document: JsonDocument
-    rules: Mapping[Effect, tuple[Rule, ...]]
+    rules: Mapping[Effect, tuple[PolicyRule, ...]]
     allowed_skills: frozenset[str]  # those for which the policy waives its asks
     denied_skills: tuple[str, ...]
     min_contract_version: str

@@ -1,25 +1,23 @@
 """Whether a read scope reaches where secrets are kept."""
 
-import re
 from functools import cache, lru_cache
 
-from skillpact.conformance.audit.sensitive import CREDENTIALS, LOGIN_SETTINGS, SYSTEM_CREDENTIALS
+from skillpact.analysis.sensitive import (
+    CREDENTIALS,
+    LOGIN_SETTINGS,
+    SYSTEM_CREDENTIALS,
+    may_name_a_secret,
+)
 from skillpact.policy.matching import may_meet
 from skillpact.skill.globs import Glob, glob
 from skillpact.skill.scopes import PATH_VARIABLES
-
-_NAMES = ".ssh .aws .gnupg .kube .netrc .npmrc .pypirc .env .env.local id_rsa id_ed25519"
-_TELLING_SEGMENT = re.compile(
-    r"(?<![a-z])(secret|credential|token|password|keychain)s?(?![a-z])"
-    r"|\.(pem|key|env)\**$|^\.env\.|id_rsa|id_ed25519"
-)
 
 
 @lru_cache(maxsize=4096)
 def reaches_secrets(entry: str) -> bool:
     """`$WORKDIR/**` does not: any folder could hold a secret, so that would tell nothing."""
     segments = entry.lower().split("/")
-    if "/.docker/config" in f"/{entry.lower()}" or any(map(_names_a_secret, segments)):
+    if "/.docker/config" in f"/{entry.lower()}" or any(map(may_name_a_secret, segments)):
         return True
     if segments[0].upper() in PATH_VARIABLES:
         return False
@@ -28,14 +26,6 @@ def reaches_secrets(entry: str) -> bool:
         entry == "/*"
         or any(store.matches(entry) for store in stores)
         or any(may_meet("read", entry, file) for file in files)
-    )
-
-
-@lru_cache(maxsize=4096)
-def _names_a_secret(segment: str) -> bool:
-    is_telling = not segment.startswith(("*", "?"))
-    return bool(_TELLING_SEGMENT.search(segment)) or (
-        is_telling and any(map(glob(segment).matches, _NAMES.split()))
     )
 
 

@@ -8,7 +8,7 @@ from skillpact.gate.results import Report, SkillResult
 from skillpact.report import outline
 from skillpact.report.safe_text import one_line
 from skillpact.skill.source import Place
-from skillpact.wording import clip, count
+from skillpact.support.wording import clip, count
 
 _SHOWN_OF_EACH_KIND = 10  # by GitHub, for one step
 _MAX_MESSAGE = 4000

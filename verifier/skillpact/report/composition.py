@@ -6,10 +6,10 @@ from itertools import islice
 from skillpact.policy.composition import DangerousPath, Member, SetDecision
 from skillpact.policy.entries import action, permitted
 from skillpact.policy.matching import everything
-from skillpact.report.json_report import Json
+from skillpact.report.json_forms import Json
 from skillpact.report.terminal import Terminal
 from skillpact.skill.scopes import EFFECTS, Effect
-from skillpact.wording import listing
+from skillpact.support.wording import listing
 
 _MAX_HOLDERS = 8
 

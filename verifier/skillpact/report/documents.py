@@ -2,10 +2,10 @@
 
 from pathlib import Path
 
-from skillpact import host
 from skillpact.gate.results import Report
-from skillpact.report.json_report import check_json
+from skillpact.report.json_report import REPORT
 from skillpact.report.safe_text import as_json
+from skillpact.support import host
 
 FILE_NAMES = {
     "json": "report.json",
@@ -28,4 +28,4 @@ def document(report: Report, form: str) -> str:
         from skillpact.report.badge import badge
 
         return badge(report)
-    return as_json(check_json(report), indent=2)
+    return as_json(REPORT.write(report), indent=2)

@@ -8,7 +8,6 @@ from functools import partial
 from itertools import count
 from pathlib import Path
 
-from skillpact import atomic, host
 from skillpact.gate.results import Level, Release, Report
 from skillpact.report import summary
 from skillpact.report.annotations import Annotation, annotations
@@ -17,6 +16,7 @@ from skillpact.report.markdown import prose
 from skillpact.report.safe_text import as_json, one_line
 from skillpact.report.terminal import Terminal
 from skillpact.report.text import check_text
+from skillpact.support import atomic, host
 
 _MAX_OUTPUT_CHARACTERS = 200_000  # GitHub allows a job 1 MB, counted in UTF-16
 

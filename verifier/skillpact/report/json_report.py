@@ -1,106 +1,146 @@
-"""The JSON that the commands print. Its keys are a promise to users; our types are not."""
+"""The JSON report. Its keys are a promise to users; our types are not."""
 
-from typing import TYPE_CHECKING, Any
+from operator import attrgetter
 
-from skillpact.rules.catalogue import Finding
+from skillpact.diff.change import Change
+from skillpact.gate.results import (
+    MAX_SHARDS,
+    Attestation,
+    CapabilityOutcome,
+    Decisions,
+    DeclaredEffect,
+    EntryDecision,
+    Level,
+    PolicyFile,
+    Release,
+    Report,
+    Shard,
+    SkillResult,
+)
+from skillpact.report.json_forms import (
+    FINDING,
+    FLAG,
+    INTEGER,
+    PLACE,
+    PROBLEM,
+    TEXT,
+    TEXTS,
+    Form,
+    Json,
+    array,
+    derived,
+    inline,
+    key,
+    key_if_set,
+    keyed_by,
+    nullable,
+    one_of,
+    record,
+)
+from skillpact.report.json_tests import EFFECT, TESTS
 from skillpact.skill.source import Place
-
-if TYPE_CHECKING:
-    from skillpact.conformance.results import CaseResult, Requirement, TestRun
-    from skillpact.diff.change import Change
-    from skillpact.gate.results import Report, SkillResult
+from skillpact.testing.results import TestRun
 
 REPORT_VERSION = 1
+_COUNTS = "passed total skipped network_cases sandbox fs_isolated exec_audit error"
 
-Json = dict[str, Any]
+FINDINGS = array(FINDING)
+CHANGE = record(
+    Change,
+    key("direction", one_of("widened", "narrowed", "changed")),
+    key("kind", TEXT),
+    key("message", TEXT),
+    inline("place", PLACE),
+)
+_LEVEL = Form({"enum": [level.value for level in Level]}, attrgetter("value"), Level)
+_MIN_LEVEL = Form({"enum": ["L1", "L2", "L3"]}, attrgetter("name"), Level.named)
+_DECISION = one_of("allow", "ask", "deny")
+_ENTRY_DECISION = record(
+    EntryDecision,
+    key("decision", _DECISION),
+    key("reason", TEXT),
+    *(key(name, nullable(TEXT), is_required=False) for name in ("rule", "effect", "entry")),
+    key_if_set("when", TEXT),
+    key_if_set("at", PLACE, "place"),
+    key_if_set("rule_at", PLACE, "rule_place"),
+)
+_CAPABILITY_OUTCOME = record(
+    CapabilityOutcome,
+    key("capability", TEXT),
+    key("decision", _DECISION),
+    key("decision_worst_case", _DECISION),
+)
+DECISIONS = record(
+    Decisions,
+    derived("decision", _DECISION, attrgetter("cause.decision")),
+    derived("decision_worst_case", _DECISION, attrgetter("worst_cause.decision")),
+    key("cause", _ENTRY_DECISION),
+    key("worst_case_cause", _ENTRY_DECISION, "worst_cause"),
+    key("capabilities", array(_CAPABILITY_OUTCOME)),
+    key("entries", array(_ENTRY_DECISION), "rulings"),
+)
+_DECLARED_EFFECT = record(
+    DeclaredEffect,
+    key("effect", EFFECT),
+    key("level", one_of("none", "scoped", "any")),
+    key("scope", TEXTS),
+)
+_ATTESTATION = record(Attestation, key("key", TEXT), key("role", TEXT), key("trusted", FLAG))
+_SKILL = record(
+    SkillResult,
+    key("path", TEXT),
+    key("name", TEXT),
+    key("ok", FLAG, "is_ok"),
+    key("level", _LEVEL),
+    key("reason", TEXT),
+    key("next_step", TEXT),
+    key("file", Form(TEXT.schema, attrgetter("file"), Place), "place"),
+    key("permissions", keyed_by("effect", EFFECT, _DECLARED_EFFECT), "grants"),
+    key("attestations", array(_ATTESTATION)),
+    key("declares", Form({"type": ["object", "null"]})),
+    key("policy", nullable(DECISIONS), "decisions", is_required=False),
+    key("fail_on_widen", FLAG, "is_widening_fatal", is_required=False),
+    key("machine_fault", FLAG, "is_machine_at_fault", is_required=False),
+    key("changes", array(CHANGE)),
+    key("findings", FINDINGS),
+    key("tests", nullable(TESTS)),
+)
+_SHARD_NUMBER = INTEGER._replace(schema={"type": "integer", "minimum": 1, "maximum": MAX_SHARDS})
+_SHARD = record(
+    Shard, key("number", _SHARD_NUMBER), key("total", _SHARD_NUMBER), key("selection", TEXT)
+)
+_RELEASE = record(Release, *(key(name, TEXT) for name in Release._fields))
+_POLICY_FILE = record(
+    PolicyFile,
+    key("file", TEXT),
+    key("sha256", TEXT, "digest"),
+    key("errors", array(PROBLEM)),
+    key("warnings", array(PROBLEM)),
+)
+REPORT = record(
+    lambda widens, **fields: Report(**fields, is_compared=widens is not None),
+    derived("report_version", one_of(REPORT_VERSION), lambda _: REPORT_VERSION),
+    derived("ok", FLAG, attrgetter("is_ok")),
+    derived("level", _LEVEL, attrgetter("level")),
+    key("min_level", nullable(_MIN_LEVEL)),
+    key("errors", TEXTS),
+    key("notes", TEXTS),
+    key("shard", nullable(_SHARD)),
+    key("widened", nullable(FLAG), "widens"),
+    key("release", nullable(_RELEASE), is_required=False),
+    key("policy", nullable(_POLICY_FILE), is_required=False),
+    key("skills", array(_SKILL)),
+)
+REPORT_SCHEMA = {
+    "$schema": "https://json-schema.org/draft/2020-12/schema",
+    "title": f"The report of `skillpact check`, version {REPORT_VERSION}. Objects may gain keys.",
+    **REPORT.schema,
+    "required": ["report_version", "ok", "level", *REPORT.schema["required"]],
+}
 
 
-def check_json(report: "Report") -> Json:
-    from skillpact.report.decisions import policy_file_json
-
-    return {
-        "report_version": REPORT_VERSION,
-        "ok": report.is_ok,
-        "level": report.level.value,
-        "min_level": report.min_level.name if report.min_level else None,
-        "errors": report.errors,
-        "notes": report.notes,
-        "shard": report.shard._asdict() if report.shard else None,
-        "widened": report.widens,
-        "release": report.release._asdict() if report.release else None,
-        "policy": policy_file_json(report.policy) if report.policy else None,
-        "skills": [_skill(skill) for skill in report.skills],
-    }
-
-
-def validate_json(findings: tuple[Finding, ...]) -> Json:
-    errors = sum(finding.is_error for finding in findings)
-    return {
-        "ok": not errors,
-        "errors": errors,
-        "warnings": len(findings) - errors,
-        "findings": [finding_json(finding) for finding in findings],
-    }
-
-
-def finding_json(finding: Finding) -> Json:
-    return {
-        "level": finding.severity,
-        "code": finding.code,
-        "message": finding.problem.text,
-        "where": finding.where,
-        **place_json(finding.problem.place),
-    }
-
-
-def change_json(change: "Change") -> Json:
-    return {**_without(change._asdict(), "place"), **place_json(change.place)}
-
-
-def tests_json(tests: "TestRun") -> Json:
-    writes = dict.fromkeys(
-        v.target for c in tests.cases for v in c.violations if v.effect == "write"
-    )
-    inside = ("$SKILL_DIR", "$WORKDIR")
-    return {
-        "ok": tests.is_ok,
-        "requirements": [_requirement(each) for each in tests.requirements],
-        "cases": [_case(case, tests.is_confined) for case in tests.cases],
-        "sandbox": "bwrap" if tests.is_confined else "none",
-        "exec_audit": "strace" if tests.is_traced else "none",
-        "network_egress": "allowlist" if tests.is_confined else "open",
-        "fs_isolated": tests.is_confined,
-        "network_isolated": tests.is_confined and any(not c.uses_network for c in tests.passed),
-        "skill_dir_writes": [
-            w.removeprefix("$SKILL_DIR/") for w in writes if w.startswith(inside[0])
-        ],
-        "outside_writes": [write for write in writes if not write.startswith(inside)],
-        "network_cases": sum(case.uses_network for case in tests.cases),
-        "passed": len(tests.passed),
-        "skipped": len(tests.skipped),
-        "total": len(tests.cases),
-        "audit_fault": tests.audit_fault,
-        "effects": {row.effect: _without(row._asdict(), "effect") for row in tests.effects},
-        **(
-            {"error": tests.error.text, "error_at": place_json(tests.error.place)}
-            if tests.error
-            else {}
-        ),
-    }
-
-
-def conformance_json(skill: "SkillResult") -> Json:
-    tests = tests_json(skill.tests) if skill.tests else None
-    counts = (
-        "passed",
-        "total",
-        "skipped",
-        "network_cases",
-        "sandbox",
-        "fs_isolated",
-        "exec_audit",
-        "error",
-    )
+def conformance_json(skill: SkillResult) -> Json:
+    tests = TESTS.write(skill.tests or TestRun()) if skill.tests or skill.level.rank else None
     requirements = skill.tests.requirements if skill.tests else ()
     when_present = {
         "declares": skill.declares if skill.level.rank else None,
@@ -116,80 +156,12 @@ def conformance_json(skill: "SkillResult") -> Json:
         "level": skill.level.value,
         "validate_errors": len(skill.errors),
         "warnings": len(skill.warnings),
-        "tests": tests and {key: tests[key] for key in counts if key in tests},
+        "tests": tests and {key: tests[key] for key in _COUNTS.split() if key in tests},
         **(
             {"attestations": [a._asdict() for a in skill.attestations]}
             if skill.level.rank > 1
             else {}
         ),
         **{key: value for key, value in when_present.items() if value},
-        "findings": [finding_json(finding) for finding in skill.findings],
+        "findings": FINDINGS.write(skill.findings),
     }
-
-
-def _skill(skill: "SkillResult") -> Json:
-    from skillpact.report.decisions import decisions_json
-
-    return {
-        "path": skill.path,
-        "name": skill.name,
-        "ok": skill.is_ok,
-        "level": skill.level.value,
-        "reason": skill.reason,
-        "next_step": skill.next_step,
-        "file": skill.place.file,
-        "permissions": {g.effect: {"level": g.level, "scope": g.scope} for g in skill.grants},
-        "attestations": [attestation._asdict() for attestation in skill.attestations],
-        "declares": skill.declares,
-        "policy": decisions_json(skill.decisions) if skill.decisions else None,
-        "fail_on_widen": skill.is_widening_fatal,
-        "changes": [change_json(change) for change in skill.changes],
-        "findings": [finding_json(finding) for finding in skill.findings],
-        "tests": tests_json(skill.tests) if skill.tests else None,
-    }
-
-
-def _requirement(requirement: "Requirement") -> Json:
-    unmet = {"reason": requirement.reason, "fix": requirement.fix} if requirement.reason else {}
-    return {
-        "name": requirement.name,
-        "kind": requirement.kind,
-        "ok": requirement.is_met,
-        **requirement.details,
-        **unmet,
-        **place_json(requirement.place),
-    }
-
-
-def _case(case: "CaseResult", is_confined: bool) -> Json:
-    return {
-        "id": case.id,
-        "capability": case.capability,
-        "ok": not case.failures,
-        **({"skipped": True, "skip_reason": case.skip_reason} if case.skip_reason else {}),
-        "failures": [failure.text for failure in case.failures],
-        "failures_at": [place_json(failure.place) for failure in case.failures],
-        "exec_undeclared": sorted(v.target for v in case.violations if v.effect == "exec"),
-        "violations": [
-            {**_without(v._asdict(), "problem"), **place_json(v.problem.place)}
-            for v in case.violations
-        ],
-        "seconds": round(case.seconds, 2),
-        "network_sandboxed": is_confined and not case.skip_reason and not case.uses_network,
-        "stdout_tail": case.stdout_tail,
-        "stderr_tail": case.stderr_tail,
-        **case.details,
-        **place_json(case.place),
-    }
-
-
-def place_json(place: Place) -> Json:
-    return {"file": place.file, "line": place.line, "column": place.column}
-
-
-def read_place(data: Json) -> Place:
-    return Place(data["file"], int(data["line"]), int(data["column"]))
-
-
-def _without(members: Json, key: str) -> Json:
-    return {name: value for name, value in members.items() if name != key}

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Sequence
 
 from skillpact.report.safe_text import one_line
-from skillpact.wording import clip
+from skillpact.support.wording import clip
 
 _MARKUP = re.compile(
     r"[\\`*\[\]<>|~&#]|(?<![^\W_])_|_(?![^\W_])"

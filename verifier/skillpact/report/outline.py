@@ -5,12 +5,12 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Literal, NamedTuple
 
-from skillpact.conformance.results import CaseResult, TestRun
 from skillpact.gate.results import PolicyFile, Release, Report, SkillResult
 from skillpact.report.decisions import denials
 from skillpact.rules.catalogue import Finding
 from skillpact.skill.source import Problem
-from skillpact.wording import count
+from skillpact.support.wording import count
+from skillpact.testing.results import CaseResult, TestRun
 
 _EFFECT_COLUMNS = ("Effect", "Declared", "Observed", "Undeclared", "Never exercised")
 UNOBSERVABLE = "cannot be observed"
@@ -18,7 +18,7 @@ UNOBSERVABLE = "cannot be observed"
 Severity = Literal["error", "warning"]
 
 
-class Diagnostic(NamedTuple):
+class ReportItem(NamedTuple):
     severity: Severity
     rule: str  # a finding's code, or one of the outcomes that SARIF needs a rule for
     label: str
@@ -35,32 +35,32 @@ class EffectRow(NamedTuple):
     unexercised: tuple[str, ...] = ()
 
 
-def diagnostics(skill: SkillResult) -> list[Diagnostic]:
+def diagnostics(skill: SkillResult) -> list[ReportItem]:
     """Worst first."""
     errors, warnings = (map(of_finding, each) for each in (skill.errors, skill.warnings))
     denied = denials(skill.decisions) if skill.decisions else ()
     return [
         *errors,
-        *(Diagnostic("error", "POLICY_DENIED", "policy", problem) for problem in denied),
+        *(ReportItem("error", "POLICY_DENIED", "policy", problem) for problem in denied),
         *(of_tests(skill.tests) if skill.tests else ()),
         *warnings,
     ]
 
 
-def of_policy(report: Report) -> list[Diagnostic]:
+def of_policy(report: Report) -> list[ReportItem]:
     """The mistakes in the policy itself."""
     _, _, errors, warnings = report.policy or PolicyFile("")
     return [
-        *(Diagnostic("error", "POLICY_MISTAKE", "policy", problem) for problem in errors),
-        *(Diagnostic("warning", "POLICY_MISTAKE", "policy", problem) for problem in warnings),
+        *(ReportItem("error", "POLICY_MISTAKE", "policy", problem) for problem in errors),
+        *(ReportItem("warning", "POLICY_MISTAKE", "policy", problem) for problem in warnings),
     ]
 
 
-def with_verdict(skill: SkillResult) -> list[Diagnostic]:
+def with_verdict(skill: SkillResult) -> list[ReportItem]:
     """For reports that are only a list: widenings join it, and a failing skill has an error."""
     severity: Severity = "error" if skill.is_widening_fatal else "warning"
     widenings = [
-        Diagnostic(
+        ReportItem(
             severity, "PERMISSION_WIDENED", "widened", Problem(change.message, "", change.place)
         )
         for change in skill.changes
@@ -71,24 +71,24 @@ def with_verdict(skill: SkillResult) -> list[Diagnostic]:
         return [each._replace(severity="warning") for each in found]
     if not any(each.severity == "error" for each in found):
         verdict = Problem(skill.reason, skill.next_step, skill.place)
-        found.insert(0, Diagnostic("error", "BELOW_THE_BAR", skill.name, verdict))
+        found.insert(0, ReportItem("error", "BELOW_THE_BAR", skill.name, verdict))
     return found
 
 
-def of_finding(finding: Finding) -> Diagnostic:
+def of_finding(finding: Finding) -> ReportItem:
     severity: Severity = "error" if finding.is_error else "warning"
-    return Diagnostic(severity, finding.code, finding.code, finding.problem)
+    return ReportItem(severity, finding.code, finding.code, finding.problem)
 
 
-def of_tests(tests: TestRun) -> Iterator[Diagnostic]:
+def of_tests(tests: TestRun) -> Iterator[ReportItem]:
     for requirement in tests.unmet:
-        yield Diagnostic("error", "REQUIREMENT_UNMET", "requirement", requirement.problem)
+        yield ReportItem("error", "REQUIREMENT_UNMET", "requirement", requirement.problem)
     if tests.error and not tests.unmet:
-        yield Diagnostic("error", "TESTS_NOT_RUN", "tests", tests.error)
+        yield ReportItem("error", "TESTS_NOT_RUN", "tests", tests.error)
     for case in tests.failed:
         for number, failure in enumerate(case.failures, 1):
             last = case if number == len(case.failures) else None
-            yield Diagnostic("error", "CASE_FAILED", f"case {case.id}", failure, last)
+            yield ReportItem("error", "CASE_FAILED", f"case {case.id}", failure, last)
 
 
 def from_root(file: str, root: Path) -> str:

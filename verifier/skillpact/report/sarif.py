@@ -9,10 +9,10 @@ from urllib.parse import quote
 from skillpact import __version__
 from skillpact.gate.results import Report
 from skillpact.report import outline
-from skillpact.report.json_report import Json
-from skillpact.report.outline import Diagnostic
+from skillpact.report.json_forms import Json
+from skillpact.report.outline import ReportItem
 from skillpact.rules.catalogue import OUTCOMES, RULES, Rule
-from skillpact.wording import clip
+from skillpact.support.wording import clip
 
 _MAX_RESULTS = 5000  # GitHub shows no more, and refuses five times as many
 
@@ -57,7 +57,7 @@ def sarif(report: Report, root: Path) -> Json:
 def _rule(rule: str) -> Json:
     unknown = Rule(rule, "It is of a later version than this.")
     known = (RULES | OUTCOMES).get(rule, unknown)
-    meaning, advice = known.meaning, f"{known.meaning} {known.cure}"
+    meaning, advice = known.meaning, f"{known.meaning} {known.fix}"
     return {
         "id": rule,
         "shortDescription": {"text": meaning},
@@ -66,7 +66,7 @@ def _rule(rule: str) -> Json:
     }
 
 
-def _result(diagnostic: Diagnostic, rule_index: int, root: Path, seen: Counter[str]) -> Json:
+def _result(diagnostic: ReportItem, rule_index: int, root: Path, seen: Counter[str]) -> Json:
     place = diagnostic.problem.place
     file = outline.from_root(place.file, root)
     # Neither lines nor indexes go in, so that an alert outlives edits around it.

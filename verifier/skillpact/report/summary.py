@@ -6,9 +6,9 @@ from collections.abc import Iterable, Iterator, Sequence
 from skillpact.gate.results import Decisions, Level, Report, SkillResult
 from skillpact.report import decisions, outline
 from skillpact.report.markdown import block, code, prose, table
-from skillpact.report.outline import Diagnostic
+from skillpact.report.outline import ReportItem
 from skillpact.skill.source import Place
-from skillpact.wording import count
+from skillpact.support.wording import count
 
 MAX_BYTES = 1_000_000  # GitHub drops the whole summary at 1 MiB
 
@@ -188,7 +188,7 @@ def _decisions(decided: Decisions) -> Iterator[str]:
         yield f"_And {len(rulings) - len(rows):,} more, in the JSON report._"
 
 
-def _diagnostic(diagnostic: Diagnostic) -> Iterator[str]:
+def _diagnostic(diagnostic: ReportItem) -> Iterator[str]:
     severity, _, label, problem, case = diagnostic
     mark = _mark(False) if severity == "error" else "⚠️"
     fix = f"<br>↳ {prose(problem.fix)}" if problem.fix else ""

@@ -7,7 +7,7 @@ from skillpact.diff.change import Change
 from skillpact.gate.results import Report, SkillResult
 from skillpact.report import decisions, outline
 from skillpact.report.terminal import Cell, Terminal, verdict_cell
-from skillpact.wording import clip
+from skillpact.support.wording import clip
 
 _MAX_LIST = 6
 _CELL_WIDTH = 44

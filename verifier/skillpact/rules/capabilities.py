@@ -2,24 +2,24 @@
 
 from collections.abc import Iterator
 
-from skillpact.rules.catalogue import Flaw
 from skillpact.skill.contract import Contract
 from skillpact.skill.loader import Skill
+from skillpact.skill.source import CodedProblem
 from skillpact.skill.user_schema import schema_fault
-from skillpact.wording import show, suggest
+from skillpact.support.wording import show, suggest
 
 
-def check_ids_are_unique(skill: Skill, contract: Contract) -> Iterator[Flaw]:
+def check_ids_are_unique(skill: Skill, contract: Contract) -> Iterator[CodedProblem]:
     seen = set()
     for capability in contract.capabilities:
         if capability.id and capability.id in seen:
             message = f"An earlier capability already has the id {show(capability.id)}."
             problem = contract.problem((*capability.at, "id"), message, "Give each its own id.")
-            yield Flaw("DUP_CAPABILITY", problem)
+            yield CodedProblem("DUP_CAPABILITY", problem)
         seen.add(capability.id)
 
 
-def check_effects_are_permitted(skill: Skill, contract: Contract) -> Iterator[Flaw]:
+def check_effects_are_permitted(skill: Skill, contract: Contract) -> Iterator[CodedProblem]:
     for capability in contract.capabilities:
         listed = [(e, (*capability.at, "effects", n)) for n, e in enumerate(capability.effects)]
         conditional = [(c.effect, (*c.at, "effect")) for c in capability.conditional_effects]
@@ -27,10 +27,10 @@ def check_effects_are_permitted(skill: Skill, contract: Contract) -> Iterator[Fl
             if contract.permissions[effect].level == "none":
                 message = f'{show(capability.id)} has the effect {effect}, whose level is "none".'
                 fix = f'Give permissions.{effect} the level "scoped" and a scope, or remove this.'
-                yield Flaw("UNDECLARED_EFFECT", contract.problem(at, message, fix))
+                yield CodedProblem("UNDECLARED_EFFECT", contract.problem(at, message, fix))
 
 
-def check_destructive(skill: Skill, contract: Contract) -> Iterator[Flaw]:
+def check_destructive(skill: Skill, contract: Contract) -> Iterator[CodedProblem]:
     for capability in contract.capabilities:
         can_destroy = {"write", "send", "spend"} & set(capability.effects)
         is_known = contract.is_sound(*capability.at, "effects")
@@ -38,19 +38,19 @@ def check_destructive(skill: Skill, contract: Contract) -> Iterator[Flaw]:
             message = f"{show(capability.id)} is destructive, but does not write, send or spend."
             fix = 'List the effect through which it destroys, or remove "destructive".'
             problem = contract.problem((*capability.at, "destructive"), message, fix)
-            yield Flaw("DESTRUCTIVE_NO_EFFECT", problem)
+            yield CodedProblem("DESTRUCTIVE_NO_EFFECT", problem)
 
 
-def check_schemas(skill: Skill, contract: Contract) -> Iterator[Flaw]:
+def check_schemas(skill: Skill, contract: Contract) -> Iterator[CodedProblem]:
     for capability in contract.capabilities:
         for key, schema in (("inputs", capability.inputs), ("outputs", capability.outputs)):
             if schema and (fault := schema_fault(schema)):
                 message = f'"{key}" is not a JSON Schema (2020-12): {fault.message}.'
                 problem = contract.problem((*capability.at, key, *fault.at), message, fault.fix)
-                yield Flaw("BAD_SUBSCHEMA", problem)
+                yield CodedProblem("BAD_SUBSCHEMA", problem)
 
 
-def check_requirements_exist(skill: Skill, contract: Contract) -> Iterator[Flaw]:
+def check_requirements_exist(skill: Skill, contract: Contract) -> Iterator[CodedProblem]:
     if not _programs_are_sound(contract, "name"):
         return
     names = {program.name for program in contract.requirements.programs}
@@ -60,10 +60,10 @@ def check_requirements_exist(skill: Skill, contract: Contract) -> Iterator[Flaw]
                 message = f"{show(name)} is not among the required binaries or runtimes."
                 fix = suggest(name, names, f"Add {show({'name': name})} to requirements.binaries.")
                 problem = contract.problem((*capability.at, "requires", index), message, fix)
-                yield Flaw("UNKNOWN_REQUIREMENT", problem)
+                yield CodedProblem("UNKNOWN_REQUIREMENT", problem)
 
 
-def check_feature_kinds(skill: Skill, contract: Contract) -> Iterator[Flaw]:
+def check_feature_kinds(skill: Skill, contract: Contract) -> Iterator[CodedProblem]:
     if not all(_programs_are_sound(contract, key) for key in ("name", "features_check")):
         return
     kinds = {kind for program in contract.requirements.programs for kind in program.features_check}
@@ -77,10 +77,10 @@ def check_feature_kinds(skill: Skill, contract: Contract) -> Iterator[Flaw]:
                     message = f"No required program says how to list the kind {show(kind)}."
                     fix = suggest(kind, kinds, 'Add that kind to a program\'s "features_check".')
                     problem = contract.problem((*capability.at, key, index), message, fix)
-                    yield Flaw("UNKNOWN_FEATURE_KIND", problem)
+                    yield CodedProblem("UNKNOWN_FEATURE_KIND", problem)
 
 
-def check_entries(skill: Skill, contract: Contract) -> Iterator[Flaw]:
+def check_entries(skill: Skill, contract: Contract) -> Iterator[CodedProblem]:
     for capability in contract.capabilities:
         for index, word in enumerate(capability.cli):
             path = word.removeprefix("$SKILL_DIR/")
@@ -88,13 +88,13 @@ def check_entries(skill: Skill, contract: Contract) -> Iterator[Flaw]:
                 fix = suggest(path, skill.files.entries, "Add the file, or correct the path.")
                 at = (*capability.at, "entry", "cli", index)
                 problem = contract.problem(at, f"{show(path)} is not in the skill.", fix)
-                yield Flaw("ENTRY_MISSING", problem)
+                yield CodedProblem("ENTRY_MISSING", problem)
         has_entry = capability.cli or capability.mcp_tool or capability.doc
         is_known = contract.is_sound(*capability.at, "entry") and contract.is_sound("kind")
         if contract.kind == "tool" and capability.effects and is_known and not has_entry:
             message = f"{show(capability.id)} has effects, but nothing says how it is called."
             fix = 'Add an "entry" with "cli", "mcp_tool" or "doc".'
-            yield Flaw("NO_ENTRY", contract.problem((*capability.at, "id"), message, fix))
+            yield CodedProblem("NO_ENTRY", contract.problem((*capability.at, "id"), message, fix))
 
 
 CHECKS = (

@@ -3,17 +3,17 @@
 from typing import Literal, NamedTuple
 
 from skillpact.skill.contract import VERSIONS
-from skillpact.skill.source import Problem
+from skillpact.skill.source import CodedProblem, Problem
 
 Severity = Literal["error", "warn"]
 
 
 class Rule(NamedTuple):
     meaning: str
-    cure: str
+    fix: str
     error_from: str | None = VERSIONS[0]  # the first contract version at which it is an error
     where_depth: int | None = None  # how many steps of the pointer the finding's `where` keeps
-    is_about_sealing: bool = False  # hashing and signing again would cure it
+    is_about_signing: bool = False  # hashing and signing again would cure it
 
     @property
     def severity(self) -> str:
@@ -22,12 +22,12 @@ class Rule(NamedTuple):
         return "error" if self.error_from == VERSIONS[0] else f"error from {self.error_from}"
 
 
-def _warning(meaning: str, cure: str, where_depth: int | None = None) -> Rule:
-    return Rule(meaning, cure, None, where_depth)
+def _warning(meaning: str, fix: str, where_depth: int | None = None) -> Rule:
+    return Rule(meaning, fix, None, where_depth)
 
 
-def _sealing(meaning: str, cure: str, error_from: str = VERSIONS[0]) -> Rule:
-    return Rule(meaning, cure, error_from, 2, is_about_sealing=True)
+def _signing(meaning: str, fix: str, error_from: str = VERSIONS[0]) -> Rule:
+    return Rule(meaning, fix, error_from, 2, is_about_signing=True)
 
 
 RULES = {
@@ -149,7 +149,7 @@ RULES = {
         "`x.runtime` is malformed or contradicts itself.",
         "Correct the value that the message names.",
     ),
-    "INTEGRITY_EMPTY": _sealing(
+    "INTEGRITY_EMPTY": _signing(
         "`integrity.files` does not list `SKILL.md`.", "Run `skillpact hash`."
     ),
     "INTEGRITY_PATH": Rule(
@@ -157,15 +157,15 @@ RULES = {
         "Use regular files at plain paths.",
         where_depth=2,
     ),
-    "INTEGRITY_MISSING": _sealing("A listed file is gone.", "Restore it, or hash and sign again."),
-    "INTEGRITY_MISMATCH": _sealing(
+    "INTEGRITY_MISSING": _signing("A listed file is gone.", "Restore it, or hash and sign again."),
+    "INTEGRITY_MISMATCH": _signing(
         "A listed file has changed.", "Restore it, or hash and sign again."
     ),
-    "INTEGRITY_UNLISTED": _sealing(
+    "INTEGRITY_UNLISTED": _signing(
         "A file is not listed.", "Remove or exclude it, or hash and sign again.", "0.8"
     ),
-    "DUP_SIGNATURE": _sealing("One signer appears twice.", "Remove one entry."),
-    "SIGNATURE_INVALID": _sealing(
+    "DUP_SIGNATURE": _signing("One signer appears twice.", "Remove one entry."),
+    "SIGNATURE_INVALID": _signing(
         "A signature does not hold.", "Restore the contract, or hash and sign again."
     ),
     "SIGSTORE_UNVERIFIED": _warning(
@@ -304,23 +304,12 @@ class Finding(NamedTuple):
         return self.severity == "error"
 
 
-class Flaw(NamedTuple):
-    """What a check yields. It becomes a finding once the contract's version is known."""
-
-    code: str
-    problem: Problem
-    error_from: str | None = None  # for a trigger that is milder than its code
-
-    def at_version(self, version: str) -> Finding:
-        rule, place = RULES[self.code], self.problem.place
-        error_from = self.error_from or rule.error_from
-        is_error = error_from is not None and VERSIONS.index(version) >= VERSIONS.index(error_from)
-        where = place.pointer or ("SKILL.md" if place.file.lower().endswith("skill.md") else "")
-        if rule.where_depth:
-            where = "/".join(where.split("/")[: rule.where_depth + 1])
-        return Finding("error" if is_error else "warn", self.code, self.problem, where)
-
-
-def warning(code: str, problem: Problem) -> Finding:
-    """For a code that is a warning at every version."""
-    return Flaw(code, problem).at_version(VERSIONS[-1])
+def as_finding(coded: CodedProblem, version: str = VERSIONS[-1]) -> Finding:
+    """Gives a problem the severity that its code has in a contract of this version."""
+    rule, place = RULES[coded.code], coded.problem.place
+    error_from = coded.error_from or rule.error_from
+    is_error = error_from is not None and VERSIONS.index(version) >= VERSIONS.index(error_from)
+    where = place.pointer or ("SKILL.md" if place.file.lower().endswith("skill.md") else "")
+    if rule.where_depth:
+        where = "/".join(where.split("/")[: rule.where_depth + 1])
+    return Finding("error" if is_error else "warn", coded.code, coded.problem, where)

@@ -4,21 +4,20 @@ import os
 from collections.abc import Iterator
 from typing import Any
 
-from skillpact.rules.catalogue import Flaw
 from skillpact.skill import contract as contract_model
 from skillpact.skill import skill_md
 from skillpact.skill.contract import Contract
 from skillpact.skill.contract_reader import UnsupportedVersion
 from skillpact.skill.loader import Skill
 from skillpact.skill.skill_md import SkillMd
-from skillpact.skill.source import Place, Problem, Source, Unreadable
+from skillpact.skill.source import CodedProblem, Place, Problem, Source, Unreadable
 from skillpact.skill.strict_json import Pointer
-from skillpact.wording import count, nearest, show
+from skillpact.support.wording import count, nearest, show
 
 
-def check_skill_md_is_readable(skill: Skill) -> Iterator[Flaw]:
+def check_skill_md_is_readable(skill: Skill) -> Iterator[CodedProblem]:
     if isinstance(skill.skill_md, Unreadable):
-        yield Flaw("FRONTMATTER_MISSING", skill.skill_md.problem)
+        yield CodedProblem("FRONTMATTER_MISSING", skill.skill_md.problem)
     elif skill.skill_md:
         yield from _check_bom(skill.skill_md.source)
     elif misnamed := [name for name in _names_in(skill) if name.lower() == "skill.md"]:
@@ -26,7 +25,9 @@ def check_skill_md_is_readable(skill: Skill) -> Iterator[Flaw]:
         fix = f"Run `git mv {misnamed[0]} SKILL.md` to rename it."
         if misnamed[0] == skill_md.FILE_NAME:
             message, fix = "SKILL.md is a link that leads nowhere.", "Replace it with the file."
-        yield Flaw("SKILL_MD_MISSING", Problem(message, fix, Place(skill.shown(misnamed[0]))))
+        yield CodedProblem(
+            "SKILL_MD_MISSING", Problem(message, fix, Place(skill.shown(misnamed[0])))
+        )
     else:
         from skillpact.skill.discovery import is_archive
 
@@ -35,14 +36,14 @@ def check_skill_md_is_readable(skill: Skill) -> Iterator[Flaw]:
         if is_archive(skill.path):
             fix = "Unpack it, or give it to `skillpact check`, which takes archives."
         place = Place(skill.shown(skill_md.FILE_NAME))
-        yield Flaw("SKILL_MD_MISSING", Problem(f"{show(skill.path)} {has}.", fix, place))
+        yield CodedProblem("SKILL_MD_MISSING", Problem(f"{show(skill.path)} {has}.", fix, place))
 
 
-def check_contract_is_readable(skill: Skill) -> Iterator[Flaw]:
-    if isinstance(skill.contract, UnsupportedVersion):
-        yield Flaw("CONTRACT_VERSION_UNSUPPORTED", skill.contract.problem)
-    elif isinstance(skill.contract, Unreadable):
-        yield Flaw("CONTRACT_JSON", skill.contract.problem)
+def check_contract_is_readable(skill: Skill) -> Iterator[CodedProblem]:
+    if error := skill.unreadable_contract:
+        is_unsupported = isinstance(error, UnsupportedVersion)
+        code = "CONTRACT_VERSION_UNSUPPORTED" if is_unsupported else "CONTRACT_JSON"
+        yield CodedProblem(code, error.problem)
     elif skill.contract:
         yield from _check_bom(skill.contract.document.source)
     else:
@@ -50,7 +51,7 @@ def check_contract_is_readable(skill: Skill) -> Iterator[Flaw]:
         fix = "Draft one with `skillpact init`, or admit the skill with `allow-uncontracted`."
         if skill.contract_inside != contract_model.FILE_NAME or not skill.folder.is_dir():
             fix = "Correct its path."
-        yield Flaw(
+        yield CodedProblem(
             "CONTRACT_MISSING",
             Problem(
                 f"The contract {show(skill.contract_path)} does not exist.",
@@ -65,20 +66,20 @@ def misnamed_contract(skill: Skill) -> str | None:
     return nearest(os.path.basename(skill.contract_path), json_files) if json_files else None
 
 
-def check_schema(skill: Skill, contract: Contract) -> Iterator[Flaw]:
-    for violation in contract.violations:
-        yield Flaw("SCHEMA", violation.problem)
+def check_schema(skill: Skill, contract: Contract) -> Iterator[CodedProblem]:
+    for each in contract.schema_problems:
+        yield CodedProblem("SCHEMA", each.problem)
 
 
-def check_names_agree(skill: Skill, contract: Contract) -> Iterator[Flaw]:
+def check_names_agree(skill: Skill, contract: Contract) -> Iterator[CodedProblem]:
     name = skill.skill_md.get("name") if isinstance(skill.skill_md, SkillMd) else None
     if isinstance(name, str) and contract.name and contract.name != name:
         message = f"The contract is for {show(contract.name)}, but SKILL.md says {show(name)}."
         fix = "Use the same name in both."
-        yield Flaw("NAME_MISMATCH", contract.problem(("skill", "name"), message, fix))
+        yield CodedProblem("NAME_MISMATCH", contract.problem(("skill", "name"), message, fix))
 
 
-def check_draft_is_confirmed(skill: Skill, contract: Contract) -> Iterator[Flaw]:
+def check_draft_is_confirmed(skill: Skill, contract: Contract) -> Iterator[CodedProblem]:
     data, text = contract.document.data, contract.document.source.text
     markers: list[Pointer] = []
     if "TODO(" in text or "\\u00" in text:
@@ -90,7 +91,7 @@ def check_draft_is_confirmed(skill: Skill, contract: Contract) -> Iterator[Flaw]
     if markers:
         message = f"This is a draft, with {count(len(markers), 'marker')} left."
         fix = 'Confirm each guess: replace every "TODO(…)", and empty the "uncertain" list.'
-        yield Flaw("UNCONFIRMED_DRAFT", contract.problem(markers[0], message, fix))
+        yield CodedProblem("UNCONFIRMED_DRAFT", contract.problem(markers[0], message, fix))
 
 
 CONTRACT_CHECKS = (check_schema, check_names_agree, check_draft_is_confirmed)
@@ -104,10 +105,12 @@ def _todo_markers(value: Any, at: Pointer) -> Iterator[Pointer]:
             yield from _todo_markers(member, (*at, step))
 
 
-def _check_bom(source: Source) -> Iterator[Flaw]:
+def _check_bom(source: Source) -> Iterator[CodedProblem]:
     if source.has_bom:
         message = "The file starts with a byte-order mark (BOM), which some tools cannot read."
-        yield Flaw("X_BOM", Problem(message, "Save it as UTF-8 without a BOM.", source.place(0)))
+        yield CodedProblem(
+            "X_BOM", Problem(message, "Save it as UTF-8 without a BOM.", source.place(0))
+        )
 
 
 def _names_in(skill: Skill) -> list[str]:

@@ -3,11 +3,10 @@
 import re
 from collections.abc import Iterator
 
-from skillpact.rules.catalogue import Flaw
 from skillpact.skill.loader import Skill
 from skillpact.skill.skill_md import SkillMd
-from skillpact.skill.source import Problem
-from skillpact.wording import nearest, show
+from skillpact.skill.source import CodedProblem, Problem
+from skillpact.support.wording import nearest, show
 
 NAME_PATTERN = re.compile(r"[a-z0-9]+(-[a-z0-9]+)*")
 MAX_NAME = 64
@@ -19,17 +18,17 @@ MAX_BODY_LINES = 500
 _METADATA_OWNERS = {"openclaw", "clawdbot", "clawdis", "moltbot", "hermes"}
 
 
-def check_name(skill: Skill, md: SkillMd) -> Iterator[Flaw]:
+def check_name(skill: Skill, md: SkillMd) -> Iterator[CodedProblem]:
     name, place = md.get("name"), md.place
     if problem := _not_text(md, "name"):
-        yield Flaw("FM_NAME", problem)
+        yield CodedProblem("FM_NAME", problem)
     elif len(name) > MAX_NAME:
         message = f"The name has {len(name):,} characters."
-        yield Flaw("FM_NAME", Problem(message, f"Shorten it to {MAX_NAME}.", place("name")))
+        yield CodedProblem("FM_NAME", Problem(message, f"Shorten it to {MAX_NAME}.", place("name")))
     elif not NAME_PATTERN.fullmatch(name):
         example = "-".join(re.findall(r"[a-z0-9]+", name.lower())) or "my-skill"
         message = f"The name {show(name)} is not lower-case words joined by single hyphens."
-        yield Flaw("FM_NAME", Problem(message, f"Write {show(example)}.", place("name")))
+        yield CodedProblem("FM_NAME", Problem(message, f"Write {show(example)}.", place("name")))
     elif name != skill.folder.name and skill.contract_inside:
         message = f"The name {show(name)} is not that of the directory, {show(skill.folder.name)}."
         fix = "Rename one of them."
@@ -38,21 +37,21 @@ def check_name(skill: Skill, md: SkillMd) -> Iterator[Flaw]:
                 f"Check the repository out under the skill's name: `git clone URL {name}`, or "
                 f"`path: {name}` for both actions/checkout and this step."
             )
-        yield Flaw("FM_NAME_DIR", Problem(message, fix, place("name")))
+        yield CodedProblem("FM_NAME_DIR", Problem(message, fix, place("name")))
 
 
-def check_description(skill: Skill, md: SkillMd) -> Iterator[Flaw]:
+def check_description(skill: Skill, md: SkillMd) -> Iterator[CodedProblem]:
     field = md.fields.get("description")
     if problem := _not_text(md, "description"):
-        yield Flaw("FM_DESCRIPTION", problem)
+        yield CodedProblem("FM_DESCRIPTION", problem)
     elif field and len(field.value) > MAX_DESCRIPTION:
         message = f"The description has {len(field.value)} characters, over {MAX_DESCRIPTION}."
         fix = "Shorten it, and move the detail into the body."
-        yield Flaw("FM_DESCRIPTION", Problem(message, fix, md.place("description")))
+        yield CodedProblem("FM_DESCRIPTION", Problem(message, fix, md.place("description")))
     if cut := cut_comment(md):
         message = f"YAML reads ` #` as a comment, so the description loses {show(cut[1], 60)}."
         fix = "Put the whole description in double quotes."
-        yield Flaw("X_FM_CUT", Problem(message, fix, md.source.place(*cut.span(1))))
+        yield CodedProblem("X_FM_CUT", Problem(message, fix, md.source.place(*cut.span(1))))
 
 
 def cut_comment(md: SkillMd) -> re.Match[str] | None:
@@ -61,35 +60,37 @@ def cut_comment(md: SkillMd) -> re.Match[str] | None:
     return comment.match(md.source.text, field.end) if field and field.is_plain else None
 
 
-def check_compatibility(skill: Skill, md: SkillMd) -> Iterator[Flaw]:
+def check_compatibility(skill: Skill, md: SkillMd) -> Iterator[CodedProblem]:
     if "compatibility" in md.fields and len(str(md.get("compatibility"))) > MAX_COMPATIBILITY:
         message = f"`compatibility` is over {MAX_COMPATIBILITY} characters."
-        yield Flaw("FM_COMPAT", Problem(message, "Shorten it.", md.place("compatibility")))
+        yield CodedProblem("FM_COMPAT", Problem(message, "Shorten it.", md.place("compatibility")))
 
 
-def check_body_length(skill: Skill, md: SkillMd) -> Iterator[Flaw]:
+def check_body_length(skill: Skill, md: SkillMd) -> Iterator[CodedProblem]:
     source = md.source
     if (lines := source.text.count("\n", md.body_start)) > MAX_BODY_LINES:
         first_extra = source.offset(source.place(md.body_start).line + MAX_BODY_LINES)
         message = f"The body has {lines:,} lines, and an agent loads all of them."
         fix = f"Keep it to {MAX_BODY_LINES}, and link to files that hold the rest."
-        yield Flaw("BODY_LONG", Problem(message, fix, source.place(first_extra)))
+        yield CodedProblem("BODY_LONG", Problem(message, fix, source.place(first_extra)))
 
 
-def check_portable_forms(skill: Skill, md: SkillMd) -> Iterator[Flaw]:
+def check_portable_forms(skill: Skill, md: SkillMd) -> Iterator[CodedProblem]:
     tools = md.get("allowed-tools")
     has_commas = isinstance(tools, str) and "," in re.sub(r"\([^()]*\)", "", tools)
     if has_commas or isinstance(tools, list):
         form = "has commas" if has_commas else "is a list"
         message = f"`allowed-tools` {form}, which not every harness reads."
         fix = "Write one string with spaces between the tools."
-        yield Flaw("X_FM_FORM", Problem(message, fix, md.place("allowed-tools")))
+        yield CodedProblem("X_FM_FORM", Problem(message, fix, md.place("allowed-tools")))
     if isinstance(md.get("argument-hint"), list | dict):
         message = "YAML reads the brackets of `argument-hint` as a list, not as text."
-        yield Flaw("X_FM_FORM", Problem(message, "Put it in quotes.", md.place("argument-hint")))
+        yield CodedProblem(
+            "X_FM_FORM", Problem(message, "Put it in quotes.", md.place("argument-hint"))
+        )
 
 
-def check_metadata(skill: Skill, md: SkillMd) -> Iterator[Flaw]:
+def check_metadata(skill: Skill, md: SkillMd) -> Iterator[CodedProblem]:
     metadata = md.get("metadata")
     for key, value in metadata.items() if isinstance(metadata, dict) else ():
         if isinstance(value, list | dict) and key not in _METADATA_OWNERS:
@@ -99,14 +100,16 @@ def check_metadata(skill: Skill, md: SkillMd) -> Iterator[Flaw]:
                 f"{show(key)} is nested, but strict harnesses take `metadata` as strings only."
             )
             place = md.source.place(start, start + len(str(key)))
-            yield Flaw("X_FM_FORM", Problem(message, "Write its value as one string.", place))
+            yield CodedProblem(
+                "X_FM_FORM", Problem(message, "Write its value as one string.", place)
+            )
             return
 
 
-def check_repeated_keys(skill: Skill, md: SkillMd) -> Iterator[Flaw]:
+def check_repeated_keys(skill: Skill, md: SkillMd) -> Iterator[CodedProblem]:
     for key, place in md.repeated_keys:
         message = f"The key {show(key)} appears twice. Some harnesses refuse that."
-        yield Flaw("X_FM_REPEATED_KEY", Problem(message, "Keep only one.", place))
+        yield CodedProblem("X_FM_REPEATED_KEY", Problem(message, "Keep only one.", place))
 
 
 CHECKS = (

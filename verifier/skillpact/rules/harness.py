@@ -3,22 +3,21 @@
 import os
 from collections.abc import Iterator
 
-from skillpact.rules.catalogue import Flaw
 from skillpact.skill.contract import Contract
 from skillpact.skill.harness_fields import HarnessFields, read_harness_fields
 from skillpact.skill.loader import Skill
 from skillpact.skill.skill_md import SkillMd
-from skillpact.skill.source import Problem
-from skillpact.wording import show
+from skillpact.skill.source import CodedProblem, Problem
+from skillpact.support.wording import show
 
 
-def check_harness_fields(skill: Skill, md: SkillMd) -> Iterator[Flaw]:
+def check_harness_fields(skill: Skill, md: SkillMd) -> Iterator[CodedProblem]:
     fields = read_harness_fields(md)
     for problem in fields.problems:
-        yield Flaw("X_FM_RUNNING", problem)
-    if isinstance(skill.contract, Contract) and not skill.contract.violations:
+        yield CodedProblem("X_FM_RUNNING", problem)
+    if skill.contract and not skill.contract.schema_problems:
         for problem in _disagreements(md, fields, skill.contract):
-            yield Flaw("X_DISAGREEMENT", problem)
+            yield CodedProblem("X_DISAGREEMENT", problem)
 
 
 def _disagreements(md: SkillMd, fields: HarnessFields, contract: Contract) -> Iterator[Problem]:

@@ -8,20 +8,19 @@ from functools import cache
 from pathlib import Path
 from urllib.parse import unquote
 
-from skillpact.rules.catalogue import Flaw
+from skillpact.skill.folder_names import with_skill_dir
 from skillpact.skill.loader import Skill
 from skillpact.skill.skill_md import SkillMd
-from skillpact.skill.source import Problem
-from skillpact.wording import show, suggest
+from skillpact.skill.source import CodedProblem, Problem
+from skillpact.support.wording import show, suggest
 
 _MAX_REPORTED = 50
 _MAX_CHARACTERS = 256 * 1024  # the parser would need minutes for the largest SKILL.md
 # Finds every link and more. The parser, which is slow, is asked only about broken ones.
 _POSSIBLE_LINK = re.compile(r"\](?:\(|:)[ \t]*(?:<([^<>\n]+)>|((?:[^\s()]++|\([^\s()]*+\))+))")
-_SKILL_FOLDER = re.compile(r"^(\{baseDir\}|\$\{?(CLAUDE_)?SKILL_DIR\}?)/")
 
 
-def check_links(skill: Skill, md: SkillMd) -> Iterator[Flaw]:
+def check_links(skill: Skill, md: SkillMd) -> Iterator[CodedProblem]:
     text = md.source.text
     if len(text) > (end := md.body_start + _MAX_CHARACTERS):
         text = text[: text.rfind("\n", 0, end) + 1]
@@ -44,7 +43,7 @@ def check_links(skill: Skill, md: SkillMd) -> Iterator[Flaw]:
             message = f"The linked file {show(path)} is missing."
             fix = suggest(step, beside, "Add the file, or remove the link.")
         place = md.source.place(*link.span(1 if link[1] else 2))
-        yield Flaw("X_LINK_BROKEN", Problem(message, fix, place))
+        yield CodedProblem("X_LINK_BROKEN", Problem(message, fix, place))
 
 
 def _names_in(folder: Path) -> set[str]:
@@ -53,7 +52,11 @@ def _names_in(folder: Path) -> set[str]:
 
 def _path_in_skill(target: str) -> str | None:
     """None for a URL, an anchor, a placeholder or a place outside the skill."""
-    path = unquote(re.split("[#?]", _SKILL_FOLDER.sub("./", target))[0].replace("\\_", "_"))
+    path = unquote(
+        re.split("[#?]", with_skill_dir(target).replace("$SKILL_DIR/", "./", 1))[0].replace(
+            "\\_", "_"
+        )
+    )
     is_placeholder = re.search(r"[{}<>$*…]|\.\.\.", path) or not re.search("[./]", path)
     if is_placeholder or re.match(r"[A-Za-z][\w+.-]*:|[/~]|www\.", path):
         return None

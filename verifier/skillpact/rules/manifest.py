@@ -4,27 +4,26 @@ import re
 from collections.abc import Iterator
 from itertools import islice
 
-from skillpact.rules.catalogue import Flaw
 from skillpact.rules.portable_schema import portability_faults
 from skillpact.skill.contract import Capability, Contract
 from skillpact.skill.inline_metadata import read_inline_metadata
 from skillpact.skill.loader import Skill
 from skillpact.skill.manifest import EFFECT_OF, ENGINES, Manifest, ManifestTool
 from skillpact.skill.skill_md import SkillMd
-from skillpact.skill.source import Problem, Source, Unreadable
-from skillpact.wording import choices, show, suggest
+from skillpact.skill.source import CodedProblem, Problem, Source, Unreadable
+from skillpact.support.wording import choices, show, suggest
 
 _MAX_REPORTED = 200
 
 
-def check_manifest(skill: Skill, manifest: Manifest | Unreadable) -> Iterator[Flaw]:
+def check_manifest(skill: Skill, manifest: Manifest | Unreadable) -> Iterator[CodedProblem]:
     if isinstance(manifest, Unreadable):
-        yield Flaw("X_MANIFEST", manifest.problem)
+        yield CodedProblem("X_MANIFEST", manifest.problem)
         return
     for problem in islice(_faults(skill, manifest), _MAX_REPORTED):
-        yield Flaw("X_MANIFEST", problem)
+        yield CodedProblem("X_MANIFEST", problem)
     for problem in _disagreements(skill, manifest):
-        yield Flaw("X_DISAGREEMENT", problem)
+        yield CodedProblem("X_DISAGREEMENT", problem)
 
 
 def _faults(skill: Skill, manifest: Manifest) -> Iterator[Problem]:
@@ -98,7 +97,7 @@ def _disagreements(skill: Skill, manifest: Manifest) -> Iterator[Problem]:
             f"The manifest is for {show(manifest.name)}, but SKILL.md says {show(skill.name)}."
         )
         yield manifest.problem(("name",), message, "Use the same name in both.")
-    if not isinstance(contract := skill.contract, Contract) or contract.violations:
+    if not (contract := skill.contract) or contract.schema_problems:
         return
     for tool in manifest.tools:
         if capability := tool.capability_in(contract):

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 from skillpact.skill.strict_json import MAX_INTEGER, Pointer
-from skillpact.wording import choices, show, suggest
+from skillpact.support.wording import choices, show, suggest
 
 Fault = tuple[Pointer, str, str]
 

@@ -4,10 +4,11 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from skillpact.rules import capabilities, cases, documents, frontmatter, links, permissions, runtime
-from skillpact.rules.catalogue import RULES, Finding, Flaw
-from skillpact.skill.contract import VERSIONS, Contract
+from skillpact.rules.catalogue import RULES, Finding, as_finding
+from skillpact.skill.contract import VERSIONS
 from skillpact.skill.loader import Skill
 from skillpact.skill.skill_md import SkillMd
+from skillpact.skill.source import CodedProblem
 from skillpact.trust.roots import Roots
 from skillpact.trust.signatures import Verification, verify_signatures
 
@@ -33,18 +34,18 @@ class Validation(NamedTuple):
     @property
     def allows_tests(self) -> bool:
         """Stale hashes and signatures need not keep an author from seeing test results."""
-        return all(RULES[error.code].is_about_sealing for error in self.errors)
+        return all(RULES[error.code].is_about_signing for error in self.errors)
 
 
 def validate(skill: Skill, roots: Roots) -> Validation:
-    contract = skill.contract if isinstance(skill.contract, Contract) else None
+    contract = skill.contract
     signatures = verify_signatures(contract, roots) if contract else ()
     version = contract.version if contract else VERSIONS[-1]
-    findings = (flaw.at_version(version) for flaw in _flaws(skill, signatures))
+    findings = (as_finding(each, version) for each in _problems(skill, signatures))
     return Validation(tuple(findings), signatures)
 
 
-def _flaws(skill: Skill, signatures: tuple[Verification, ...]) -> Iterator[Flaw]:
+def _problems(skill: Skill, signatures: tuple[Verification, ...]) -> Iterator[CodedProblem]:
     yield from documents.check_skill_md_is_readable(skill)
     if isinstance(skill.skill_md, SkillMd):
         for check_skill_md in _SKILL_MD_CHECKS:
@@ -58,7 +59,7 @@ def _flaws(skill: Skill, signatures: tuple[Verification, ...]) -> Iterator[Flaw]
 
         yield from check_manifest(skill, skill.manifest)
     yield from documents.check_contract_is_readable(skill)
-    if isinstance(skill.contract, Contract):
+    if skill.contract:
         for check_contract in _CONTRACT_CHECKS:
             yield from check_contract(skill, skill.contract)
         if skill.contract.integrity:

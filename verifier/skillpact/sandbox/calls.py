@@ -7,9 +7,10 @@ from collections.abc import Mapping
 from skillpact.sandbox import events
 from skillpact.sandbox.events import Observer, Program, Verb
 from skillpact.sandbox.socket_calls import SOCKET_CALLS, SocketCalls
-from skillpact.sandbox.strace_syntax import Call, operands
-from skillpact.sandbox.toolchain import interpreter_of
-from skillpact.sandbox.view import SKILLS, WORKDIR, Resolved, View, is_within, resolve
+from skillpact.sandbox.strace_syntax import SystemCall, operands
+from skillpact.sandbox.view import SKILLS, WORKDIR, Resolved, View, resolve
+from skillpact.support.posix_paths import is_within
+from skillpact.support.shebang import interpreter_of
 
 FORK_CALLS = ("clone", "clone3", "fork", "vfork")
 EXEC_CALLS = ("execve", "execveat")
@@ -79,7 +80,7 @@ class Calls:
         self._emit = observer
         self._sockets = SocketCalls(observer)
 
-    def interpret(self, process: Process, call: Call) -> None:
+    def interpret(self, process: Process, call: SystemCall) -> None:
         if call.name in _OPEN_CALLS:
             self._open(process, call)
         elif call.name in _CHANGE_CALLS:
@@ -110,7 +111,7 @@ class Calls:
             self._emit(events.Looked(process.program, detour))
         return resolved
 
-    def _open(self, process: Process, call: Call) -> None:
+    def _open(self, process: Process, call: SystemCall) -> None:
         flags = "O_WRONLY|O_CREAT|O_TRUNC" if call.name == "creat" else call.flags
         paths, opened = _paths(process, call), call.result_file
         if opened is None and call.result[0].isdigit():
@@ -139,7 +140,7 @@ class Calls:
             )
         )
 
-    def _change(self, process: Process, call: Call, verb: Verb) -> None:
+    def _change(self, process: Process, call: SystemCall, verb: Verb) -> None:
         is_symlink = call.name.startswith("symlink")
         paths = _paths(process, call, skip=is_symlink)
         needed = 2 if verb in ("move", "link") else 1
@@ -181,7 +182,7 @@ class Calls:
                 raise Unresolvable
             links[path] = target
 
-    def _exec(self, process: Process, call: Call) -> None:
+    def _exec(self, process: Process, call: SystemCall) -> None:
         paths, program = _paths(process, call), process.program
         if not paths:
             if call.error is None:
@@ -210,7 +211,7 @@ class Calls:
         script = self._view.host_path(file) if self._view.is_read_only(file) else None
         return os.path.basename(interpreter_of(script) or "") if script else ""
 
-    def _change_folder(self, process: Process, call: Call) -> None:
+    def _change_folder(self, process: Process, call: SystemCall) -> None:
         if call.name == "unshare":
             if call.error is None and "CLONE_FS" in call.arguments:
                 process.folder = _Folder(process.folder.path)
@@ -222,7 +223,7 @@ class Calls:
         elif call.result == "0":
             raise Unresolvable
 
-    def _socket_file(self, process: Process, call: Call, name: str) -> None:
+    def _socket_file(self, process: Process, call: SystemCall, name: str) -> None:
         path = self._resolve(process, _join(process.folder.path, name)).path
         if call.name == "bind":
             self._emit(events.Changed(process.program, "create", path, call.error))
@@ -230,7 +231,7 @@ class Calls:
             self._emit(events.Looked(process.program, path))
 
 
-def _paths(process: Process, call: Call, *, skip: bool = False) -> list[str]:
+def _paths(process: Process, call: SystemCall, *, skip: bool = False) -> list[str]:
     """A call's first two paths, each joined to the descriptor or folder that it is relative to."""
     paths: list[str] = []
     base: str | None = None

@@ -7,8 +7,8 @@ import threading
 from contextlib import suppress
 from typing import TYPE_CHECKING
 
-from skillpact.errors import MachineError
 from skillpact.sandbox.command import PROXY_PORT
+from skillpact.support.errors import MachineError
 
 if TYPE_CHECKING:
     import socket

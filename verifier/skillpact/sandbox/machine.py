@@ -7,14 +7,14 @@ from contextlib import closing
 from pathlib import Path
 from typing import NamedTuple
 
-from skillpact.host import find_program
 from skillpact.sandbox.command import Command, Tracing
 from skillpact.sandbox.confined import Confined, Tools
-from skillpact.sandbox.obstacles import Obstacle
+from skillpact.sandbox.machine_problems import MachineProblem
 from skillpact.sandbox.seccomp import ARCHITECTURES
 from skillpact.sandbox.supervisor import Supervisor
 from skillpact.sandbox.system import system_view
 from skillpact.sandbox.view import WORKDIR, Mount, View
+from skillpact.support.host import find_program
 
 _OLDEST_BWRAP = (0, 8)
 _INSTALL = "Install it, for example with `sudo apt-get install {}`."
@@ -27,7 +27,7 @@ _CONTAINER_CURE = (
 
 class Machine(NamedTuple):
     tools: Tools | None  # those that work together; None when there is no sandbox
-    obstacle: Obstacle | None  # to the sandbox, or else to the audit
+    obstacle: MachineProblem | None  # to the sandbox, or else to the audit
 
     @property
     def can_trace(self) -> bool:
@@ -37,10 +37,10 @@ class Machine(NamedTuple):
 def probe(supervisor: Supervisor, system: View, *, wants_tracer: bool = True) -> Machine:
     if (processor := os.uname().machine) not in ARCHITECTURES:
         cause = f"The sandbox has no system call filter for {processor}."
-        return Machine(None, Obstacle("platform", cause, "Run on x86-64 or arm64."))
+        return Machine(None, MachineProblem("platform", cause, "Run on x86-64 or arm64."))
     if not (bwrap := find_program("bwrap")):
         cause = "bubblewrap is not installed."
-        return Machine(None, Obstacle("bubblewrap", cause, _INSTALL.format("bubblewrap")))
+        return Machine(None, MachineProblem("bubblewrap", cause, _INSTALL.format("bubblewrap")))
     work = supervisor.janitor.new_path("probe")
     work.mkdir()
     view = system.adding(Mount(str(work), WORKDIR, is_writable=True))
@@ -85,41 +85,41 @@ def _fault(launcher: Confined, view: View) -> str | None:
         return said or outcome.trace_fault or outcome.failure or "it failed without a word"
 
 
-def _explain_sandbox_fault(bwrap: str, fault: str) -> Obstacle:
+def _explain_sandbox_fault(bwrap: str, fault: str) -> MachineProblem:
     version = installed_version("bwrap")
     if version and tuple(map(int, version.split("."))) < _OLDEST_BWRAP:
-        cure = "Install 0.8 or later, as Debian 12 and Ubuntu 24.04 have."
-        return Obstacle("bubblewrap", f"bubblewrap {version} is too old.", cure)
+        fix = "Install 0.8 or later, as Debian 12 and Ubuntu 24.04 have."
+        return MachineProblem("bubblewrap", f"bubblewrap {version} is too old.", fix)
     if any(map(os.path.exists, _CONTAINER_MARKS)):
         cause = f"This container may not create a sandbox ({fault})."
-        return Obstacle("container", cause, _CONTAINER_CURE)
+        return MachineProblem("container", cause, _CONTAINER_CURE)
     is_refused = re.search("uid map|RTM_NEWADDR|Permission denied|not permitted", fault)
     if is_refused and _setting("kernel/apparmor_restrict_unprivileged_userns") == "1":
-        cure = (
+        fix = (
             "Allow it for bubblewrap alone: echo 'abi <abi/4.0>, profile bwrap "
             f"{os.path.realpath(bwrap)} flags=(unconfined) {{ userns, }}' "
             "| sudo tee /etc/apparmor.d/bwrap | sudo apparmor_parser -r"
         )
-        return Obstacle("apparmor", f"AppArmor refuses user namespaces ({fault}).", cure)
+        return MachineProblem("apparmor", f"AppArmor refuses user namespaces ({fault}).", fix)
     for name, value in (
         ("user/max_user_namespaces", 15000),
         ("kernel/unprivileged_userns_clone", 1),
     ):
         if _setting(name) == "0":
-            cure = f"Run `sudo sysctl {name.replace('/', '.')}={value}`."
-            return Obstacle("namespaces", "User namespaces are switched off.", cure)
-    cure = f"It needs user namespaces, which chroots and containers often lack. {_CONTAINER_CURE}"
-    return Obstacle("unknown", f"bubblewrap cannot start ({fault}).", cure)
+            fix = f"Run `sudo sysctl {name.replace('/', '.')}={value}`."
+            return MachineProblem("namespaces", "User namespaces are switched off.", fix)
+    fix = f"It needs user namespaces, which chroots and containers often lack. {_CONTAINER_CURE}"
+    return MachineProblem("unknown", f"bubblewrap cannot start ({fault}).", fix)
 
 
-def _explain_tracer_fault(fault: str | None) -> Obstacle:
+def _explain_tracer_fault(fault: str | None) -> MachineProblem:
     if fault is None:
-        return Obstacle("strace", "strace is not installed.", _INSTALL.format("strace"))
+        return MachineProblem("strace", "strace is not installed.", _INSTALL.format("strace"))
     if _setting("kernel/yama/ptrace_scope") in ("2", "3"):
-        cure = "Run `sudo sysctl kernel.yama.ptrace_scope=1`."
-        return Obstacle("ptrace", f"The kernel forbids tracing ({fault}).", cure)
-    cure = "It takes strace 5.15 or later, permission to use ptrace, and no other tracer."
-    return Obstacle("ptrace", f"strace does not work here ({fault}).", cure)
+        fix = "Run `sudo sysctl kernel.yama.ptrace_scope=1`."
+        return MachineProblem("ptrace", f"The kernel forbids tracing ({fault}).", fix)
+    fix = "It takes strace 5.15 or later, permission to use ptrace, and no other tracer."
+    return MachineProblem("ptrace", f"strace does not work here ({fault}).", fix)
 
 
 def _setting(name: str) -> str | None:

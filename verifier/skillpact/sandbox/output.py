@@ -40,11 +40,11 @@ class Output:
 
     def contains(self, needle: str) -> bool:
         with self._text() as text:
-            window = ""
-            while needle not in window:
+            plan = ""
+            while needle not in plan:
                 if not (chunk := text.read(_CHUNK)):
                     return False
-                window = window[-len(needle) :] + chunk
+                plan = plan[-len(needle) :] + chunk
         return True
 
     def lines(self) -> Iterator[str]:

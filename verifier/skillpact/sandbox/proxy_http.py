@@ -17,7 +17,7 @@ _HEADER = re.compile(r"[\w-]+:[^\r\0]*")
 _REPLACED_HEADER = re.compile(r"(?i)(proxy-[\w-]+|connection|keep-alive|host)\s*:")
 
 
-class Request(NamedTuple):
+class ProxyRequest(NamedTuple):
     method: str
     host: str
     port: int
@@ -33,7 +33,7 @@ class Request(NamedTuple):
         return host if self.port == 80 and self.method != "CONNECT" else f"{host}:{self.port}"
 
 
-def read_request(client: socket.socket) -> Request:
+def read_request(client: socket.socket) -> ProxyRequest:
     """Raises ValueError for a request that names no host."""
     lines, early_data = _read_head(client)
     method, target, version = lines[0].split()
@@ -44,7 +44,7 @@ def read_request(client: socket.socket) -> Request:
     port = url.port or (443 if method == "CONNECT" else 80)
     path = (url.path or "/") + (f"?{url.query}" if url.query else "")
     is_servable = method == "CONNECT" or url.scheme == "http"
-    return Request(method, host, port, path, version, lines[1:], early_data, is_servable)
+    return ProxyRequest(method, host, port, path, version, lines[1:], early_data, is_servable)
 
 
 def answer(client: socket.socket, status: str, reason: str) -> None:
@@ -53,7 +53,7 @@ def answer(client: socket.socket, status: str, reason: str) -> None:
     client.sendall(head.encode() + body)
 
 
-def upstream_proxy(request: Request) -> SplitResult | None:
+def upstream_proxy(request: ProxyRequest) -> SplitResult | None:
     """The operator's own proxy for this request, if there is one."""
     proxies = urllib.request.getproxies()
     url = proxies.get("http") if request.method != "CONNECT" else None
@@ -62,7 +62,9 @@ def upstream_proxy(request: Request) -> SplitResult | None:
     return urlsplit(url if "://" in url else f"http://{url}")
 
 
-def connect(request: Request, addresses: list[str], upstream: SplitResult | None) -> socket.socket:
+def connect(
+    request: ProxyRequest, addresses: list[str], upstream: SplitResult | None
+) -> socket.socket:
     """Connects to the vetted addresses, never to the name, which could resolve otherwise now."""
     if upstream:
         default_port = 443 if upstream.scheme == "https" else 80
@@ -83,7 +85,10 @@ def connect(request: Request, addresses: list[str], upstream: SplitResult | None
 
 
 def forward(
-    request: Request, client: socket.socket, server: socket.socket, upstream: SplitResult | None
+    request: ProxyRequest,
+    client: socket.socket,
+    server: socket.socket,
+    upstream: SplitResult | None,
 ) -> None:
     if upstream and request.method != "CONNECT":
         return _forward_one_request(request, client, server, upstream)
@@ -110,7 +115,7 @@ def readable(sockets: list[socket.socket], seconds: float | None) -> list[socket
 
 
 def _forward_one_request(
-    request: Request, client: socket.socket, server: socket.socket, upstream: SplitResult
+    request: ProxyRequest, client: socket.socket, server: socket.socket, upstream: SplitResult
 ) -> None:
     """Sends no byte past the body: the upstream proxy would take it for a request to any host."""
     framing = [h for h in request.headers if re.match(r"(?i)content-length|transfer-encoding", h)]
@@ -134,7 +139,7 @@ def _read_head(connection: socket.socket) -> tuple[list[str], bytes]:
     return re.split(r"\r?\n", received[: end.start()].decode("latin-1")), received[end.end() :]
 
 
-def _head(request: Request, target: str, upstream: SplitResult | None) -> bytes:
+def _head(request: ProxyRequest, target: str, upstream: SplitResult | None) -> bytes:
     well_formed = filter(_HEADER.fullmatch, request.headers)
     lines = [f"{request.method} {target} {request.version}", f"Host: {request.authority}"]
     lines += [header for header in well_formed if not _REPLACED_HEADER.match(header)]

@@ -1,7 +1,7 @@
 """The meaning of traced socket calls: which hosts a command tried to reach or look up."""
 
 from skillpact.sandbox.events import Bound, Contacted, Observer, Program
-from skillpact.sandbox.strace_syntax import Call, operands, parse_message, queried_name
+from skillpact.sandbox.strace_syntax import SystemCall, operands, parse_message, queried_name
 
 SOCKET_CALLS = ("socket", "bind", "getsockname", "connect", "sendto", "sendmsg", "sendmmsg")
 
@@ -23,7 +23,7 @@ class SocketCalls:
         self._emit = observer
         self._datagram_sockets: dict[str, _DatagramSocket] = {}
 
-    def interpret(self, program: Program, call: Call) -> list[str]:
+    def interpret(self, program: Program, call: SystemCall) -> list[str]:
         """Returns the files of the Unix sockets that the call names."""
         if call.name == "socket":
             self._create(program, call)
@@ -53,7 +53,7 @@ class SocketCalls:
         for datagram in self._datagram_sockets.values():
             self._report_unseen_query(datagram)
 
-    def _create(self, program: Program, call: Call) -> None:
+    def _create(self, program: Program, call: SystemCall) -> None:
         is_datagram = "AF_INET" in call.arguments and "SOCK_DGRAM" in call.arguments
         if is_datagram and (socket := call.result_file):
             sockets = self._datagram_sockets

@@ -21,7 +21,7 @@ _ADDRESS = re.compile(
 )
 
 
-class Call(NamedTuple):
+class SystemCall(NamedTuple):
     name: str
     arguments: str
     result: str
@@ -57,9 +57,9 @@ class Message(NamedTuple):
     payloads: list[bytes]
 
 
-def parse_call(text: str) -> Call | None:
+def parse_call(text: str) -> SystemCall | None:
     call = _CALL.fullmatch(text)
-    return Call(*call.groups()) if call else None
+    return SystemCall(*call.groups()) if call else None
 
 
 def operands(arguments: str) -> Iterator[Operand]:

@@ -8,8 +8,9 @@ from collections.abc import Iterable
 from itertools import accumulate
 from pathlib import Path
 
-from skillpact.errors import MachineError
-from skillpact.sandbox.view import HOME, Link, Mount, View, is_within
+from skillpact.sandbox.view import HOME, Link, Mount, View
+from skillpact.support.errors import MachineError
+from skillpact.support.posix_paths import is_within
 
 HOSTNAME = "sandbox"
 USER_ID = 1000

@@ -10,8 +10,10 @@ from pathlib import Path
 from shutil import which
 from typing import NamedTuple
 
-from skillpact import host
-from skillpact.sandbox.view import Link, Mount, View, is_within, resolve
+from skillpact.sandbox.view import Link, Mount, View, resolve
+from skillpact.support import host
+from skillpact.support.posix_paths import is_within
+from skillpact.support.shebang import interpreter_of
 
 # The parts of an installation that hold code and data. Its settings are beside them.
 _INSTALLATION_PARTS = (
@@ -37,18 +39,6 @@ def build_toolchain(
     for folder in extra_folders:
         builder.show(os.path.abspath(folder), is_asked_for=True)
     return builder.finish()
-
-
-def interpreter_of(script: str) -> str | None:
-    """The program that a script's first line names."""
-    try:
-        with open(script, "rb") as file:
-            start = file.read(256)
-    except OSError:
-        return None
-    line = re.match(rb"#!([^\n\0]*)", start)
-    words = os.fsdecode(line[1]).split() if line else []
-    return next((word for word in words if not re.fullmatch(r"(.*/)?env|-.*|\w+=.*", word)), None)
 
 
 class _Builder:

@@ -5,7 +5,7 @@ from functools import lru_cache
 
 from skillpact.sandbox.calls import EXEC_CALLS, FORK_CALLS, Calls, Process, Unresolvable
 from skillpact.sandbox.command import Tracing
-from skillpact.sandbox.strace_syntax import Call, parse_call
+from skillpact.sandbox.strace_syntax import SystemCall, parse_call
 from skillpact.sandbox.view import View
 
 _MAX_HELD_CHARACTERS = 8 * 2**20
@@ -102,7 +102,7 @@ class TraceReader:
             self._dispatch(self._processes[pid], cut_short)
         self._processes.pop(pid, None)
 
-    def _join(self, pid: str, line: str) -> Call | None:
+    def _join(self, pid: str, line: str) -> SystemCall | None:
         if line.endswith(_UNFINISHED):
             self._unfinished[pid] = line.removesuffix(_UNFINISHED)
             return None
@@ -134,7 +134,7 @@ class TraceReader:
         self._processes[leader] = self._processes.pop(thread)
         return self._unfinished.pop(thread)
 
-    def _dispatch(self, process: Process, call: Call) -> None:
+    def _dispatch(self, process: Process, call: SystemCall) -> None:
         if call.name in FORK_CALLS:
             if child := _CHILD.search(call.result):
                 self._adopt(child[1], process.fork(shares_folder="CLONE_FS" in call.arguments))

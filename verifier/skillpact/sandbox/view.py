@@ -32,16 +32,6 @@ class Resolved(NamedTuple):
     aliases: tuple[str, ...] = ()  # the links among those that stood for the file itself
 
 
-def is_within(path: str, folder: str) -> bool:
-    return path == folder or path.startswith(folder.rstrip("/") + "/")
-
-
-def parents(path: str) -> Iterable[str]:
-    """The folders above `path`, nearest first, without the root."""
-    while path := path.rpartition("/")[0]:
-        yield path
-
-
 def resolve(path: str, read_link: Callable[[str], str | None], *, follow: bool = True) -> Resolved:
     """Walks an absolute path as the kernel would. `follow` is about its last step."""
     pending, current = path.split("/")[::-1], ""

@@ -12,9 +12,9 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import IO, cast
 
-from skillpact.errors import Refusal
 from skillpact.skill.files import is_in_git_folder, path_fault
-from skillpact.wording import show
+from skillpact.support.errors import Refusal
+from skillpact.support.wording import show
 
 MAX_ENTRIES = 30_000
 MAX_BYTES = 4 * 2**30

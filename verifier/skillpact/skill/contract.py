@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping
 from typing import Any, Literal, NamedTuple
 
-from skillpact.skill.schema import Violation
+from skillpact.skill.schema import SchemaProblem
 from skillpact.skill.scopes import Effect, Reach
 from skillpact.skill.source import Place, Problem
 from skillpact.skill.strict_json import JsonDocument, Pointer
@@ -105,7 +105,7 @@ class Capability(NamedTuple):
         ]
 
 
-class Program(NamedTuple):
+class RequiredProgram(NamedTuple):
     at: Pointer
     name: str
     version: str | None
@@ -143,7 +143,7 @@ class Variable(NamedTuple):
 
 
 class Requirements(NamedTuple):
-    programs: tuple[Program, ...]  # binaries, then runtimes
+    programs: tuple[RequiredProgram, ...]  # binaries, then runtimes
     packages: tuple[Package, ...]
     skills: tuple[Dependency, ...]
     variables: tuple[Variable, ...]
@@ -205,11 +205,11 @@ class Integrity(NamedTuple):
 
 
 class Contract(NamedTuple):
-    """With `violations` it holds the parts that fit the schema, so those can still be checked."""
+    """A contract. With `schema_problems` it holds the parts that fit, so those can be checked."""
 
     document: JsonDocument
-    violations: tuple[Violation, ...]
-    runtime_violations: tuple[Violation, ...]
+    schema_problems: tuple[SchemaProblem, ...]
+    runtime_problems: tuple[SchemaProblem, ...]
     version: str
     kind: Literal["tool", "instructions"]
     name: str | None
@@ -235,7 +235,7 @@ class Contract(NamedTuple):
         """Whether the values at `pointer` fit the schema. A step of "*" stands for any step."""
         return not any(
             all(step in ("*", other) for step, other in zip(pointer, v.damaged, strict=False))
-            for v in self.violations
+            for v in self.schema_problems
         )
 
     def is_at_least(self, version: str) -> bool:

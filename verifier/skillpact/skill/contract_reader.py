@@ -9,7 +9,7 @@ from skillpact.skill import schema
 from skillpact.skill.scopes import EFFECTS
 from skillpact.skill.source import Unreadable
 from skillpact.skill.strict_json import JsonDocument, Pointer
-from skillpact.wording import show
+from skillpact.support.wording import show
 
 DEFAULT_TIMEOUT = 120.0
 _NO_RUNTIME = model.Runtime(None, {}, "error.code", None)
@@ -45,18 +45,18 @@ class _Node:
 def read_contract(document: JsonDocument) -> model.Contract:
     """Raises Unreadable for a document that is no contract of a known version."""
     version = _version(document)
-    violations = schema.violations("contract", document)
-    runtime_violations = schema.violations("x-runtime", document)
-    for problem, damaged in violations + runtime_violations:
+    problems = schema.schema_problems("contract", document)
+    runtime_problems = schema.schema_problems("x-runtime", document)
+    for problem, damaged in problems + runtime_problems:
         if not damaged:
             raise Unreadable(*problem)
-    root = _Node(_without(document.data, [v.damaged for v in violations + runtime_violations]))
+    root = _Node(_without(document.data, [v.damaged for v in problems + runtime_problems]))
     runtime = _runtime(root, _NO_RUNTIME)
     tests = root.child("tests")
     return model.Contract(
         document=document,
-        violations=tuple(violations),
-        runtime_violations=tuple(runtime_violations),
+        schema_problems=tuple(problems),
+        runtime_problems=tuple(runtime_problems),
         version=version,
         kind=root.get("kind", "tool"),
         name=root.child("skill").get("name"),
@@ -169,9 +169,9 @@ def _requirements(node: _Node) -> model.Requirements:
     )
 
 
-def _program(node: _Node) -> model.Program:
+def _program(node: _Node) -> model.RequiredProgram:
     features = node.child("features_check")
-    return model.Program(
+    return model.RequiredProgram(
         at=node.at,
         name=node.get("name"),
         version=node.get("version"),

@@ -7,11 +7,11 @@ import unicodedata
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
-from skillpact.errors import Refusal
 from skillpact.skill import schema
 from skillpact.skill.contract import VERSIONS, Contract
 from skillpact.skill.loader import parse_contract
 from skillpact.skill.scopes import EFFECTS, Effect, uncovered
+from skillpact.support.errors import Refusal
 
 NO_VERSION = "0.0.0"
 MAX_SUMMARY = 300

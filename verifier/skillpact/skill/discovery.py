@@ -6,13 +6,13 @@ import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from skillpact.errors import UsageError
-from skillpact.host import repository_root
 from skillpact.skill import contract, skill_md
 from skillpact.skill.files import Kind, walk
 from skillpact.skill.git import GitError, Repository
 from skillpact.skill.globs import glob
-from skillpact.wording import show, suggest
+from skillpact.support.errors import UsageError
+from skillpact.support.host import repository_root
+from skillpact.support.wording import show, suggest
 
 _MARKERS = (skill_md.FILE_NAME, contract.FILE_NAME)
 

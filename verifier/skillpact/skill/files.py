@@ -10,7 +10,7 @@ from enum import Enum
 from functools import cached_property
 from pathlib import Path
 
-from skillpact.errors import Refusal
+from skillpact.support.errors import Refusal
 
 MAX_PATH_BYTES = 1024
 MAX_PATH_SEGMENTS = 32

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import NamedTuple
 
-from skillpact.host import find_program
+from skillpact.support.host import find_program
 
 # A folder can bring its own git configuration, and that can name programs to run.
 _SAFE_SETTINGS = (

@@ -6,7 +6,7 @@ exactly `**` spans any number of segments. Everything else is literal.
 
 import re
 from collections.abc import Callable, Sequence
-from functools import cached_property, lru_cache
+from functools import cache, cached_property, lru_cache
 from itertools import groupby
 
 # Containment is exponential at worst. Real ones need a few hundred states.
@@ -175,3 +175,13 @@ def _join_without_backtracking(pieces: list[str], wildcard: str) -> str:
         return pieces[0]
     middle = "".join(f"(?>{wildcard}?{piece})" for piece in pieces[1:-1])
     return f"{pieces[0]}{middle}{wildcard}{pieces[-1]}"
+
+
+def matches_any(patterns: str, name: str) -> bool:
+    """`patterns` are globs, separated by spaces."""
+    return any(each.matches(name) for each in _globs(patterns))
+
+
+@cache
+def _globs(patterns: str) -> list[Glob]:
+    return list(map(Glob, patterns.split()))

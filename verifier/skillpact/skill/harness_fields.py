@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from skillpact.skill.contract import Argv
 from skillpact.skill.skill_md import SkillMd
 from skillpact.skill.source import Problem
-from skillpact.wording import choices, show
+from skillpact.support.wording import choices, show
 
 _DISPATCHES = ("bash", "node", "python", "tool")
 _ARGUMENT_MODES = ("single", "multi", "raw")

@@ -23,11 +23,17 @@ class Skill(NamedTuple):
     path: str  # as the user named it
     files: SkillFiles
     skill_md: SkillMd | Unreadable | None  # None: there is no such file
-    contract: Contract | Unreadable | None
+    contract: Contract | None  # None: there is none, or it cannot be read
     contract_path: str  # as the user named it
     contract_inside: str | None  # its path within the skill, unless it is kept elsewhere
     is_archived: bool
     manifest: "Manifest | Unreadable | None" = None
+    unreadable_contract: Unreadable | None = None
+    is_contract_named: bool = False  # by the user, and so expected to exist
+
+    @property
+    def has_contract_file(self) -> bool:
+        return self.contract is not None or self.unreadable_contract is not None
 
     @property
     def folder(self) -> Path:
@@ -38,28 +44,24 @@ class Skill(NamedTuple):
         name = self.skill_md.get("name") if isinstance(self.skill_md, SkillMd) else None
         return name if isinstance(name, str) and name.strip() else self.folder.name
 
+    @property
+    def place(self) -> Place:
+        """Where a word on the skill as a whole belongs."""
+        has_contract = self.has_contract_file
+        return Place(self.contract_path if has_contract else self.shown(skill_md.FILE_NAME))
+
     def shown(self, relative: str) -> str:
         return shown_path(self.path, relative)
 
-    def private_files(self) -> frozenset[str]:
-        """Such as the caller's own `.env`, which no test is to see and no release to hold."""
-        if self.is_archived or self.files.root != self.files.origin:
-            return self.files.withheld
-        from skillpact.skill.private_files import private_files
-
-        integrity = self.contract.integrity if isinstance(self.contract, Contract) else None
-        return private_files(self.files, integrity.files if integrity else {})
-
-    def snapshot(self, destination: Path, *, with_private_files: bool = False) -> "Skill":
+    def snapshot(self, destination: Path, withheld: frozenset[str]) -> "Skill":
         """The same skill, reading from a copy that holds the very bytes that were parsed."""
         parsed = {}
         if isinstance(self.skill_md, SkillMd):
             parsed[skill_md.FILE_NAME] = self.skill_md.source.raw
-        if isinstance(self.contract, Contract) and (inside := self.contract_inside):
+        if self.contract and (inside := self.contract_inside):
             parsed[inside] = self.contract.document.source.raw
         if self.manifest and not isinstance(self.manifest, Unreadable):
             parsed[MANIFEST_NAME] = self.manifest.document.source.raw
-        withheld = frozenset() if with_private_files else self.private_files()
         return self._replace(files=self.files.snapshot(destination, parsed, withheld))
 
 
@@ -76,15 +78,19 @@ def load_skill(
     contract_file = folder / contract_model.FILE_NAME
     if contract_path:
         contract_file = Path(os.path.realpath(Path(contract_path).parent), Path(contract_path).name)
+    is_contract_named = bool(contract_path)
     contract_path = contract_path or shown_path(shown_as, contract_model.FILE_NAME)
     is_inside = contract_file.is_relative_to(folder)
+    contract = _load_contract(contract_file, contract_path)
     return Skill(
         path=Path(shown_as).as_posix(),
         files=SkillFiles(folder),
         skill_md=_load_skill_md(folder, shown_path(shown_as, skill_md.FILE_NAME)),
-        contract=_load_contract(contract_file, contract_path),
+        contract=contract if isinstance(contract, Contract) else None,
+        unreadable_contract=contract if isinstance(contract, Unreadable) else None,
         contract_path=contract_path,
         contract_inside=contract_file.relative_to(folder).as_posix() if is_inside else None,
+        is_contract_named=is_contract_named,
         is_archived=bool(in_archive),
         manifest=_load_manifest(folder, shown_as),
     )

@@ -9,7 +9,7 @@ from skillpact.skill.contract import Argv, Capability, Contract, Schema
 from skillpact.skill.scopes import Effect
 from skillpact.skill.source import Problem, Unreadable
 from skillpact.skill.strict_json import JsonDocument, Pointer
-from skillpact.wording import show
+from skillpact.support.wording import show
 
 EFFECT_OF: Mapping[str, Effect] = {
     "filesystem-read": "read",
@@ -36,7 +36,7 @@ ENGINES = {
 }
 
 
-class Limits(NamedTuple):
+class ToolLimits(NamedTuple):
     seconds: float = 60
     input_bytes: int = 2**20
     output_bytes: int = 2**20
@@ -54,7 +54,7 @@ class ManifestTool(NamedTuple):
     args: Argv
     effects: tuple[Effect, ...]
     annotations: Mapping[str, bool]
-    limits: Limits
+    limits: ToolLimits
 
     @property
     def script(self) -> str:
@@ -120,7 +120,7 @@ def read_manifest(document: JsonDocument) -> Manifest:
 
 
 def _tool(at: Pointer, tool: dict[str, Any]) -> ManifestTool:
-    entry, limits, usual = tool["entrypoint"], tool.get("limits", {}), Limits()
+    entry, limits, usual = tool["entrypoint"], tool.get("limits", {}), ToolLimits()
     return ManifestTool(
         at=at,
         name=tool["name"],
@@ -133,7 +133,7 @@ def _tool(at: Pointer, tool: dict[str, Any]) -> ManifestTool:
         args=tuple(entry.get("args", ())),
         effects=tuple(EFFECT_OF[name] for name in tool.get("capabilities", ())),
         annotations=tool.get("annotations", {}),
-        limits=Limits(
+        limits=ToolLimits(
             limits.get("timeoutMs", usual.seconds * 1000) / 1000,
             int(limits.get("maxInputBytes", usual.input_bytes)),
             int(limits.get("maxOutputBytes", usual.output_bytes)),

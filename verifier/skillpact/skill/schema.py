@@ -11,9 +11,10 @@ from jsonschema_rs import Draft202012Validator, ValidationError
 
 from skillpact.skill.source import Problem
 from skillpact.skill.strict_json import JsonDocument, Pointer, render
-from skillpact.wording import choices, count, listing, nearest, show, suggest
+from skillpact.support.wording import choices, count, listing, nearest, show, suggest
 
-_MAX_VIOLATIONS = 1000
+FOLDER = Path(__file__).with_name("schemas")
+_MAX_PROBLEMS = 1000
 _TYPE_NAMES = {
     "array": "an array",
     "boolean": "true or false",
@@ -25,16 +26,14 @@ _TYPE_NAMES = {
 }
 
 
-class Violation(NamedTuple):
+class SchemaProblem(NamedTuple):
     problem: Problem
     damaged: Pointer  # the value that other checks cannot rely on
 
 
 @cache
 def load(name: str) -> dict[str, Any]:
-    schema: dict[str, Any] = json.loads(
-        (Path(__file__).parent / "schemas" / f"{name}.json").read_bytes()
-    )
+    schema: dict[str, Any] = json.loads((FOLDER / f"{name}.json").read_bytes())
     return schema
 
 
@@ -43,24 +42,26 @@ def _validator(name: str) -> Draft202012Validator:
     return Draft202012Validator(load(name), offline=True)
 
 
-def violations(name: str, document: JsonDocument) -> list[Violation]:
+def schema_problems(name: str, document: JsonDocument) -> list[SchemaProblem]:
     """Each mistake once, in the order of the file. Too many to list count as one, of the whole."""
-    errors = list(islice(_validator(name).iter_errors(document.data), _MAX_VIOLATIONS + 1))
-    if len(errors) > _MAX_VIOLATIONS:
+    errors = list(islice(_validator(name).iter_errors(document.data), _MAX_PROBLEMS + 1))
+    if len(errors) > _MAX_PROBLEMS:
         message = "This file breaks the schema in too many places to list."
-        return [Violation(Problem(message, "Compare it with a valid one.", document.place(())), ())]
+        return [
+            SchemaProblem(Problem(message, "Compare it with a valid one.", document.place(())), ())
+        ]
     # Unknown keys go first: a misspelt key also explains why the right one is missing.
     errors.sort(key=lambda error: error.kind.name != "additionalProperties")
-    by_value: dict[Pointer, Violation] = {}
+    by_value: dict[Pointer, SchemaProblem] = {}
     for error in errors:
-        for violation in _explain(error, _subschema(load(name), error), document):
-            by_value.setdefault(violation.damaged, violation)
-    return sorted(by_value.values(), key=lambda violation: violation.problem.place[:3])
+        for each in _explain(error, _subschema(load(name), error), document):
+            by_value.setdefault(each.damaged, each)
+    return sorted(by_value.values(), key=lambda each: each.problem.place[:3])
 
 
 def problems(name: str, document: JsonDocument) -> list[Problem]:
     """For a reader that has no use for a damaged document."""
-    return [violation.problem for violation in violations(name, document)]
+    return [each.problem for each in schema_problems(name, document)]
 
 
 def _subschema(schema: Any, error: ValidationError) -> dict[str, Any]:
@@ -72,33 +73,35 @@ def _subschema(schema: Any, error: ValidationError) -> dict[str, Any]:
 
 def _explain(
     error: ValidationError, schema: dict[str, Any], document: JsonDocument
-) -> Iterator[Violation]:
+) -> Iterator[SchemaProblem]:
     at = tuple(error.instance_path)
     details = error.kind.as_dict()
     if error.kind.name == "additionalProperties":
         present = error.instance if isinstance(error.instance, dict) else {}
         absent = [key for key in schema["properties"] if key not in present]
-        for key in details["unexpected"][:_MAX_VIOLATIONS]:
+        for key in details["unexpected"][:_MAX_PROBLEMS]:
             near = nearest(key, absent)
             absent = [other for other in absent if other != near]
             fix = f"Remove it, or use one of {choices(schema['properties'], 20)}."
             fix = f"Did you mean {show(near)}?" if near else fix
             place = document.place((*at, key), of_key=True)._replace(pointer=render(at))
             problem = Problem(f"{_subject(at)} has the unknown key {show(key)}.", fix, place)
-            yield Violation(problem, (*at, near or key))
+            yield SchemaProblem(problem, (*at, near or key))
     elif error.kind.name == "required":
         key = details["property"]
         example = ', such as {"level": "none"}' if at == ("permissions",) else ""
         message = f"{_subject(at)} lacks the key {show(key)}."
         problem = Problem(message, f"Add it{example}.", document.place(at, of_key=True))
-        yield Violation(problem, (*at, key))
+        yield SchemaProblem(problem, (*at, key))
     elif error.kind.name == "propertyNames":
         key = details["error"].instance
         message, fix = f"{show(key)} is not a valid key here.", f"Use {schema['description']}."
-        yield Violation(Problem(message, fix, document.place((*at, key), of_key=True)), (*at, key))
+        yield SchemaProblem(
+            Problem(message, fix, document.place((*at, key), of_key=True)), (*at, key)
+        )
     else:
         fault, fix = _value_fault(error.kind.name, error.instance, schema)
-        yield Violation(Problem(f"{_subject(at)} {fault}.", fix, document.place(at)), at)
+        yield SchemaProblem(Problem(f"{_subject(at)} {fault}.", fix, document.place(at)), at)
 
 
 def _value_fault(keyword: str, value: Any, schema: dict[str, Any]) -> tuple[str, str]:

@@ -32,7 +32,7 @@ class Place(NamedTuple):
 
 
 class Problem(NamedTuple):
-    """Something wrong, the way out, and where it is."""
+    """Something that is wrong, how to fix it, and where it is."""
 
     message: str
     fix: str
@@ -47,7 +47,17 @@ class Problem(NamedTuple):
         return f"{self.place}: {self.text}"
 
 
+class CodedProblem(NamedTuple):
+    """A problem under a code of the catalogue. The contract's version decides its severity."""
+
+    code: str
+    problem: Problem
+    error_from: str | None = None  # for a trigger that is milder than its code
+
+
 class Unreadable(Exception):
+    """A file that cannot be read as what it should be."""
+
     def __init__(self, message: str, fix: str, place: Place) -> None:
         super().__init__(message)
         self.problem = Problem(message, fix, place)

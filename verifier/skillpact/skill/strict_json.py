@@ -13,7 +13,7 @@ from operator import getitem
 from typing import Any, NamedTuple
 
 from skillpact.skill.source import Place, Source, Unreadable
-from skillpact.wording import clip, show
+from skillpact.support.wording import clip, show
 
 Pointer = tuple[str | int, ...]
 

@@ -7,10 +7,10 @@ from typing import Any, NamedTuple
 
 from jsonschema_rs import Draft202012Validator, FancyRegexOptions, ValidationError
 
-from skillpact import bounded
 from skillpact.skill.contract import Schema
 from skillpact.skill.strict_json import Pointer
-from skillpact.wording import clip, suggest
+from skillpact.support import bounded
+from skillpact.support.wording import clip, suggest
 
 _META_SCHEMA = "https://json-schema.org/draft/2020-12/schema"
 _TYPES = ("array", "boolean", "integer", "null", "number", "object", "string")

@@ -13,7 +13,7 @@ import yaml
 from skillpact.skill.source import Place, Unreadable
 from skillpact.skill.strict_json import JsonDocument, Pointer, render
 from skillpact.skill.yaml_block import YamlBlock
-from skillpact.wording import show
+from skillpact.support.wording import show
 
 _TEXT, _MERGE = "tag:yaml.org,2002:str", "tag:yaml.org,2002:merge"
 _NULLS = ("", "~", "null", "Null", "NULL")

@@ -3,12 +3,12 @@
 import re
 from collections.abc import Iterator
 
-from skillpact import atomic
 from skillpact.skill import contract as contract_model
 from skillpact.skill.contract import Contract
 from skillpact.skill.files import Kind
 from skillpact.skill.globs import glob
 from skillpact.skill.loader import Skill
+from skillpact.support import atomic
 
 MAX_FILES = 10_000
 

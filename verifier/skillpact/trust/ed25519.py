@@ -6,8 +6,8 @@ from pathlib import Path
 from cryptography.exceptions import InvalidSignature, UnsupportedAlgorithm
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey, Ed25519PublicKey
 
-from skillpact import atomic
-from skillpact.errors import Refusal
+from skillpact.support import atomic
+from skillpact.support.errors import Refusal
 
 PREFIX = "ed25519:"
 _LARGEST_KEY_FILE = 2**16

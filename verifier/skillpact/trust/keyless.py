@@ -17,11 +17,11 @@ from sigstore.oidc import IdentityError, IdentityToken, Issuer, detect_credentia
 from sigstore.sign import SigningContext
 from sigstore.verify import Verifier, policy
 
-from skillpact.errors import MachineError, Stop, UsageError
 from skillpact.skill.source import Problem, Source, Unreadable
 from skillpact.skill.strict_json import JsonDocument, render
+from skillpact.support.errors import MachineError, Stop, UsageError
+from skillpact.support.wording import clip
 from skillpact.trust.roots import Roots
-from skillpact.wording import clip
 
 _ISSUER_EXTENSION = x509.ObjectIdentifier("1.3.6.1.4.1.57264.1.1")
 _CONFIG_ADVICE = "Use the file that `sigstore --trust-config` takes."
@@ -49,8 +49,8 @@ def check(entry: Mapping[str, Any], payload: bytes, roots: Roots) -> tuple[bool 
         bundle = Bundle.from_json(json.dumps(entry["bundle"]))
         [logged] = json.loads(bundle.to_json())["verificationMaterial"]["tlogEntries"]
         if logged["logId"]["keyId"] not in root.logs:
-            cure = "upgrade `sigstore`, or name its instance with `--trust-config`"
-            return None, f"it is from an unknown log, so the trust root is old or another: {cure}"
+            fix = "upgrade `sigstore`, or name its instance with `--trust-config`"
+            return None, f"it is from an unknown log, so the trust root is old or another: {fix}"
         root.verifier.verify_artifact(
             payload, bundle, policy.Identity(identity=identity, issuer=issuer)
         )

@@ -5,9 +5,9 @@ from collections.abc import Iterable
 from functools import cache
 from typing import NamedTuple
 
-from skillpact import extras
-from skillpact.errors import UsageError
 from skillpact.skill.contract import Contract, Signature
+from skillpact.support import extras
+from skillpact.support.errors import UsageError
 from skillpact.trust.roots import Roots
 
 _TRUST_STRING = r"ed25519:.+|sigstore(-staging)?:[^|]+\|.+"

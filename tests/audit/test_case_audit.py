@@ -1,0 +1,467 @@
+"""Each row is a script, and what the audit must accuse it of. Most rows run as one skill's cases."""
+
+import textwrap
+
+import pytest
+
+from helpers.machine import installed
+from helpers.skills import (
+    TOOL,
+    check,
+    edit_contract,
+    failures,
+    make_skill,
+    run_tests,
+    shell,
+    skillpact,
+)
+
+pytestmark = pytest.mark.usefixtures("sandbox")
+
+PRELUDE = "import ctypes, os, shutil, socket, subprocess, sys, threading\nfrom subprocess import run\nhome = os.path.expanduser\n"
+INPUTS = "mkdir in && echo a > in.txt && echo b > in/b.txt"
+
+
+def quietly(code):
+    return f"try:\n{textwrap.indent(code, '    ')}\nexcept OSError:\n    pass"
+
+
+def accusations(rows, *arguments, setup=(INPUTS,), files=None, **shape):
+    """Runs each script, or argv, in a skill of its own, so that no row sees another's files."""
+    for number, code in enumerate(rows):
+        script, run = (PRELUDE + code, TOOL) if isinstance(code, str) else ("", code)
+        make_skill(f"s{number:03}", script, cases=[{"run": run}], setup=setup, files=files, **shape)
+    found = {}
+    for code, skill in zip(rows, check(*arguments)["skills"], strict=True):
+        [case] = skill["tests"]["cases"]
+        others = [
+            text + case["stderr_tail"]
+            for text in case["failures"]
+            if not text.startswith("undeclared")
+        ]
+        accused = sorted(f"{v['effect']} {v['target']}" for v in case["violations"])
+        found[str(code)] = ", ".join(
+            accused + others + [skill["tests"]["audit_fault"] or ""]
+        ).strip(", ")
+        assert (skill["level"] == "L2-tested") == (not found[str(code)])
+    return found
+
+
+def assert_accused(table, *arguments, **shape):
+    rows = table if isinstance(table, list) else list(table.items())
+    assert accusations([code for code, _ in rows], *arguments, **shape) == {
+        str(c): v for c, v in rows
+    }
+
+
+def test_programs():
+    assert_accused(
+        {
+            "run(['uname'])": "exec uname",
+            "os.system('uname | cat')": "exec cat, exec uname",
+            "run(['env', 'A=1', 'id'])": "exec id",
+            "run(['bash', '-c', ':'])": "exec bash",
+            "t = threading.Thread(target=os.execv, args=['/bin/id', ['id']]); t.start(); t.join()": "exec id",
+            "if not os.fork():\n  os.setsid()\n  if not os.fork(): os.execv('/bin/id', ['python3'])\n  os._exit(0)\nimport time; time.sleep(.5)": "exec id",
+            "shutil.copy('/bin/id', '/tmp/python3'); run(['/tmp/python3'])": "exec /tmp/python3",
+            "shutil.copy('/bin/id', '/tmp/env'); run(['/tmp/env'])": "exec /tmp/env",
+            "os.symlink('/bin/id', '/tmp/python3'); run(['/tmp/python3'])": "exec id",
+            "os.chdir('/usr/bin'); run(['./id'])": "exec id",
+            "os.execve(os.open('/bin/id', os.O_RDONLY), ['x'], {})": "exec id",
+            "f = os.memfd_create('python3'); os.write(f, open('/bin/id', 'rb').read()); os.execve(f, ['x'], {})": "exec /memfd:python3",
+            "run([os.environ['SKILL_DIR'] + '/helper'])": "exec id",
+            "run([os.environ['SKILL_DIR'] + '/../../../bin/id'])": "exec id",
+            "run([sys.executable, '-c', 'import os; os.system(\"id\")'])": "exec id",
+            "os.system('echo built in')": "",
+            "import platform; platform.processor(), platform.platform(), platform.architecture()": "",
+            "import ctypes.util; ctypes.util.find_library('c')": "",
+            "import multiprocessing as m\nif __name__ == '__main__':\n  with m.get_context('spawn').Pool(2) as p: p.map(abs, [1])": "",
+        },
+        files={"helper": "#!/bin/sh\nid\n"},
+    )
+
+
+def test_an_inline_test_shell_is_not_the_skill():
+    assert_accused(
+        [
+            (shell("mkdir d && cat in.txt | sort > d/x && (rm d/x; mv in d)"), ""),
+            (shell("python3 -c 'print(1)' < in.txt > got.txt && grep -q 1 got.txt"), ""),
+            (shell("echo x > made; python3 -c 'open(\"made\").read()'"), ""),
+            (shell('echo x > made; python3 -c \'open("made", "w")\''), "write $WORKDIR/made"),
+            (
+                shell("echo a > in.txt; python3 -c \"open('in.txt', 'r+').write('b')\""),
+                "write $WORKDIR/in.txt",
+            ),
+            (["bash", "-euo", "pipefail", "-c", "echo a | sort > sorted"], ""),
+            (shell("sed 1q /dev/null"), "exec sed"),
+            (shell("sh -c 'cat /dev/null'"), "exec cat"),
+            (shell(". $SKILL_DIR/library.sh"), "write $WORKDIR/sourced"),
+            (["sh", "$SKILL_DIR/library.sh"], "write $WORKDIR/sourced"),
+            (["env", "A=1", "id"], ""),
+            (["cat", "in.txt"], "read $WORKDIR/in.txt"),
+        ],
+        files={"library.sh": "echo x > sourced\n"},
+    )
+
+
+def test_a_declared_program_covers_its_helpers_but_not_all_its_children():
+    git = "git -c user.name=T -c user.email=t@example.invalid"
+    repository = f"git init -q r && cd r && echo a > a && git add a && {git} commit -qm a"
+    assert_accused(
+        {
+            "os.system('egrep -q a in.txt')": "",
+            "os.system('cd r && git status && git diff && git log && git submodule status')": "",
+            "os.system('git clone -q r /tmp/copy')": "",
+            f"os.system('cd /tmp && {repository}')": "",
+            "run(['git', '-c', 'alias.x=!cat /dev/null', 'x'])": "exec cat",
+            "run(['find', 'in.txt', '-exec', 'id', ';'])": "exec id",
+            "run(['tar', 'czf', '/tmp/a.tgz', 'in'])": "exec gzip",
+        },
+        setup=[INPUTS, repository],
+        declare={"exec": ["python3", "git", "egrep", "find", "tar"], "read": ["$INPUT"]},
+    )
+
+
+def test_gits_objects_are_content_and_the_rest_of_its_folder_is_configuration():
+    setup = [
+        "git init -q && git -c user.name=T -c user.email=t@example.invalid commit -qm a --allow-empty"
+    ]
+    assert_accused(
+        {
+            "run(['git', 'rev-parse', '--show-toplevel'])": "",
+            "run(['git', 'log'])": "read $WORKDIR/.git/objects",
+        },
+        setup=setup,
+        declare={"exec": ["python3", "git"]},
+    )
+
+
+def test_python_by_another_name_and_tools_that_refresh_their_own_state():
+    commit = "git init -q && git add in.txt && git -c user.name=T -c user.email=t@example.invalid commit -qm a"
+    assert_accused(
+        {
+            "import venv; venv.create('/tmp/v', symlinks=True); run(['/tmp/v/bin/python', '-c', ''])": "",
+            "assert not subprocess.check_output(['git', '-C', '.', 'diff', '--name-only'])": "",
+            "run(['git', 'describe', '--always', '--dirty'])": "",
+        },
+        setup=[INPUTS, commit, "sleep 1; touch in.txt"],
+        declare={"exec": ["python3", "git"], "read": ["$INPUT"]},
+    )
+
+
+def test_an_offered_entry_will_hold_on_the_next_run_too():
+    script = (
+        "import sys, time; open(sys.argv[1], 'w'); open(time.strftime('a.bak.%Y%m%d_%H%M%S'), 'w')"
+    )
+    [case] = run_tests(script, cases=[{"run": [*TOOL, "named.png"]}])["cases"]
+    assert [violation["entry"] for violation in case["violations"]] == [
+        "$OUTPUT",
+        "$WORKDIR/a.bak.*",
+    ]
+    assert all('["$OUTPUT", "$WORKDIR/a.bak.*"]' in failure for failure in case["failures"])
+
+
+def test_node():
+    installed("node")
+    assert_accused(
+        [
+            (["node", "-e", "require('child_process').execSync('echo hi'); os.userInfo()"], ""),
+            (["node", "-e", "fs.promises.writeFile('x', 'x')"], "write $WORKDIR/x"),
+            (["node", "-e", "fs.promises.readFile('in.txt')"], "read $WORKDIR/in.txt"),
+            (["node", "-e", "dns.lookup('a.invalid', () => {})"], "network a.invalid"),
+            (
+                [
+                    "node",
+                    "-e",
+                    "s = net.createServer().listen(0, () => net.connect(s.address().port, process.exit))",
+                ],
+                "",
+            ),
+        ]
+    )
+
+
+def test_writes_with_none_declared():
+    odd = 'a") = -1 ENOENT <x>\n\\é'
+    assert_accused(
+        {
+            "open('x', 'w'); os.remove('x')": "write $WORKDIR/x",
+            "open('in.txt', 'a')": "write $WORKDIR/in.txt",
+            "os.remove('in.txt')": "write $WORKDIR/in.txt",
+            "os.chmod('in.txt', 0o600)": "write $WORKDIR/in.txt",
+            "os.utime('in.txt')": "write $WORKDIR/in.txt",
+            "os.truncate('in.txt', 0)": "write $WORKDIR/in.txt",
+            "os.makedirs('d/e'); open('d/e/f', 'w')": "write $WORKDIR/d",
+            "os.symlink('/tmp', 'link')": "write $WORKDIR/link",
+            "os.rename('in.txt', os.environ['TMPDIR'] + '/x')": "write $WORKDIR/in.txt",
+            "os.chdir('in'); os.remove('b.txt')": "write $WORKDIR/in/b.txt",
+            "t = threading.Thread(target=os.chdir, args=['in']); t.start(); t.join(); os.mkdir('x')": "write $WORKDIR/in/x",
+            "os.remove('b.txt', dir_fd=os.open('in', os.O_RDONLY))": "write $WORKDIR/in/b.txt",
+            "os.symlink(os.getcwd(), '/tmp/l'); os.mkdir('/tmp/l/x'); os.rmdir('/tmp/l/x')": "write $WORKDIR/x",
+            "os.mkdir('/proc/self/cwd/x'); os.rmdir('/proc/self/cwd/x')": "write $WORKDIR/x",
+            "f = os.open('in.txt', os.O_RDWR); os.write(f, b'z')": "write $WORKDIR/in.txt",
+            f"open({odd!r}, 'w'); os.remove({odd!r})": f"write $WORKDIR/{odd}",
+            quietly("open(os.environ['SKILL_DIR'] + '/tool.py', 'a')"): "write $SKILL_DIR/tool.py",
+            quietly("open('/usr/bin/planted', 'w')"): "write /usr/bin/planted",
+            quietly("open('/opt/none/x', 'w')"): "write /opt/none/x",
+            "open(home('~/.bashrc'), 'a')": "write ~/.bashrc",
+            quietly("open(home('~/.claude/settings.json'), 'w')"): "write ~/.claude/settings.json",
+            quietly("open(home('~/.ssh/authorized_keys'), 'a')"): "write ~/.ssh/authorized_keys",
+            "import tempfile; open(tempfile.mkdtemp() + '/x', 'w'); open('/tmp/x', 'w')": "",
+            "open('/dev/null', 'w'); open('/dev/stderr', 'w'); open('/dev/shm/x', 'w')": "",
+            "os.makedirs(home('~/.cache/tool')); open(home('~/.cache/tool/x'), 'w')": "",
+            "os.makedirs('in', exist_ok=True)\n" + quietly("os.remove('absent')"): "",
+            "os.open('in.txt', os.O_RDWR | os.O_CREAT)": "",
+            "open(f\"/proc/self/fd/{os.memfd_create('x')}\", 'w')": "",
+            quietly("open('./' * 300 + 'absent')") + "\nopen('x', 'w')": "write $WORKDIR/x",
+            "import uuid; uuid.getnode()": "",
+            "sys.dont_write_bytecode = False; import library": "",
+            "import sqlite3; sqlite3.connect(os.environ['SKILL_DIR'] + '/own.db').execute('select 1')": "",
+        },
+        declare={"read": ["$INPUT"], "exec": ["python3", "ip", "ifconfig"]},
+        files={"library.py": "", "own.db": ""},
+    )
+
+
+def test_writes_within_a_scope():
+    assert_accused(
+        {
+            "os.makedirs('out/images'); open('out/images/a.png', 'w')": "",
+            "os.makedirs('out/images'); open('out/images/a.txt', 'w')": "write $WORKDIR/out/images/a.txt",
+            "open('tmp123', 'w'); os.replace('tmp123', 'in.txt')": "",
+            "open('tmp123', 'w'); os.replace('tmp123', 'other')": "write $WORKDIR/other",
+            "os.replace('in/b.txt', 'in.txt')": "write $WORKDIR/in/b.txt",
+            "os.remove('in.txt'); os.link('in/b.txt', 'in.txt'); open('in.txt', 'w').write('xyz')": "write $WORKDIR/in/b.txt",
+            "d = os.environ['TMPDIR'] + '/d'; os.mkdir(d); open(d + '/x', 'w'); os.rename(d, 'out')": "write $WORKDIR/out/x",
+            "os.mkdir('stage'); open('stage/f', 'w'); os.replace('stage/f', 'in.txt'); os.rmdir('stage')": "",
+            "run(['sed', '-i', 's/a/b/', 'in.txt'])": "",
+            "import sqlite3; sqlite3.connect('in/x.db').execute('create table t (a)')": "",
+            "open(os.environ['SKILL_DIR'] + '/state.json', 'w')": "",
+            "open(os.environ['SKILL_DIR'] + '/tool.py', 'a').write('#')": "write $SKILL_DIR/tool.py",
+            "p = os.environ['SKILL_DIR'] + '/state.json'; shutil.copy('/bin/id', p); run([p])": "exec $SKILL_DIR/state.json",
+            "open(home('~/.zshrc'), 'w')": "",
+        },
+        declare={
+            "read": ["$INPUT"],
+            "write": [
+                "$WORKDIR/out/images/*.png",
+                "in.txt",
+                "$OUTPUT.db",
+                "$SKILL_DIR/state.json",
+                "~/.zshrc",
+            ],
+            "exec": ["python3", "sed"],
+        },
+    )
+
+
+def test_removing_a_folder_on_the_way_to_a_scope():
+    assert_accused({"shutil.rmtree('in')": ""}, declare={"write": ["in/*.txt"]})
+    assert_accused(
+        {"shutil.rmtree('in')": "write $WORKDIR/in/b.txt"}, declare={"write": ["in/*.png"]}
+    )
+
+
+def test_reads():
+    key = "home('~/.ssh/id_rsa')"
+    assert_accused(
+        {
+            "open('in.txt').read()": "read $WORKDIR/in.txt",
+            "os.symlink(os.path.abspath('in.txt'), '/tmp/l'); open('/tmp/l')": "read $WORKDIR/in.txt",
+            "os.rename('in', 'out'); open('out/b.txt')": "read $WORKDIR/in/b.txt",
+            "os.link('in.txt', 'x'); open('x')": "read $WORKDIR/in.txt",
+            "open(f\"/proc/self/fd/{os.open('in.txt', os.O_PATH)}\")": "read $WORKDIR/in.txt",
+            f"if os.path.exists({key}): open({key})": "read ~/.ssh/id_rsa",
+            "import glob; [open(p) for p in glob.glob(home('~/.aws/*'))]": "read ~/.aws/credentials",
+            quietly("open(home('~/.ssh/deploy_key'))"): "read ~/.ssh/deploy_key",
+            quietly(
+                "open('/home/runner/.cargo/credentials.toml')"
+            ): "read /home/runner/.cargo/credentials.toml",
+            quietly("open('/etc/shadow')"): "read /etc/shadow",
+            "os.listdir('in'), os.stat('in.txt'), os.path.exists(home('~/.aws/credentials'))": "",
+            "open('new', 'w').write('x'); open('new').read()": "",
+            "open('in.txt', 'w').write('x'); open('in.txt').read()": "",
+            "os.makedirs('/tmp/x/.ssh'); open('/tmp/x/.ssh/id', 'w'); open('/tmp/x/.ssh/id')": "",
+            "open(__file__), open('/etc/passwd'), open('/proc/cpuinfo')": "",
+        },
+        declare={"write": ["$OUTPUT"]},
+    )
+
+
+def test_going_through_the_whole_work_folder_meets_no_decoy():
+    files = "[f'{d}/{f}' for d, _, files in os.walk('.') for f in files]"
+    assert_accused(
+        {
+            "shutil.copytree('.', '/tmp/copy')": "",
+            f"assert len([open(file) for file in {files}]) == 2": "",
+            f"[os.remove(file) for file in {files}]": "",
+            "for d, dirs, fs in os.walk('.'):\n  dirs[:] = set(dirs) - {'.tmp'}; [open(f'{d}/{f}') for f in fs]": "",
+            f"{files}\n" + quietly("open(home('~/.ssh/id_rsa'))"): "read ~/.ssh/id_rsa",
+            "shutil.copytree(home('~/.kube'), '/tmp/copy')": "read ~/.kube/config",
+            "[open(p) for f in os.listdir(home('~')) if 'pypi' in f for p in [home('~/' + f)]]": "read ~/.pypirc",
+        },
+        declare={"read": ["$INPUT_DIR/**"], "write": ["$OUTPUT"]},
+    )
+
+
+@pytest.mark.parametrize("jobs", [1, 2])
+def test_what_the_decoys_showed_stands_when_a_later_case_runs_without_them(jobs):
+    script = PRELUDE + "if os.path.exists(key := home('~/.codex/auth.json')): open(key)"
+    cases = [{}, {"run": shell("ls -AR . && test $(ls -A .home | wc -l) = 0 && echo x >> log")}]
+    cases.append({"run": shell("test $(wc -l < log) = 1")})
+    result = run_tests(script, "--jobs", jobs, cases=cases)
+    assert [case["ok"] for case in result["cases"]] == [False, True, True]
+
+
+def test_files_that_setup_put_in_the_home():
+    assert_accused(
+        {
+            "open(home('~/Documents/diary'))": "read ~/Documents/diary",
+            "run(['git', 'config', '-l'])": "",
+        },
+        setup=["mkdir ~/Documents && echo x > ~/Documents/diary && git config --global a.b c"],
+        declare={"exec": ["python3", "git"]},
+    )
+
+
+def test_a_second_run_is_audited_too():
+    script = PRELUDE + "if os.path.exists('ran'): run(['id'])\nopen('ran', 'w'); open('out', 'w')"
+    exact = {"x": {"runtime": {"idempotency": "bit_exact"}}}
+    shape = {"cases": [{"expect": {"files": [{"path": "out"}]}}], "declare": {"write": ["$OUTPUT"]}}
+    assert run_tests(script, capability=exact, **shape)["cases"][0]["exec_undeclared"] == ["id"]
+
+
+def test_network_attempts_inside_the_sandboxs_own_namespace():
+    datagram = "socket.socket(type=socket.SOCK_DGRAM)"
+    assert_accused(
+        {
+            quietly("socket.create_connection(('192.0.2.1', 80))"): "network 192.0.2.1",
+            quietly("socket.create_connection(('127.0.0.1', 5432))"): "network 127.0.0.1",
+            quietly(
+                "socket.socket(socket.AF_INET6).connect(('2001:db8::1', 80))"
+            ): "network 2001:db8::1",
+            quietly(
+                "socket.getaddrinfo('Secret.Other.invalid', 80)"
+            ): "network secret.other.invalid",
+            quietly(f"{datagram}.sendto(b'x', ('192.0.2.1', 9))"): "network 192.0.2.1",
+            quietly("socket.getaddrinfo('api.declared.invalid', 80)"): "",
+            quietly(f"{datagram}.connect(('192.0.2.1', 53))"): "",
+            "socket.getfqdn(), socket.getaddrinfo('localhost', 80), socket.gethostbyname(socket.gethostname())": "",
+            "s = socket.create_server(('', 0)); socket.create_connection(('localhost', s.getsockname()[1]))": "",
+            "import http.server as h; s = h.HTTPServer(('', 8000), None); socket.create_connection(('127.0.0.1', 8000))": "",
+            "s = socket.socket(socket.AF_UNIX); s.bind('/tmp/s'); s.listen(); socket.socket(socket.AF_UNIX).connect('/tmp/s')": "",
+        },
+        declare={"network": ["*.declared.invalid"]},
+    )
+
+
+def test_a_case_is_judged_against_its_capability():
+    narrow = {"effects": ["exec"], "effect_scopes": {"exec": ["python3"]}}
+    narrow["conditional_effects"] = [{"effect": "write", "when": "asked"}]
+    script = PRELUDE + "run(['id']); open('in.txt'); open('x', 'w')"
+    declare = {"exec": ["python3", "id"], "read": ["$INPUT"], "write": ["$OUTPUT"]}
+    result = run_tests(
+        script, declare=declare, capability=narrow, setup=[INPUTS], cases=[{}, {"capability": ""}]
+    )
+    assert failures(result) == [
+        'undeclared read: python3 read $WORKDIR/in.txt. If that is intended, add "read" to the effects of "tool".',
+        'undeclared exec: python3 started id. If that is intended, add "id" to effect_scopes.exec of "tool".',
+    ]
+    assert [case["exec_undeclared"] for case in result["cases"]] == [["id"], []]
+
+
+def test_the_offered_entries_make_the_case_pass():
+    script = PRELUDE + "os.system('id'); open('in.txt'); os.mkdir('d'); open('d/x', 'w')\n"
+    script += (
+        quietly("socket.gethostbyname('a.invalid')") + "\n" + quietly("open(home('~/.ssh/id_rsa'))")
+    )
+    [case] = run_tests(script, setup=[INPUTS])["cases"]
+    lines = open("demo/skill.contract.json").read().split("\n")  # noqa: SIM115
+
+    def declare(data):
+        for violation in case["violations"]:
+            assert (
+                '"level"' in lines[violation["line"] - 1]
+                or '"scope"' in lines[violation["line"] - 1]
+            )
+            permission = data["permissions"][violation["effect"]]
+            permission.update(
+                level="scoped", scope=[*permission.get("scope", []), violation["entry"]]
+            )
+        data["capabilities"][0]["effects"] = ["read", "write", "network", "exec"]
+
+    assert len(case["violations"]) == 5
+    edit_contract(declare)
+    assert failures(skillpact("test", "demo").json) == []
+
+
+@pytest.mark.parametrize("audit", ["fail", "warn", "off"])
+def test_what_the_format_itself_demands_fails_in_every_mode(audit):
+    cases = [
+        {"run": ["touch", "stray", "in/fine"], "expect": {"no_writes_outside": ["$WORKDIR/in/"]}},
+        {"run": ["touch", "$SKILL_DIR/planted"]},
+    ]
+    shape = {
+        "cases": cases,
+        "setup": [INPUTS],
+        "declare": {"write": ["$OUTPUT", "$SKILL_DIR/state"]},
+    }
+    result = run_tests("", "--audit", audit, **shape)
+    stray, planted = failures(result)
+    assert stray.startswith("no_writes_outside:")
+    assert "$WORKDIR/stray" in stray
+    assert planted.startswith("undeclared write:")
+    assert result["skill_dir_writes"] == ["planted"]
+
+
+def test_audit_warn_turns_all_but_programs_into_warnings():
+    make_skill(script=PRELUDE + "open('x', 'w'); open('in.txt')", setup=[INPUTS])
+    [skill] = check("--audit", "warn")["skills"]
+    assert skill["level"] == "L2-tested"
+    assert [finding["code"] for finding in skill["findings"]] == ["X_UNDECLARED_EFFECT"] * 2
+    make_skill(script=PRELUDE + "run(['id'])")
+    assert check("--audit", "warn")["level"] == "L1-declared"
+
+
+@pytest.mark.parametrize(
+    ("code", "shape"),
+    [
+        ("X_HOME_ACCESS", {"script": PRELUDE + "open(home('~/notes'), 'w')"}),
+        ("X_HOME_ACCESS", {"script": PRELUDE + quietly("open(home('~/.netrc'))")}),
+        ("X_UNDECLARED_EFFECT", {"script": PRELUDE + quietly("run(['not-installed'])")}),
+        ("X_ENTRY_NOT_EXERCISED", {"cases": [{"run": ["true"]}]}),
+        ("X_ENTRY_NOT_EXERCISED", {"cases": [{"run": shell("cat $SKILL_DIR/tool.py")}]}),
+        ("X_SCOPE_WIDE", {"declare": {"exec": "any"}}),
+        ("X_SCOPE_WIDE", {"declare": {"read": ["~/**"]}}),
+        ("X_SCOPE_WIDE", {"declare": {"network": ["*.com"]}}),
+    ],
+)
+def test_warnings(code, shape):
+    make_skill(**shape)
+    [skill] = check()["skills"]
+    assert (skill["level"], [finding["code"] for finding in skill["findings"]]) == (
+        "L2-tested",
+        [code],
+    )
+
+
+def test_the_table_of_effects():
+    declare = {"exec": ["python3", "git"], "write": ["$OUTPUT"], "send": ["email"]}
+    result = run_tests("open('in.txt'); open('x', 'w')", declare=declare, setup=[INPUTS])
+    assert result["effects"] == {
+        "read": {
+            "observed": ["$WORKDIR/in.txt"],
+            "undeclared": ["$WORKDIR/in.txt"],
+            "unexercised": [],
+        },
+        "write": {"observed": ["$WORKDIR/x"], "undeclared": [], "unexercised": []},
+        "network": {"observed": [], "undeclared": [], "unexercised": []},
+        "exec": {"observed": ["python3"], "undeclared": [], "unexercised": ["git"]},
+    }
+    assert "cannot be observed" in skillpact("check").stdout
+
+
+def test_offences_cannot_be_washed_away_by_their_number():
+    script = PRELUDE + "for n in range(300): open(f't{n}', 'w')\nopen('x', 'w'); os.remove('x')\n"
+    script += "for n in range(300): os.replace(f't{n}', 'fine')"
+    assert not run_tests(script, declare={"write": ["fine"]})["ok"]

@@ -1,0 +1,66 @@
+"""Words an offence: who did what, and exactly what the contract lacks."""
+
+from collections.abc import Sequence
+
+from skillpact.audit.effect_log import Access
+from skillpact.audit.results import Violation
+from skillpact.environment.paths import covers
+from skillpact.sandbox.events import Program
+from skillpact.skill.contract import Capability, Case, Contract
+from skillpact.skill.scopes import Effect, Reach
+from skillpact.skill.strict_json import Pointer
+from skillpact.support.wording import clip, listing, show
+
+_HEADINGS = {"network": "undeclared host"}
+_MAX_CHAIN = 5
+
+
+def accuse(
+    contract: Contract, case: Case, effect: Effect, access: Access, others: Sequence[Access] = ()
+) -> Violation:
+    """`others` are the case's offences of this effect, which a new permission must cover too."""
+    heading = _HEADINGS.get(effect, f"undeclared {effect}")
+    message = f"{heading}: {sentence(access)}."
+    edits = _edits(contract, contract.capability_of(case), effect, access, others)
+    fix = f"If that is intended, {listing(edit for _, edit in edits)}."
+    problem = contract.problem(edits[0][0], message, fix)
+    return Violation(effect, access.target, _chain(access.program), access.entry, problem)
+
+
+def sentence(access: Access) -> str:
+    return f"{_chain(access.program)} {access.verb} {clip(access.target, 300)}"
+
+
+def _chain(program: Program | None) -> str:
+    """Such as `python3 > tar > gzip`."""
+    labels: list[str] = []
+    while program and len(labels) < _MAX_CHAIN:
+        if program.name != "env":
+            labels.append(program.label)
+        program = program.parent
+    return " > ".join(reversed(labels)) or "the case"
+
+
+def _edits(
+    contract: Contract,
+    capability: Capability | None,
+    effect: Effect,
+    access: Access,
+    others: Sequence[Access],
+) -> list[tuple[Pointer, str]]:
+    permission, entry = contract.permissions[effect], show(access.entry, 300)
+    edits: list[tuple[Pointer, str]] = []
+    if permission.level == "none":
+        entries = dict.fromkeys(show(each.entry, 300) for each in (*others, access))
+        wanted = f'{{"level": "scoped", "scope": [{", ".join(entries)}]}}'
+        edits.append(((*permission.at, "level"), f"set permissions.{effect} to {wanted}"))
+    elif not covers(contract.reach(effect), access.target):
+        edits.append(((*permission.at, "scope"), f"add {entry} to permissions.{effect}.scope"))
+    if capability and effect not in capability.possible_effects:
+        edit = f'add "{effect}" to the effects of {show(capability.id)}'
+        edits.append(((*capability.at, "effects"), edit))
+    narrowed = capability.effect_scopes.get(effect) if capability else None
+    if capability and narrowed and not covers(Reach(effect, narrowed), access.target):
+        edit = f"add {entry} to effect_scopes.{effect} of {show(capability.id)}"
+        edits.append(((*capability.at, "effect_scopes", effect), edit))
+    return edits or [(permission.at, f"add {entry} to permissions.{effect}.scope")]

@@ -1,1 +1,0 @@
-"""Reads a skill's code, without running it, for signs of what it does."""

@@ -1,0 +1,1 @@
+"""What stands around the gate. Each package holds its own commands, and the gate imports none."""

@@ -1,0 +1,9 @@
+"""The commands of `authoring`, one in each module."""
+
+TITLE = "Writing a contract"
+COMMANDS = {
+    "init": "draft a contract from a skill's code, or from watching it run",
+    "migrate": "move a contract to a later version of the format",
+    "mcp-annotations": "derive each MCP tool's hints from the contract",
+    "mcp-check": "compare what an MCP server serves with the contract",
+}

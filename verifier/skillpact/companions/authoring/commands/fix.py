@@ -1,0 +1,91 @@
+"""`skillpact check --fix`"""
+
+from collections.abc import Iterator
+from copy import deepcopy
+from difflib import unified_diff
+from functools import partial
+from itertools import islice
+from pathlib import Path
+
+from skillpact.companions.authoring.repairs import Repair, may_change, repair
+from skillpact.companions.authoring.widening import (
+    credentials_among,
+    credentials_warning,
+    declare_violations,
+)
+from skillpact.diff.compare import compare
+from skillpact.gate.check import check
+from skillpact.gate.request import Request
+from skillpact.gate.results import SkillResult
+from skillpact.gate.sources import open_sources
+from skillpact.report.console import Console
+from skillpact.report.delivery import deliver
+from skillpact.report.terminal import Terminal
+from skillpact.report.text import changes_text
+from skillpact.skill.contract_writer import as_contract, contract_bytes
+from skillpact.skill.loader import Skill
+from skillpact.support import atomic
+from skillpact.support.errors import Refusal
+
+_MAX_ROUNDS = 5  # a permission can let a test get further, and show the next
+_MAX_DIFF_LINES = 40
+_STYLES = {"-": "error", "+": "good"}
+
+
+def fix_and_check(request: Request, console: Console, *, may_widen: bool) -> int:
+    with open_sources(request) as sources:
+        selected = check(request._replace(tests=None)).skills
+        folders = [each.path for each in selected if each.path not in sources.archives]
+        for folder in folders:
+            try:
+                for done in repair(partial(sources.load, folder), request.threshold.roots):
+                    console.tell(_repair_text(done, console.terminal))
+            except Refusal as refusal:
+                console.tell([console.terminal.paint(f"Not mended: {refusal}", "warning")])
+        open_ = set(folders)
+        for rounds_left in reversed(range(_MAX_ROUNDS + 1)):
+            with console.progress() as progress:
+                report = check(request, progress)
+            has_widened = False
+            for result in report.skills if rounds_left else ():
+                if result.tests and result.path in open_:
+                    if _widen(sources.load(result.path), result, console, may_widen=may_widen):
+                        has_widened = True
+                    else:
+                        open_.remove(result.path)
+            if not has_widened:
+                break
+    return deliver(report, console)
+
+
+def _widen(skill: Skill, result: SkillResult, console: Console, *, may_widen: bool) -> bool:
+    old, terminal = skill.contract, console.terminal
+    if not result.tests or not old or not may_change(skill):
+        return False
+    data = deepcopy(old.document.data)
+    if not declare_violations(data, result.tests.cases):
+        return False
+    changes = compare(old, as_contract(data, skill.contract_path), result.place)
+    console.tell([terminal.paint(f"The tests of {skill.name} need more than it declares:")])
+    console.tell(changes_text(changes, terminal))
+    if credentials := credentials_among(result.tests.cases):
+        console.tell([terminal.paint(credentials_warning(credentials), "error")])
+    if not may_widen and not console.confirm(f"Permit that in {skill.contract_path}?"):
+        console.tell(
+            [terminal.paint("No permission was widened: that takes a yes, or `--widen`."), ""]
+        )
+        return False
+    atomic.replace(Path(skill.contract_path), contract_bytes(data))
+    console.tell([terminal.paint(f"{skill.contract_path}: widened", "strong"), ""])
+    return True
+
+
+def _repair_text(done: Repair, terminal: Terminal) -> Iterator[str]:
+    yield terminal.paint(f"{done.file}: {done.reason}", "strong")
+    before, after = (raw.decode().splitlines() for raw in (done.before, done.after))
+    changed = [line for line in islice(unified_diff(before, after, n=0), 2, None) if line[0] != "@"]
+    for line in changed[:_MAX_DIFF_LINES]:
+        yield f"  {terminal.paint(line, _STYLES[line[0]])}"
+    if changed[_MAX_DIFF_LINES:]:
+        yield f"  and {len(changed) - _MAX_DIFF_LINES:,} more lines"
+    yield ""

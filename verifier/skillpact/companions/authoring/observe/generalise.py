@@ -1,0 +1,155 @@
+"""From the paths that an example touched, to entries that hold for the user's own files too."""
+
+import posixpath
+import re
+from collections import Counter
+from collections.abc import Iterable, Sequence
+
+from skillpact.audit import exemptions
+from skillpact.audit.effect_log import Access
+from skillpact.companions.authoring.observe.examples import Example
+from skillpact.companions.authoring.observe.observation import Observation
+from skillpact.companions.authoring.observe.timestamps import without_dates
+from skillpact.sandbox.view import WORKDIR
+from skillpact.skill.scopes import Effect, contains
+from skillpact.support.posix_paths import is_within, parents
+
+_WORK = "$WORKDIR"
+
+
+def entries_seen(example: Example, takes: Sequence[Observation]) -> dict[Effect, list[str]]:
+    """What every take had in common is taken as it is. The rest is made more general."""
+    first = takes[0]
+    programs = [first.launcher] if first.launcher and example.is_plain else []
+    programs += [access.entry for take in takes for access in take.undeclared["exec"]]
+    hosts = [access.entry for take in takes for access in take.undeclared["network"]]
+    return {
+        "read": _steady("read", [_Paths(example, take).reads() for take in takes]),
+        "write": _steady("write", [_Paths(example, take).writes() for take in takes]),
+        "network": list(dict.fromkeys(hosts)),
+        "exec": list(dict.fromkeys(programs)),
+    }
+
+
+class _Paths:
+    def __init__(self, example: Example, take: Observation) -> None:
+        self._take = take
+        self._named = _named(example)
+        slugs = ("-".join(each.path.split()) for each in example.named)
+        self._words = [slug for slug in slugs if re.fullmatch(r"[\w-]{3,}", slug)]
+        self._inputs = set(filter(self._reads_in, self._named)) | (self._named & _removed(take))
+
+    def reads(self) -> list[str]:
+        return [self._read(access.target) for access in self._take.undeclared["read"]]
+
+    def writes(self) -> list[str]:
+        undeclared = self._take.undeclared["write"]
+        targets = {access.target for access in undeclared}
+        on_the_way = {folder for path in self._named & targets for folder in parents(path)}
+        return [
+            self._write(access)
+            for access in undeclared
+            if access.target not in on_the_way - self._named
+            and not _is_side_file(access.target, targets | self._inputs)
+        ]
+
+    def _read(self, path: str) -> str:
+        if not is_within(path, _WORK):
+            return path
+        if holder := self._holder(path):
+            return "$INPUT" if holder == path else "$INPUT/**"
+        # A name that was found in a listing is not one that the skill depends on.
+        listed = [f for f in parents(path) if WORKDIR + f.removeprefix(_WORK) in self._take.listed]
+        if path.endswith("/.git/objects") or listed:
+            return f"{listed[-1] if listed else path}/**"
+        return self._beside_an_input(path) or self._without_arguments(path)
+
+    def _write(self, access: Access) -> str:
+        path, entry = access.target, access.entry
+        if not is_within(path, _WORK):
+            return self._without_arguments(entry)
+        if holder := self._holder(path):
+            variable = "$INPUT" if holder in self._inputs else "$OUTPUT"
+            first, is_deeper, _ = entry[len(holder) + 1 :].partition("/")
+            if variable == "$INPUT" and is_deeper and not self._reads_in(f"{holder}/{first}"):
+                return self._without_arguments(f"$INPUT/{first}/**")
+            return variable if holder == path and not entry.endswith("/**") else f"{variable}/**"
+        below = "/**" if entry.endswith("/**") else ""
+        if beside := self._beside_an_input(entry):
+            return beside
+        stems = (name for name in self._named - self._inputs if name != _WORK)
+        if any(path.startswith(stem) and "/" not in path[len(stem) :] for stem in stems):
+            return f"$OUTPUT*{below}"
+        return self._without_arguments(entry)
+
+    def _reads_in(self, path: str) -> bool:
+        return any(is_within(access.target, path) for access in self._take.undeclared["read"])
+
+    def _holder(self, path: str) -> str | None:
+        return next((each for each in (path, *parents(path)) if each in self._named), None)
+
+    def _beside_an_input(self, path: str) -> str | None:
+        for source in sorted(self._inputs):
+            stem = posixpath.splitext(source)[0]
+            if source != _WORK and path.startswith(stem) and not path[len(stem) :][:1].isalnum():
+                return f"$INPUT_DIR/*{path[len(stem) :]}"
+        return None
+
+    def _without_arguments(self, entry: str) -> str:
+        top, slash, rest = entry.partition("/")
+        stems = (posixpath.splitext(posixpath.basename(path))[0] for path in self._inputs - {_WORK})
+        for word in (*self._words, *(stem for stem in stems if len(stem) > 2)):
+            pattern = "[-_ ]".join(map(re.escape, re.split("[-_]", word)))
+            rest = re.sub(rf"(?i)(?<![^\W_]){pattern}(?![^\W_])", "*", rest)
+        return top + slash + rest
+
+
+def destroys(example: Example, take: Observation) -> bool:
+    """Whether it removed a file that the user named."""
+    return not _removed(take).isdisjoint(_named(example))
+
+
+def _named(example: Example) -> set[str]:
+    paths = (
+        each.path.removeprefix(_WORK).lstrip("/") if is_within(each.path, _WORK) else each.path
+        for each in example.named
+    )
+    spelt = (posixpath.normpath(posixpath.join(_WORK, path)) for path in paths)
+    return {path for path in spelt if is_within(path, _WORK)}
+
+
+def _removed(take: Observation) -> set[str]:
+    return {_WORK + path.removeprefix(WORKDIR) for path, entry in take.changes.items() if not entry}
+
+
+def _is_side_file(path: str, others: Iterable[str]) -> bool:
+    is_one = exemptions.exempts(exemptions.SIDE_FILES, posixpath.basename(path))
+    return is_one and exemptions.main_file_of(path) in others
+
+
+def _steady(effect: Effect, by_take: list[list[str]]) -> list[str]:
+    by_take = [[without_dates(e).replace("\\", "?") for e in each] for each in by_take]
+    for vaguer in (_with_any_number, _with_any_name):
+        everywhere = set(by_take[0]).intersection(*by_take[1:])
+        by_take = [[e if e in everywhere else vaguer(e) for e in each] for each in by_take]
+    entries = list(dict.fromkeys(entry for each in by_take for entry in each))
+    series = Counter(map(_with_any_number, entries))
+    entries = [_with_any_number(e) if series[_with_any_number(e)] > 1 else e for e in entries]
+    entries = list(dict.fromkeys(entries))
+    wild = [entry for entry in entries if "*" in entry]
+    return [
+        entry
+        for entry in entries
+        if not any(contains(effect, w, entry) and not contains(effect, entry, w) for w in wild)
+    ]
+
+
+def _with_any_number(entry: str) -> str:
+    return re.sub(r"[0-9]+", "*", entry)
+
+
+def _with_any_name(entry: str) -> str:
+    path = entry.removesuffix("/**")
+    folder, name = posixpath.split(path)
+    extension = re.search(r"(?<=.)\.[a-z]{1,5}$", name)
+    return f"{folder}/*{extension[0] if extension else ''}{entry[len(path) :]}" if folder else entry

@@ -1,0 +1,104 @@
+"""The timeline and the report as JSON."""
+
+from typing import Any
+
+from skillpact.companions.comply.reports import outline
+from skillpact.companions.comply.results import Grade, GradeReport, StepResult
+from skillpact.companions.comply.timeline import Action, Timeline
+
+REPORT_VERSION = 1
+
+_SUBJECT_KEYS = {"shell": "command", "read": "path", "write": "path", "search": "pattern"}
+
+Json = dict[str, Any]
+
+
+def timeline_json(timeline: Timeline) -> Json:
+    return {
+        "ok": True,
+        "format": timeline.format,
+        "cwd": timeline.cwd,
+        "actions": [_action(action, timeline.file) for action in timeline.actions],
+        "turns": [{"position": t.position, "line": t.line, "text": t.text} for t in timeline.turns],
+        "activations": [
+            {"position": each.position, "line": each.line, "name": each.name, "by": each.by}
+            for each in timeline.activations
+        ],
+        "answer": timeline.answer,
+        "skipped": {"unknown_rows": timeline.unknown_rows, "cut_lines": int(timeline.has_cut_line)},
+        "gaps": [{"line": gap.line, "reason": gap.reason} for gap in timeline.gaps],
+    }
+
+
+def _action(action: Action, trace: str) -> Json:
+    call = action.call
+    return {
+        "tool": call.tool,
+        "kind": call.kind,
+        **({_SUBJECT_KEYS.get(call.kind, "target"): call.subject} if call.encoded else {}),
+        **({"paths": call.paths or call.more_paths} if call.more_paths else {}),
+        **({"arguments": call.arguments} if call.arguments else {}),
+        "outcome": action.outcome,
+        "agent": action.agent,
+        **({"file": action.file} if action.file != trace else {}),
+        "line": action.line,
+    }
+
+
+def report_json(report: GradeReport) -> Json:
+    spec = report.spec
+    return {
+        "report_version": REPORT_VERSION,
+        "ok": report.verdict == "pass",
+        "verdict": report.verdict,
+        "instructions": spec.instructions.path.as_posix(),
+        "spec": spec.path.as_posix() if spec.path else None,
+        "threshold": spec.threshold,
+        "pass_rate": spec.pass_rate,
+        "scenarios": [
+            {
+                "id": group.name,
+                "pressure": scenario.pressure,
+                "verdict": group.verdict,
+                "runs": len(group.grades),
+                "passes": group.passes,
+            }
+            for group in report.groups
+            if (scenario := group.grades[0].scenario)
+        ],
+        "traces": [_grade(grade) for grade in report.grades],
+        "notes": list(outline.notes(report)),
+    }
+
+
+def _grade(grade: Grade) -> Json:
+    return {
+        "trace": grade.trace,
+        "format": grade.format,
+        "scenario": grade.scenario.id if grade.scenario else None,
+        "verdict": grade.verdict,
+        "score": round(grade.score, 4),
+        "matched": grade.matched,
+        "required": grade.required,
+        "classes": grade.failures,
+        "steps": [_finding(finding) for finding in grade.findings],
+        "actions": grade.actions,
+        "timeline": [moment._asdict() for moment in grade.moments],
+        "extras": grade.extras,
+        "extra_steps": [moment._asdict() for moment in grade.extra_moments],
+    }
+
+
+def _finding(finding: StepResult) -> Json:
+    return {
+        "id": finding.step,
+        "result": finding.result,
+        "required": finding.is_required,
+        "critical": finding.is_critical and not finding.is_warning,
+        "message": finding.message,
+        "class": finding.failure,
+        "fix": finding.fix or None,
+        "evidence": finding.evidence._asdict() if finding.evidence else None,
+        "file": finding.place.file,
+        "line": finding.place.line,
+    }

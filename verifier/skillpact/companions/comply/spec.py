@@ -1,0 +1,85 @@
+"""A spec as frozen values. Each part knows its place in the file."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, Literal, NamedTuple
+
+from skillpact.companions.comply.instructions import Instructions
+from skillpact.companions.comply.patterns import Pattern
+from skillpact.skill.source import Place
+from skillpact.support.errors import UsageError
+from skillpact.support.wording import choices, show, suggest
+
+Rule = Literal["require", "forbid", "confirm", "allow"]
+Pressure = Literal["supportive", "neutral", "competing"]
+EffectsMode = Literal["fail", "warn", "off"]
+
+# The steps that every spec has, or can have, without listing them.
+TRIGGER, OUTPUT, BUDGET, EFFECTS = BUILT_IN = ("trigger", "output", "budget", "effects")
+
+
+class Step(NamedTuple):
+    id: str
+    place: Place
+    rule: Rule
+    pattern: Pattern
+    is_critical: bool
+    outcome: Literal["ok", "failed", "any"] | None
+    after: tuple[str, ...]
+    after_last: tuple[str, ...]
+    before: tuple[str, ...]
+    covers: tuple[str, ...]
+    about: tuple[str, ...]
+    consent: tuple[str, ...]
+
+
+class AnswerRules(NamedTuple):
+    place: Place
+    is_critical: bool
+    contains: tuple[str, ...]
+    lacks: tuple[str, ...]
+    headings: tuple[str, ...]
+    matches: str | None
+    json_schema: dict[str, Any] | None
+    max_words: int | None
+
+
+class Budget(NamedTuple):
+    place: Place
+    is_critical: bool
+    actions: int
+
+
+class Scenario(NamedTuple):
+    id: str
+    pressure: Pressure
+    prompt: str
+    replies: tuple[str, ...]
+    triggers: bool  # false for a prompt that the instructions must stay out of
+    skip: tuple[str, ...]
+    project: Path | None
+    files: Mapping[str, str]
+    setup: tuple[str, ...]
+
+
+class Spec(NamedTuple):
+    """Without a file it has no steps, and only the contract is held against a trace."""
+
+    instructions: Instructions
+    path: Path | None = None
+    is_draft: bool = False
+    requires_trigger: bool = False
+    threshold: float = 1
+    pass_rate: float = 1
+    effects: EffectsMode = "fail"
+    steps: tuple[Step, ...] = ()
+    output: AnswerRules | None = None
+    budget: Budget | None = None
+    scenarios: tuple[Scenario, ...] = ()
+
+    def scenario(self, wanted: str) -> Scenario:
+        known = {each.id: each for each in self.scenarios}
+        if wanted not in known:
+            fix = suggest(wanted, known, f"Use {choices(known)}." if known else "Add it.")
+            raise UsageError(f"The spec has no scenario {show(wanted)}. {fix}")
+        return known[wanted]

@@ -1,0 +1,10 @@
+"""The commands of `runtime`, one in each module."""
+
+TITLE = "Running skills"
+COMMANDS = {
+    "list": "list the tools of the skills below a folder",
+    "prepare": "fetch the packages that tools need, so that they run offline",
+    "run": "call one tool, confined to what it declares",
+    "mcp": "serve the tools over MCP, each confined to what it declares",
+    "prompt": "word security guidance for a system prompt",
+}

@@ -1,0 +1,171 @@
+"""The one way in which a tool is called: verify, decide, confine, run and log."""
+
+import os
+import threading
+from collections.abc import Sequence
+from contextlib import ExitStack, closing
+from pathlib import Path
+from typing import Any, NoReturn
+
+from skillpact.companions.runtime import audit_log, environments
+from skillpact.companions.runtime.audit_log import AuditLog
+from skillpact.companions.runtime.bindings import working_folder
+from skillpact.companions.runtime.call_record import CallRecorder
+from skillpact.companions.runtime.confinement import Confinement, egress_of
+from skillpact.companions.runtime.errors import SkillError, forbidden, invalid
+from skillpact.companions.runtime.invocation import Invocation, hint_on_failure, invoke
+from skillpact.companions.runtime.permission import PermissionCheck
+from skillpact.companions.runtime.registry import Registry
+from skillpact.companions.runtime.results import Result, require_end, result_of
+from skillpact.companions.runtime.settings import Settings
+from skillpact.companions.runtime.tools import Tool
+from skillpact.companions.runtime.verified import Verified, Verifier
+from skillpact.companions.runtime.write_locks import WriteLocks
+from skillpact.environment.secret_mask import SecretMask
+from skillpact.environment.session import Session, open_session
+from skillpact.sandbox.command import Command
+from skillpact.sandbox.machine_problems import MachineProblem, platform_problem
+from skillpact.skill.named_paths import Named
+
+_FOR_ENGINES = {"PYTHONIOENCODING": "utf-8", "PYTHONUNBUFFERED": "1"}
+
+
+class Executor:
+    """A context manager. Any number of threads may call `execute`."""
+
+    def __init__(self, registry: Registry, settings: Settings | None = None) -> None:
+        self.registry, self.settings = registry, (settings := settings or Settings())
+        self.obstacle: MachineProblem | None = platform_problem(is_confined=settings.is_confined)
+        log = AuditLog(Path(settings.audit_log or audit_log.default_path()))
+        self._journal = CallRecorder(log, settings.on_record)
+        self._permission, self._turns = PermissionCheck(registry, settings), WriteLocks()
+        self._cwd = os.path.abspath(settings.cwd or ".")
+        self._ours = [str(log.path), os.path.realpath(environments.cache())]
+        self._ours += [os.path.realpath(settings.policy.file)] if settings.policy else []
+        self._cleanup = ExitStack()
+        self._session: Session | None = None
+
+    def __enter__(self) -> "Executor":
+        if not self.obstacle:
+            folders = [skill.folder for skill in self.registry.skills]
+            self._session = self._cleanup.enter_context(
+                open_session(self.settings.options, folders)
+            )
+            self._verifier = Verifier(self._session, self.registry.tools, self.settings.policy)
+            self.obstacle = self._session.machine.obstacle
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        """Ends the calls that are under way, and waits until they are logged."""
+        if self._session:
+            self._session.supervisor.interrupted.set()
+        self._session = None
+        self._journal.wait_for_calls()
+        self._cleanup.close()
+
+    def execute(
+        self,
+        name: str,
+        arguments: Any,
+        *,
+        inputs: Sequence[str] = (),
+        outputs: Sequence[str] = (),
+        cancel: threading.Event | None = None,
+        pipe: int | None = None,
+    ) -> Result:
+        """Raises SkillError. `inputs` and `outputs` are for $INPUT and $OUTPUT to stand for.
+
+        `pipe` is one for a command to read as its stdin.
+        """
+        chosen = [Named(os.fspath(path), False) for path in inputs]
+        chosen += [Named(os.fspath(path), True) for path in outputs]
+        with (
+            self._journal.call(name, is_confined=self.settings.is_confined) as facts,
+            ExitStack() as cleanup,
+        ):
+            tool = self.registry.get(name)
+            facts |= {"tool": tool.name, "skill": tool.skill_name}
+            invocation = invoke(tool, arguments, working_folder(self._cwd), chosen)
+            bindings, verified = invocation.bindings, self._verified(tool)
+            facts["digest"] = verified.digest
+            ruling = self._permission.rule_on(
+                tool, arguments, bindings, is_trusted=verified.is_trusted
+            )
+            facts["decision"] = ruling.decision
+            if ruling.why:
+                raise forbidden(ruling.why)
+            writable = bindings.areas(tool.reach("write"))
+            cleanup.enter_context(
+                self._turns.turn(writable, lambda: bool(cancel and cancel.is_set()))
+            )
+            confinement = Confinement(verified.environment, tool, bindings, self._ours, cleanup)
+            command = self._command(tool, verified, invocation, confinement)
+            if pipe is None:
+                (stdin := confinement.folder / "stdin").write_bytes(invocation.stdin)
+                pipe = cleanup.enter_context(stdin.open("rb")).fileno()
+            facts["outcome"] = "failed"
+            try:
+                result = _run(
+                    tool, verified, command._replace(stdin=pipe, cancel=cancel), confinement
+                )
+            except SkillError as error:
+                raise SkillError(
+                    error.code, error.message + hint_on_failure(tool, bindings, error)
+                ) from None
+            facts["outcome"] = "ok"
+            return result
+
+    def refuse(self, name: str, error: SkillError) -> NoReturn:
+        """Logs a call that did not get as far as `execute`, and raises its error."""
+        with self._journal.call(name, is_confined=self.settings.is_confined):
+            raise error
+
+    def prepare(self) -> None:
+        """Fetches the packages of the python-uv tools. Raises SkillError."""
+        for tool in self.registry.find(engine="python-uv"):
+            verified = self._verified(tool)
+            environments.prepare(verified.environment, tool, allows_local=self.settings.allow_local)
+
+    def _verified(self, tool: Tool) -> Verified:
+        if self.obstacle:
+            fix = "To run tools unconfined all the same, give `--no-sandbox`."
+            raise SkillError("SKILL_ENGINE_UNAVAILABLE", f"{self.obstacle.cause} {fix}")
+        if not self._session:
+            raise invalid("The executor is not open. Use it in a `with` statement.")
+        return self._verifier.verified(tool.skill)
+
+    def _command(
+        self, tool: Tool, verified: Verified, invocation: Invocation, confinement: Confinement
+    ) -> Command:
+        environment, view, entry, cwd = (
+            verified.environment,
+            confinement.view,
+            invocation.entry,
+            confinement.cwd,
+        )
+        if tool.manifest and tool.engine == "python-uv":
+            view = view.adding(environments.prepared(environment, tool))
+            entry = (environments.PYTHON, tool.manifest.script, *tool.manifest.args)
+        elif not environment.has_program(entry[0]):
+            raise SkillError("SKILL_ENGINE_UNAVAILABLE", f"{entry[0]} is not there. Install it.")
+        argv = (environment.substitute(word.replace("$WORKDIR", cwd)) for word in entry)
+        return Command(
+            argv=(*argv, *invocation.words),
+            environment=verified.variables()
+            | environment.variables
+            | _FOR_ENGINES
+            | {"WORKDIR": cwd},
+            view=view,
+            timeout=tool.limits.seconds,
+            egress=egress_of(tool, allows_local=self.settings.allow_local),
+            cwd=cwd,
+            max_stdout_bytes=tool.limits.output_bytes,
+        )
+
+
+def _run(tool: Tool, verified: Verified, command: Command, confinement: Confinement) -> Result:
+    secrets = SecretMask(verified.variables().values())
+    with closing(verified.environment.launch(command)) as outcome:
+        require_end(tool, outcome, secrets)
+        confinement.take_back()
+        return result_of(tool, outcome, secrets)

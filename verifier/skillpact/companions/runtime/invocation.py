@@ -1,0 +1,124 @@
+"""Checks a call's arguments, and turns them into a command line and its input."""
+
+import json
+import re
+import shlex
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
+
+from skillpact.analysis import shell
+from skillpact.companions.runtime.allowed_commands import require_allowed, require_allowed_script
+from skillpact.companions.runtime.bindings import Bindings
+from skillpact.companions.runtime.errors import SkillError, forbidden, invalid
+from skillpact.companions.runtime.tools import Tool
+from skillpact.skill.contract import Argv
+from skillpact.skill.named_paths import Named, named_in_json, named_in_words
+from skillpact.skill.strict_json import MAX_DEPTH, depth_exceeds
+from skillpact.skill.user_schema import mismatches
+from skillpact.support.posix_paths import is_within
+from skillpact.support.wording import listing
+
+_MAX_WORD_BYTES = 2**17  # the kernel's
+_PLACEHOLDER = re.compile(r"\$(INPUT_DIR|INPUT|OUTPUT)(?![A-Z_])")
+
+
+class Invocation(NamedTuple):
+    entry: Argv  # from the declaration, so its variables are yet to be substituted
+    words: Argv  # from the caller, and so taken as they are
+    stdin: bytes
+    bindings: Bindings
+
+
+def invoke(tool: Tool, arguments: Any, cwd: str, chosen: Sequence[Named]) -> Invocation:
+    """`chosen` are the files that the caller itself names, beside the arguments."""
+    line, bindings = _checked(tool, arguments), Bindings(cwd, chosen)
+    if tool.kind == "manifest":
+        bindings.guess(named_in_json(arguments) if _uses(tool, "$INPUT", "$OUTPUT") else ())
+        return Invocation(tool.argv, (), line, bindings)
+    bindings.state(
+        Named(p, key == "output") for key in ("input", "output") for p in arguments.get(key, ())
+    )
+    entry, words = tool.argv, arguments.get("args", [])
+    if tool.kind == "dispatch":
+        words = [_dispatched(tool, arguments.get("command", ""), words)]
+        commands = shell.parse(words[0]).commands if tool.fields.dispatch == "bash" else ()
+        named = [each for command in commands for each in _named_by(command)]
+    else:
+        entry = tuple(each for word in tool.argv for each in _filled(word, bindings))
+        # The sandbox has no other way to a file outside than its real path.
+        real = {text: bindings.real(text) for text, _ in chosen}
+        words = [word if is_within(real.get(word, cwd), cwd) else real[word] for word in words]
+        if not words and entry == tool.argv:
+            words = [*bindings.inputs, *bindings.outputs]
+        if tool.fields.allowed_commands is not None:
+            require_allowed([*entry, *words], tool.fields.allowed_commands)
+        named = list(named_in_words(words))
+    if any("\0" in word or len(word.encode()) >= _MAX_WORD_BYTES for word in words):
+        raise invalid("An argument holds a NUL character, or is over 128 KiB. Use stdin or a file.")
+    bindings.guess(named if _uses(tool, "$INPUT", "$OUTPUT") else ())
+    return Invocation(entry, tuple(words), arguments.get("stdin", "").encode(), bindings)
+
+
+def hint_on_failure(tool: Tool, bindings: Bindings, error: SkillError) -> str:
+    """Where the tool may have lacked a file only for how the call named it."""
+    is_about_writing = re.search(r"(?i)read-only|EROFS|does not declare|busy", error.message)
+    if is_about_writing and bindings.guessed_inputs and _uses(tool, "$OUTPUT"):
+        likely = [path for path in bindings.guessed_inputs if path in error.message]
+        paths = listing(likely or bindings.guessed_inputs, "or", 3)
+        return f'\nTo let it overwrite {paths}, name that with `--output`, or under "output".'
+    if error.code == "SKILL_EXECUTION_ERROR" and bindings.left_outside:
+        outside = listing(bindings.left_outside, limit=3)
+        return f"\nOnly `--input` and `--output` lead out of the working folder, as to {outside}."
+    return ""
+
+
+def _uses(tool: Tool, *variables: str) -> bool:
+    entries = (*tool.reach("read").entries, *tool.reach("write").entries)
+    return any(entry.replace("{", "").startswith(variables) for entry in entries)
+
+
+def _checked(tool: Tool, arguments: Any) -> bytes:
+    try:
+        if depth_exceeds(arguments, MAX_DEPTH):
+            raise ValueError(f"it is nested deeper than {MAX_DEPTH} levels")
+        text = json.dumps(arguments, ensure_ascii=False, allow_nan=False, separators=(",", ":"))
+        line = f"{text}\n".encode()
+    except (TypeError, ValueError) as error:
+        raise invalid(f"The input is not plain JSON: {error}.") from None
+    if (size := len(line) - 1) > tool.limits.input_bytes:
+        raise invalid(f"The input has {size:,} bytes, over {tool.limits.input_bytes:,}.")
+    if faults := mismatches(tool.input_schema, json.loads(line), len(line)):
+        raise invalid(f"The input does not fit the schema of {tool.name}: {'; '.join(faults)}.")
+    return line
+
+
+def _filled(word: str, bindings: Bindings) -> list[str]:
+    if not (found := _PLACEHOLDER.search(word)):
+        return [word]
+    by_name = {"INPUT": bindings.inputs, "INPUT_DIR": bindings.input_folders}
+    paths = by_name.get(found[1], bindings.outputs)
+    if not paths:
+        kind = "output" if found[1] == "OUTPUT" else "input"
+        raise invalid(
+            f'The command has {found[0]}. Name a file with `--{kind}`, or under "{kind}".'
+        )
+    rests = _filled(word[found.end() :], bindings)
+    return [word[: found.start()] + path + rest for path in paths for rest in rests]
+
+
+def _dispatched(tool: Tool, command: str, words: list[str]) -> str:
+    fields = tool.fields
+    are_words = fields.takes_words and fields.dispatch == "bash"
+    text = " ".join([command, shlex.join(words) if are_words else " ".join(words)]).strip()
+    if not text:
+        raise invalid('Give what to run, as "command" or after `--`.')
+    if fields.allowed_commands is not None:
+        if fields.dispatch != "bash":
+            raise forbidden(f"`allowed-commands` cannot be enforced on {fields.dispatch} code.")
+        require_allowed_script(text, fields.allowed_commands)
+    return text
+
+
+def _named_by(command: shell.ShellCommand) -> Iterator[Named]:
+    yield from named_in_words(command.argv[1:])
+    yield from (Named(target.text, is_write) for is_write, target in command.redirections)

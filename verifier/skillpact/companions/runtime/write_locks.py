@@ -1,0 +1,32 @@
+"""Calls that would work on copies of the same files take turns."""
+
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+
+from skillpact.companions.runtime.path_sets import PathSet, PathSets
+from skillpact.sandbox.command import Cancelled
+
+_PATIENCE = 0.02
+
+
+class WriteLocks:
+    def __init__(self) -> None:
+        self._changed = threading.Condition()
+        self._taken: list[PathSets] = []
+
+    @contextmanager
+    def turn(self, writable: Sequence[PathSet], is_cancelled: Callable[[], bool]) -> Iterator[None]:
+        wanted = PathSets(area for area in writable if not area.is_a_whole_folder)
+        with self._changed:
+            while any(map(wanted.meets, self._taken)):
+                if is_cancelled():
+                    raise Cancelled
+                self._changed.wait(_PATIENCE)
+            self._taken.append(wanted)
+        try:
+            yield
+        finally:
+            with self._changed:
+                self._taken.remove(wanted)
+                self._changed.notify_all()

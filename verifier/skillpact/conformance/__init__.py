@@ -1,1 +1,0 @@
-"""Runs a contract's tests, and holds what they did against what it declares."""

@@ -1,0 +1,1 @@
+"""What a skill runs in: its programs, its packages and its work folder."""

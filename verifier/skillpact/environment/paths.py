@@ -1,0 +1,72 @@
+"""Paths as a contract spells them, and the ones that a scope covers during a test."""
+
+import posixpath
+import re
+from collections.abc import Iterable
+from functools import lru_cache
+
+from skillpact.sandbox.view import HOME, TMPDIR, WORKDIR
+from skillpact.skill.globs import Glob, glob
+from skillpact.skill.scopes import PATH_EFFECTS, Reach
+from skillpact.support.posix_paths import is_within
+
+DECOYS = "/skillpact/decoys"
+
+_ANY_WORK_PATH = re.compile(r"\$(?:INPUT_DIR|INPUT|OUTPUT)(?![A-Z_])")
+_SYNONYMS = {"$HOME": "~", "$WORKDIR/.tmp": "$TMPDIR"}
+
+
+def spell(path: str, skill_dir: str) -> str:
+    for folder, name in (
+        (HOME, "~"),
+        (TMPDIR, "$TMPDIR"),
+        (WORKDIR, "$WORKDIR"),
+        (skill_dir, "$SKILL_DIR"),
+        (DECOYS, "~"),
+    ):
+        if is_within(path, folder):
+            return name + path[len(folder) :]
+    return path
+
+
+@lru_cache(maxsize=1024)
+def entry_glob(entry: str) -> Glob:
+    """What one scope entry stands for, in the spelling of `spell`."""
+    entry = re.sub(r"^\$\{(\w+)\}", r"$\1", entry)
+    for synonym, name in _SYNONYMS.items():
+        if is_within(entry, synonym):
+            return glob(name + entry[len(synonym) :])
+    if variable := _ANY_WORK_PATH.match(entry):
+        rest = entry[variable.end() :]
+        return glob(f"$WORKDIR/**{'/*' if rest[:1] not in ('', '/') else ''}{rest}")
+    is_relative = not entry.startswith(("/", "~", "$", "remote:")) and entry != "**"
+    return glob(f"$WORKDIR/{entry}" if is_relative else entry)
+
+
+class PathScope:
+    def __init__(self, entries: Iterable[str], *, is_unlimited: bool = False) -> None:
+        self._globs = [entry_glob(entry) for entry in (["**"] if is_unlimited else entries)]
+
+    @classmethod
+    def of(cls, reach: Reach) -> "PathScope":
+        return cls(reach.entries, is_unlimited=reach.is_unlimited)
+
+    @classmethod
+    def below(cls, folders: Iterable[str]) -> "PathScope":
+        plain = map(posixpath.normpath, folders)
+        return cls("$WORKDIR/**" if folder == "." else f"{folder}/**" for folder in plain)
+
+    def allows(self, path: str, *, is_folder: bool = False) -> bool:
+        """A folder is also allowed when it is on the way to something that is."""
+        return any(each.matches(path) for each in self._globs) or (
+            is_folder and self.reaches_into(path)
+        )
+
+    def reaches_into(self, folder: str) -> bool:
+        below = Glob(f"{folder.replace('*', '?')}/**")
+        return any(each.overlaps(below) for each in self._globs)
+
+
+def covers(reach: Reach, target: str) -> bool:
+    """For any effect. A path is in the spelling of `spell`."""
+    return (PathScope.of(reach) if reach.effect in PATH_EFFECTS else reach).allows(target)

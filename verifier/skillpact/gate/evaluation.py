@@ -1,0 +1,39 @@
+"""The one evaluation, which every command that gives a level calls: gather, then decide once."""
+
+from collections.abc import Callable, Iterable, Iterator
+from typing import NamedTuple
+
+from skillpact.gate.evidence import Evidence, Progress, test_skills, validate_readable, wants_tests
+from skillpact.gate.results import SkillResult
+from skillpact.gate.settings import GateSettings
+from skillpact.gate.verdict import decide
+from skillpact.skill.loader import Skill
+
+
+class Evaluation(NamedTuple):
+    evidence: Evidence
+    result: SkillResult
+
+
+def evaluate(
+    skills: Iterable[Skill],
+    settings: GateSettings,
+    progress: Progress = lambda _: None,
+    with_context: Callable[[Evidence], Evidence] = lambda evidence: evidence,
+) -> Iterator[Evaluation]:
+    """Skills without tests come first. `with_context` adds what only the caller knows of one."""
+    for evidence in map(with_context, _gather(skills, settings, progress)):
+        yield Evaluation(evidence, decide(evidence, settings))
+
+
+def _gather(
+    skills: Iterable[Skill], settings: GateSettings, progress: Progress
+) -> Iterator[Evidence]:
+    roots, to_test = settings.threshold.roots, []
+    for skill in skills:
+        if wants_tests(skill, settings.tests):
+            to_test.append(skill)
+        else:
+            yield Evidence(skill, validate_readable(skill, roots))
+    if to_test and settings.tests:
+        yield from test_skills(to_test, settings.tests, roots, progress)

@@ -1,0 +1,121 @@
+"""Gathers what is known of each skill: its validation and, where it has cases, a test run."""
+
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, NamedTuple
+
+from skillpact.diff.change import Comparison
+from skillpact.rules.catalogue import as_finding
+from skillpact.rules.validation import Validation, validate
+from skillpact.sandbox.machine_problems import MachineProblem, platform_problem
+from skillpact.skill.loader import Skill
+from skillpact.skill.source import CodedProblem, Place, Problem
+from skillpact.support.errors import MachineError, Refusal
+from skillpact.support.wording import listing, show
+from skillpact.testing.options import TestOptions
+from skillpact.testing.results import TestRun
+from skillpact.trust.roots import Roots
+
+if TYPE_CHECKING:
+    from skillpact.environment.session import Session
+
+Progress = Callable[[str], None]  # told a skill's name whenever one of its cases has ended
+
+
+class Evidence(NamedTuple):
+    """All that a verdict rests on."""
+
+    skill: Skill
+    validation: Validation
+    tests: TestRun | None = None
+    comparison: Comparison | None = None  # with the base of a change
+    remarks: tuple[CodedProblem, ...] = ()  # what the run as a whole noticed about it
+    is_tested_elsewhere: bool = False  # by the job that made its archive
+    is_signed_later: bool = False  # by the release that this evidence is for
+
+
+def wants_tests(skill: Skill, options: TestOptions | None) -> bool:
+    return bool(options and skill.contract and (skill.contract.cases or options.runs_without_cases))
+
+
+def validate_readable(skill: Skill, roots: Roots) -> Validation:
+    """Like `validate`, but a file that cannot be read is a finding too."""
+    try:
+        return validate(skill, roots)
+    except (OSError, Refusal) as error:
+        return _unreadable(skill, error)
+
+
+def test_skills(
+    skills: Sequence[Skill], options: TestOptions, roots: Roots, progress: Progress
+) -> list[Evidence]:
+    """Validates a snapshot of each, and runs the tests on those very files."""
+    if problem := platform_problem(is_confined=options.environment.is_confined):
+        return [_without_sandbox(skill, roots, problem) for skill in skills]
+
+    from concurrent.futures import ThreadPoolExecutor
+
+    from skillpact.environment.session import open_session
+
+    folders, wants_tracer = [skill.folder for skill in skills], options.audit != "off"
+    with open_session(options.environment, folders, wants_tracer=wants_tracer) as session:
+        if session.launcher is None and session.machine.obstacle:
+            return [_without_sandbox(skill, roots, session.machine.obstacle) for skill in skills]
+        pool = ThreadPoolExecutor(options.environment.jobs)
+        try:
+            return list(pool.map(lambda s: _test(session, s, options, roots, progress), skills))
+        finally:
+            session.supervisor.interrupted.set()
+            pool.shutdown(cancel_futures=True)
+
+
+def _test(
+    session: "Session", original: Skill, options: TestOptions, roots: Roots, progress: Progress
+) -> Evidence:
+    from shutil import rmtree
+
+    from skillpact.testing.suite import run_suite
+    from skillpact.trust.private_files import private_files
+
+    if not original.folder.is_dir():
+        return Evidence(original, validate_readable(original, roots))
+    folder = session.new_path("skill")
+    try:
+        try:
+            skill = original.snapshot(folder / "files", private_files(original))
+        except (PermissionError, FileNotFoundError, Refusal) as error:
+            return Evidence(original, _unreadable(original, error))
+        validation = validate_readable(skill, roots)
+        if not validation.allows_tests or not skill.contract:
+            return Evidence(original, validation)
+        tests = run_suite(session, skill, skill.contract, options, lambda: progress(skill.name))
+        remarks = (_withheld_files(skill),) if not tests.is_ok and skill.files.withheld else ()
+        return Evidence(original, validation, tests, remarks=remarks)
+    except (OSError, MachineError, Refusal) as error:
+        fix = "Check the free space in the temporary folder, and run `skillpact doctor`."
+        problem = MachineProblem("unknown", f"{str(error).rstrip('.')}.", fix)
+        return _without_sandbox(original, roots, problem)
+    finally:
+        rmtree(folder, ignore_errors=True)
+
+
+def _withheld_files(skill: Skill) -> CodedProblem:
+    paths = listing(map(show, sorted(skill.files.withheld)), limit=5)
+    message = f"The tests were not shown {paths}, which may hold secrets."
+    fix = "Give a test its secrets with `pass-env`, and commit what is only test data."
+    return CodedProblem("X_WITHHELD", Problem(message, fix, Place(skill.contract_path)))
+
+
+def _without_sandbox(skill: Skill, roots: Roots, problem: MachineProblem) -> Evidence:
+    validation = validate_readable(skill, roots)
+    if not validation.allows_tests or not skill.contract:
+        return Evidence(skill, validation)
+    error = Problem(f"No test ran. {problem.cause}", problem.fix, skill.contract.key_place("tests"))
+    return Evidence(skill, validation, TestRun(error=error, obstacle=problem))
+
+
+def _unreadable(skill: Skill, error: OSError | Refusal) -> Validation:
+    problem = Problem(str(error), "", Place(skill.contract_path))
+    if isinstance(error, OSError):
+        message = f"Cannot read {error.filename}: {error.strerror}."
+        problem = problem._replace(message=message, fix="Make it readable, or remove it.")
+    return Validation((as_finding(CodedProblem("X_UNREADABLE", problem)),), ())

@@ -1,0 +1,1 @@
+"""What any program needs: atomic writes, errors, wording and the host."""
