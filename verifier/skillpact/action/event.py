@@ -12,6 +12,8 @@ from skillpact.support import host
 
 
 class Event(NamedTuple):
+    """The GitHub event that started the workflow, with its payload."""
+
     name: str
     payload: Mapping[str, Any]
 

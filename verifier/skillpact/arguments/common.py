@@ -61,7 +61,7 @@ def add_staging(parser: ArgumentParser) -> None:
 
 
 def roots_of(arguments: Namespace) -> Roots:
-    """Only the caller's own words bring in the staging instance, never a field of a contract."""
+    """The trust roots that the flags name. No field of a contract brings in the staging instance."""
     if arguments.trust_config and not os.path.isfile(arguments.trust_config):
         raise UsageError(f"The trust configuration {arguments.trust_config} does not exist.")
     is_trusted = any("sigstore-staging:" in key for key in getattr(arguments, "trusted_key", ()))

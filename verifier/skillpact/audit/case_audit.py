@@ -25,6 +25,8 @@ OBSERVABLE: tuple[Effect, ...] = ("read", "write", "network", "exec")
 
 
 class CaseAudit:
+    """The whole audit of one case."""
+
     def __init__(
         self, environment: SkillEnvironment, case: Case, before: Listing, pristine: Listing
     ) -> None:

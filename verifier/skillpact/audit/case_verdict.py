@@ -22,6 +22,8 @@ _MAX_PROGRAMS_REPORTED = 30  # each needs its own entry, and an ordinary shell s
 
 
 class AuditResult(NamedTuple):
+    """All that the audit collected in one case."""
+
     logs: Mapping[Effect, EffectLog]
     strays: Sequence[Access]  # writes that `no_writes_outside` forbids
     home_reads: Sequence[Access]
@@ -32,6 +34,8 @@ class AuditResult(NamedTuple):
 
 
 class CaseVerdict:
+    """The failures and warnings that follow from an audit's result."""
+
     def __init__(
         self,
         environment: SkillEnvironment,

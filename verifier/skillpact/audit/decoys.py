@@ -36,7 +36,7 @@ class Sweep:
 
 
 def plant_decoys(contract: Contract, folder: Path, workspace: Workspace) -> None:
-    """None goes where setup put something, or where the skill may rightly read or write."""
+    """Writes decoy files, except where setup put something or the skill may read or write."""
     declared = [PathScope.of(contract.reach(effect)) for effect in ("read", "write")]
     may_run = contract.reach("exec")
     for store in CREDENTIALS:

@@ -11,6 +11,8 @@ _MAX_TARGETS = 30
 
 
 class Access(NamedTuple):
+    """One use of a path, program or host."""
+
     verb: str  # such as "wrote" or "tried to reach"
     target: str
     program: Program | None  # None when only the folder's listing shows it
@@ -19,6 +21,8 @@ class Access(NamedTuple):
 
 
 class EffectLog:
+    """One effect's declared and undeclared accesses in one case."""
+
     def __init__(
         self, entries: Iterable[str] = (), matches: Callable[[str, str], bool] = str.__eq__
     ) -> None:

@@ -12,6 +12,8 @@ from skillpact.support.wording import listing, show
 
 
 class EntryWatch:
+    """Watches whether a case reaches its capability's entry point."""
+
     def __init__(self, environment: SkillEnvironment, case: Case) -> None:
         self._contract, self._case = environment.contract, case
         capability = environment.contract.capability_of(case)

@@ -13,12 +13,16 @@ from skillpact.support.posix_paths import is_within
 
 
 class Exemption(NamedTuple):
+    """Targets that need no declaration, and why."""
+
     patterns: str  # globs, separated by spaces
     reason: str
     programs: str = "*"  # the declared programs on whose behalf it holds
 
 
 class Probe(NamedTuple):
+    """A command that programs run on their own account, and why it is exempt."""
+
     program: str
     arguments: str  # a regular expression for all of them
     reason: str
@@ -166,7 +170,7 @@ def main_file_of(side_file: str) -> str:
 
 
 def searches_its_folder(program: Program) -> bool:
-    """`python -c` and `python -m` list the current folder when they import."""
+    """Whether it lists the current folder to import, as `python -c` and `python -m` do."""
     return program.label.startswith("python") and program.argv[1:2] in (("-c",), ("-m",))
 
 

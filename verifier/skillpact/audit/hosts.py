@@ -18,6 +18,8 @@ _MAX_NAMED = 5
 
 
 class HostAudit:
+    """The audit of one case's use of the network."""
+
     def __init__(self, reach: Reach, log: EffectLog) -> None:
         self._reach, self._log = reach, log
         self.tried_directly: list[str] = []  # a few of the declared hosts

@@ -18,7 +18,7 @@ _MAX_CHAIN = 5
 def accuse(
     contract: Contract, case: Case, effect: Effect, access: Access, others: Sequence[Access] = ()
 ) -> Violation:
-    """`others` are the case's offences of this effect, which a new permission must cover too."""
+    """Words an undeclared access. Its fix covers `others`, the case's accesses of this effect, too."""
     heading = _HEADINGS.get(effect, f"undeclared {effect}")
     message = f"{heading}: {sentence(access)}."
     edits = _edits(contract, contract.capability_of(case), effect, access, others)

@@ -20,6 +20,8 @@ _MAX_MISSED = 20
 
 
 class ProgramRole(NamedTuple):
+    """What a process is to the audit: a launcher, the test's shell, or the skill's own."""
+
     tools: frozenset[str] = frozenset()  # the installed programs whose work this is part of
     is_launcher: bool = False  # what it starts is the case's own command
     is_test_shell: bool = False
@@ -28,6 +30,8 @@ class ProgramRole(NamedTuple):
 
 
 class ProgramAudit:
+    """The audit of the programs that one case starts."""
+
     def __init__(
         self,
         reach: Reach,

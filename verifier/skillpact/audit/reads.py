@@ -18,6 +18,8 @@ _GIT_OBJECTS = re.compile(r".*/\.git/objects(?=/(?!info/))")
 
 
 class ReadAudit:
+    """The audit of one case's reads."""
+
     def __init__(
         self, scope: PathScope, log: EffectLog, before: Listing, spell: Callable[[str], str]
     ) -> None:

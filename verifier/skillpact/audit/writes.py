@@ -39,6 +39,8 @@ class _Write(NamedTuple):
 
 
 class WriteAudit:
+    """The audit of one case's writes."""
+
     def __init__(
         self,
         scope: PathScope,

@@ -8,6 +8,8 @@ Direction = Literal["widened", "narrowed", "changed"]
 
 
 class Change(NamedTuple):
+    """One difference, and whether it widens or narrows."""
+
     direction: Direction
     kind: str  # an effect, or a word such as "capability" or "signer"
     message: str

@@ -5,6 +5,8 @@ from typing import NamedTuple
 
 
 class EnvironmentOptions(NamedTuple):
+    """The caller's options for the environment of all skills."""
+
     jobs: int = 1
     pass_env: tuple[str, ...] = ()
     skills_path: tuple[str, ...] = ()

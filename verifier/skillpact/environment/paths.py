@@ -44,6 +44,8 @@ def entry_glob(entry: str) -> Glob:
 
 
 class PathScope:
+    """The real paths that a scope covers in one run."""
+
     def __init__(self, entries: Iterable[str], *, is_unlimited: bool = False) -> None:
         self._globs = [entry_glob(entry) for entry in (["**"] if is_unlimited else entries)]
 
@@ -68,5 +70,5 @@ class PathScope:
 
 
 def covers(reach: Reach, target: str) -> bool:
-    """For any effect. A path is in the spelling of `spell`."""
+    """Whether a scope of any effect covers a target. A path is in the spelling of `spell`."""
     return (PathScope.of(reach) if reach.effect in PATH_EFFECTS else reach).allows(target)

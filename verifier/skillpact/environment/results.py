@@ -7,6 +7,8 @@ from skillpact.skill.source import Place, Problem
 
 
 class Requirement(NamedTuple):
+    """One requirement, and why it is unmet if it is."""
+
     name: str
     kind: Literal["program", "feature", "package", "skill", "env"]
     place: Place

@@ -13,6 +13,8 @@ _START = 8  # a message may hold only the start of a long value, and then "…"
 
 
 class SecretMask:
+    """Replaces secret values in text."""
+
     def __init__(self, values: Iterable[str]) -> None:
         lines = {line.strip() for value in values for line in value.splitlines()}
         spellings = {

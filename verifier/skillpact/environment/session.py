@@ -21,6 +21,8 @@ from skillpact.trust.private_files import private_files
 
 
 class Session(NamedTuple):
+    """The sandbox and other resources of one run."""
+
     options: EnvironmentOptions
     supervisor: Supervisor
     machine: Machine

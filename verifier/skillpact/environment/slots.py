@@ -6,6 +6,8 @@ from contextlib import contextmanager
 
 
 class Slots:
+    """Limits how many commands run at once."""
+
     def __init__(self, count: int) -> None:
         self.count = count
         self._changed = threading.Condition()

@@ -10,7 +10,7 @@ _ORDERINGS = {">=": operator.ge, "<=": operator.le, ">": operator.gt, "<": opera
 
 
 class UnreadableConstraint(Exception):
-    pass
+    """The text is not a version constraint."""
 
 
 def satisfies(found: str, constraint: str, default_operator: str) -> bool:

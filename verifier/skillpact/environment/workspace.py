@@ -18,10 +18,12 @@ _WORTH_A_SHORTCUT = 1000
 
 
 class TooLarge(Exception):
-    pass
+    """The folders hold more than the limit."""
 
 
 class Entry(NamedTuple):
+    """What the listing knows of one file, folder or link."""
+
     mode: int
     size: int = 0
     modified: int = 0
@@ -57,7 +59,7 @@ def changes_between(before: Listing, after: Listing) -> Changes:
 
 
 class Workspace:
-    """Only ever touched while no command is running in it."""
+    """The writable folders and their listing. Touch it only while no command runs in it."""
 
     def __init__(self, folders: Mapping[str, Path]) -> None:
         self.mounts = [Mount(str(folder), at, is_writable=True) for at, folder in folders.items()]

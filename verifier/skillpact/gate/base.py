@@ -16,6 +16,8 @@ from skillpact.support.host import repository_root
 
 
 class Base:
+    """The base revision's files, and what has changed since."""
+
     def __init__(self, repository: Repository, commit: str) -> None:
         self.repository = repository
         self.commit = commit
@@ -77,7 +79,7 @@ class Base:
 
 @contextmanager
 def open_base(inside: str, comparison: BaseRevision) -> Iterator[Base]:
-    """Raises GitError, with the reason, when the revision cannot be had."""
+    """Opens the base revision. Raises GitError, with the reason, when it cannot be had."""
     if not (top := repository_root(Path(os.path.abspath(inside)))):
         raise GitError(f"{inside} is not in a git repository")
     while (top / ".git").is_file() and (

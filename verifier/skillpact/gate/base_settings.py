@@ -24,7 +24,7 @@ def trust_config_doubt(request: Request) -> str | None:
 
 
 def approved_content(path: str, request: Request) -> bytes | None:
-    """None for a file that the change cannot have touched."""
+    """The file as the base has it, or None for one that the change cannot have touched."""
     if not (comparison := request.approved):
         return None
     named = Path(os.path.abspath(path))

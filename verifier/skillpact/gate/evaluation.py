@@ -11,6 +11,8 @@ from skillpact.skill.loader import Skill
 
 
 class Evaluation(NamedTuple):
+    """One skill's evidence, and the result that was decided from it."""
+
     evidence: Evidence
     result: SkillResult
 

@@ -17,6 +17,8 @@ from skillpact.support.errors import Refusal
 
 
 class Earlier(NamedTuple):
+    """Whether a skill existed at the base, and its contract there."""
+
     existed: bool
     contract: bytes | None
 

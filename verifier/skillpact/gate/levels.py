@@ -12,6 +12,8 @@ from skillpact.testing.results import TestRun
 
 
 class LevelResult(NamedTuple):
+    """The level reached, and how to reach the next."""
+
     level: Level
     obstacle: str = ""  # what keeps it from the next level
     fix: str = ""

@@ -26,6 +26,8 @@ from skillpact.trust.signing import require_identity, sign_keyless
 
 
 class ReleasePlan(NamedTuple):
+    """Where a release goes, and whether it is signed."""
+
     output: Path  # a folder that does not exist yet
     signs: bool = False
     tested_digest: str | None = None  # of an archive that another job took to L2

@@ -26,6 +26,8 @@ class BaseRevision(NamedTuple):
 
 
 class Request(NamedTuple):
+    """Which skills to check, and on what terms."""
+
     paths: tuple[str, ...] = (".",)
     exclude: tuple[str, ...] = ()
     contract: str | None = None

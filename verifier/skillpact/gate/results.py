@@ -16,6 +16,8 @@ MAX_SHARDS = 256  # the largest matrix that GitHub runs
 
 
 class Level(Enum):
+    """A conformance level."""
+
     NONE = "none"
     L1 = "L1-declared"
     L2 = "L2-tested"
@@ -45,12 +47,16 @@ class DeclaredEffect(NamedTuple):
 
 
 class Attestation(NamedTuple):
+    """A valid signature by someone other than the author."""
+
     key: str
     role: str
     trusted: bool
 
 
 class Release(NamedTuple):
+    """The files that a release wrote, and its signer."""
+
     archive: str
     digest: str
     contract: str
@@ -71,12 +77,16 @@ class EntryDecision(NamedTuple):
 
 
 class CapabilityOutcome(NamedTuple):
+    """The policy's decision on one capability."""
+
     capability: str
     decision: str
     decision_worst_case: str
 
 
 class Decisions(NamedTuple):
+    """All the policy's decisions on one skill."""
+
     cause: EntryDecision
     worst_cause: EntryDecision
     capabilities: tuple[CapabilityOutcome, ...]
@@ -84,6 +94,8 @@ class Decisions(NamedTuple):
 
 
 class PolicyFile(NamedTuple):
+    """The policy that was used, and its mistakes."""
+
     file: str
     digest: str = ""  # empty when it could not be used
     errors: tuple[Problem, ...] = ()
@@ -91,6 +103,8 @@ class PolicyFile(NamedTuple):
 
 
 class SkillResult(NamedTuple):
+    """The verdict on one skill, with its reasons."""
+
     path: str
     name: str
     level: Level
@@ -122,12 +136,16 @@ class SkillResult(NamedTuple):
 
 
 class Shard(NamedTuple):
+    """Which part of the skills one job checks."""
+
     number: int  # from 1
     total: int
     selection: str = ""  # a digest of the skills of all the shards, and of their threshold
 
 
 class Report(NamedTuple):
+    """The result of a whole check."""
+
     skills: tuple[SkillResult, ...]
     min_level: Level | None = None
     errors: tuple[str, ...] = ()  # failures of the run as a whole

@@ -67,7 +67,7 @@ def decide(evidence: Evidence, settings: GateSettings) -> SkillResult:
 
 
 def hold_to(threshold: Threshold, result: SkillResult) -> SkillResult:
-    """For a merge, whose evidence is a shard's result, and whose own threshold may be higher."""
+    """Holds a shard's result to the threshold of a merge, which may be higher."""
     required, is_admitted = threshold.min_level, result.level is Level.NONE
     result = result._replace(
         is_widening_fatal=result.is_widening_fatal or threshold.fails_on_widening

@@ -15,12 +15,16 @@ _TEMPORARY = ("$WORKDIR", "$OUTPUT", "$TMPDIR")
 
 
 class Member(NamedTuple):
+    """One skill of a set."""
+
     name: str  # unique in its set
     contract: Contract | None
     is_trusted: bool
 
 
 class Hazard(NamedTuple):
+    """A combination of roles that is dangerous."""
+
     severity: str
     roles: tuple[str, str]
     message: str
@@ -63,6 +67,8 @@ Holders = Mapping[str, tuple[Declared, ...]]  # by name, with the entries that g
 
 
 class DangerousPath(NamedTuple):
+    """A hazard that a set has, and where each of its roles comes from."""
+
     id: str
     sources: Mapping[str, Holders]  # by role
 
@@ -77,6 +83,8 @@ class DangerousPath(NamedTuple):
 
 
 class SetDecision(NamedTuple):
+    """The decisions on a set of skills, alone and together."""
+
     skills: Mapping[str, SkillDecision]  # each by itself
     members: Sequence[Member]
     paths: tuple[DangerousPath, ...]

@@ -34,6 +34,8 @@ class Verdict(NamedTuple):
 
 
 class CapabilityDecision(NamedTuple):
+    """What a policy says of one capability."""
+
     capability: Capability
     verdicts: tuple[Verdict, ...]  # one for each entry of each effect, conditional ones too
     cause: Verdict
@@ -49,6 +51,8 @@ class CapabilityDecision(NamedTuple):
 
 
 class SkillDecision(NamedTuple):
+    """What a policy says of one skill."""
+
     name: str
     contract: Contract | None
     is_trusted: bool

@@ -20,6 +20,8 @@ MAX_PATTERNS = 5_000
 
 
 class InvalidPolicy(UsageError):
+    """The policy has mistakes."""
+
     def __init__(self, problems: Sequence[Problem]) -> None:
         others = f" ({count(len(problems) - 1, 'more mistake')})" if problems[1:] else ""
         super().__init__(f"{problems[0].located}{others}")
@@ -27,7 +29,7 @@ class InvalidPolicy(UsageError):
 
 
 def load_policy(path: str) -> Policy:
-    """Raises UsageError, which for a file with mistakes is an InvalidPolicy."""
+    """Reads a policy. Raises UsageError, which for a file with mistakes is an InvalidPolicy."""
     if Path(path).is_dir():
         raise UsageError(f"The policy {path} is a folder. Name a policy's JSON file.")
     try:

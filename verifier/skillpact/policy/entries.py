@@ -16,6 +16,8 @@ _ANY = {"network": "any host", "exec": "any program", "send": "anyone"}
 
 
 class Declared(NamedTuple):
+    """One entry of one effect, and its place in the contract."""
+
     effect: Effect
     entry: str
     at: Pointer

@@ -33,6 +33,8 @@ _NO_SETTING = ("limits", "hooks", "audit")
 
 
 class Grant(NamedTuple):
+    """The decision on one entry, for the whole agent."""
+
     effect: Effect
     entry: str
     decision: Decision
@@ -44,11 +46,15 @@ class Grant(NamedTuple):
 
 
 class ToolGrant(NamedTuple):
+    """An MCP tool that is decided on."""
+
     server: str | None
     name: str
 
 
 class Grants(NamedTuple):
+    """The decisions on all entries and tools."""
+
     entries: tuple[Grant, ...]
     tools: Mapping[ToolGrant, Decision]
     policy: Policy
@@ -77,7 +83,7 @@ def opposes(restriction: Grant, entry: str) -> bool:
 
 
 def grants_of(decided: SetDecision, servers: Mapping[str, str], only: str | None = None) -> Grants:
-    """`servers` names each skill's MCP server. `only` picks one skill of the set."""
+    """Joins a set's decisions. `servers` names each skill's MCP server; `only` picks one skill."""
     policy = decided.policy
     entries: dict[tuple[Effect, str], Decision] = {}
     tools: dict[ToolGrant, Decision] = {}

@@ -9,6 +9,8 @@ from skillpact.support.wording import listing, show
 
 
 class Losses:
+    """Collects and groups what a translation loses."""
+
     def __init__(self, lines: Iterable[str] = ()) -> None:
         self._lines = dict.fromkeys(lines)
         self._grouped: dict[tuple[str, str], dict[str, None]] = {}

@@ -28,6 +28,8 @@ class PolicyRule(NamedTuple):
 
 
 class Sandbox(NamedTuple):
+    """What a policy demands of the sandbox."""
+
     filesystem: Literal["read-only", "workdir", "repo", "any"] | None
     network: Literal["off", "allowlist", "on"] | None
     egress_allowlist: tuple[str, ...] | None
@@ -42,6 +44,8 @@ class Sandbox(NamedTuple):
 
 
 class Policy(NamedTuple):
+    """The rules and settings of one policy file."""
+
     document: JsonDocument
     rules: Mapping[Effect, tuple[PolicyRule, ...]]
     allowed_skills: frozenset[str]  # those for which the policy waives its asks

@@ -15,7 +15,7 @@ from skillpact.skill.scopes import PATH_VARIABLES
 
 @lru_cache(maxsize=4096)
 def reaches_secrets(entry: str) -> bool:
-    """`$WORKDIR/**` does not: any folder could hold a secret, so that would tell nothing."""
+    """Whether an entry points at secrets. `$WORKDIR/**` does not: any folder could hold one."""
     segments = entry.lower().split("/")
     if "/.docker/config" in f"/{entry.lower()}" or any(map(may_name_a_secret, segments)):
         return True

@@ -28,6 +28,8 @@ _ODD_IN_A_PATH = r"[^\w.*?/@%=~+ -]|(?<![^/]) | (?![^/])"  # some target gives i
 
 
 class Anchor(Enum):
+    """The folder that a path entry starts from."""
+
     PROJECT = auto()
     HOME = auto()
     ROOT = auto()
@@ -36,6 +38,8 @@ class Anchor(Enum):
 
 
 class Location(NamedTuple):
+    """A path entry, as its anchor and the rest."""
+
     anchor: Anchor
     rest: str  # below the anchor; empty for the anchor itself
     is_exact: bool = True  # otherwise wildcards stand for odd characters
@@ -58,7 +62,7 @@ def locate(entry: str) -> Location:
 
 
 def exact_hosts(entry: str) -> tuple[str, ...]:
-    """As names, and names that start with `*.` for all their subdomains."""
+    """An entry as host names, and names that start with `*.` for all their subdomains."""
     host = entry.lower().removesuffix(".")
     if re.fullmatch(r"\[?[0-9a-f]*:[0-9a-f]*:[0-9a-f:]*\]?", host):
         return (f"[{host.strip('[]')}]",)

@@ -15,6 +15,8 @@ _MAX_MESSAGE = 4000
 
 
 class Annotation(NamedTuple):
+    """One message for a line of a file."""
+
     kind: str  # error, warning or notice
     title: str
     message: str

@@ -17,6 +17,8 @@ _CLEAR_LINE = "\r\x1b[K"
 
 
 class Console:
+    """Prints results, messages and progress in the chosen format."""
+
     def __init__(self, format_name: str | None) -> None:
         self.format = format_name or ("text" if sys.stdout.isatty() else "json")
         if isinstance(sys.stdout, io.TextIOWrapper):

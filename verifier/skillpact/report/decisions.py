@@ -46,7 +46,7 @@ def rulings_text(decisions: Decisions, terminal: Terminal) -> Iterator[str]:
 
 
 def capabilities_text(decisions: Decisions, terminal: Terminal) -> Iterator[str]:
-    """Only where they differ, since otherwise the skill's decision says it all."""
+    """Lists the capabilities' decisions, if they differ from one another."""
     by_outcome: dict[str, list[str]] = {}
     for name, usual, worst in decisions.capabilities:
         by_outcome.setdefault(both(usual, worst), []).append(name)

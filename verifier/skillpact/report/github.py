@@ -46,7 +46,7 @@ def publish(report: Report) -> Iterator[str]:
 
 
 def publish_error(message: str) -> str:
-    """For a run that ends with no result. Returns the line for the log."""
+    """Publishes a run that ends with no result. Returns the line for the log."""
     with suppress(OSError):  # the error may be that the disk is full
         set_outputs({"level": Level.NONE.value, "skills": "{}"})
         heading = "## ❌ SkillPact: the check did not run"
@@ -55,7 +55,7 @@ def publish_error(message: str) -> str:
 
 
 def add_to_summary(text_within: Callable[[int], str]) -> None:
-    """`text_within` is told how many bytes the summary has room for."""
+    """Appends to the job summary. `text_within` is told how many bytes there is room for."""
     if target := os.environ.get("GITHUB_STEP_SUMMARY"):
         used = os.path.getsize(target) if os.path.exists(target) else 0
         _append(target, text_within(summary.MAX_BYTES - used))
@@ -87,7 +87,7 @@ def _compact(value: object) -> str:
 
 
 def set_outputs(outputs: Mapping[str, str]) -> None:
-    """No value holds a line break: each is one line of JSON, or a word or a path of ours."""
+    """Sets the step's outputs. No value holds a line break: each is JSON, a word or our own path."""
     if target := os.environ.get("GITHUB_OUTPUT"):
         _append(target, "".join(f"{name}={value}\n" for name, value in outputs.items()))
 

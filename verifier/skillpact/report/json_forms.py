@@ -64,7 +64,7 @@ def keyed_by(name: str, names: Form, item: Form) -> Form:
 
 
 def key(name: str, form: Form, field: str = "", *, is_required: bool = True) -> Keys:
-    """For a field, by default of the same name. A key that older reports lack is not required."""
+    """A key for a field, by default of the same name. One that older reports lack is not required."""
     field = field or name
     return Keys(
         {name: form.schema},
@@ -75,7 +75,7 @@ def key(name: str, form: Form, field: str = "", *, is_required: bool = True) -> 
 
 
 def key_if_set(name: str, form: Form, field: str = "") -> Keys:
-    """Left out while its field is empty."""
+    """A key that is left out while its field is empty."""
     keys, get = key(name, form, field, is_required=False), attrgetter(field or name)
     return keys._replace(write=lambda value: keys.write(value) if get(value) else {})
 

@@ -19,6 +19,8 @@ Severity = Literal["error", "warning"]
 
 
 class ReportItem(NamedTuple):
+    """One error or warning, as reports list it."""
+
     severity: Severity
     rule: str  # a finding's code, or one of the outcomes that SARIF needs a rule for
     label: str
@@ -27,6 +29,8 @@ class ReportItem(NamedTuple):
 
 
 class EffectRow(NamedTuple):
+    """One effect's row in the table of what was declared and observed."""
+
     effect: str
     level: str
     declared: tuple[str, ...]
@@ -107,7 +111,7 @@ def release_facts(release: Release) -> list[tuple[str, str]]:
 
 
 def effect_columns(skill: SkillResult) -> tuple[str, ...]:
-    """Without an audit there is only the declaration to show."""
+    """The columns of the effects table. Without an audit there is only the declaration."""
     return _EFFECT_COLUMNS if skill.tests and skill.tests.effects else _EFFECT_COLUMNS[:2]
 
 

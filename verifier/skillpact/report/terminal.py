@@ -19,6 +19,8 @@ Cell = tuple[str, str]  # text and style
 
 
 class Terminal:
+    """Formats text for a terminal."""
+
     def __init__(self, *, has_colour: bool) -> None:
         self._has_colour = has_colour
 

@@ -9,6 +9,8 @@ Severity = Literal["error", "warn"]
 
 
 class Rule(NamedTuple):
+    """What one code means, and how severe it is."""
+
     meaning: str
     fix: str
     error_from: str | None = VERSIONS[0]  # the first contract version at which it is an error
@@ -294,6 +296,8 @@ CASE_FAILURES = {
 
 
 class Finding(NamedTuple):
+    """A problem with its code and severity."""
+
     severity: Severity
     code: str
     problem: Problem

@@ -24,6 +24,8 @@ _CONTRACT_CHECKS = (
 
 
 class Validation(NamedTuple):
+    """The findings and checked signatures of one skill."""
+
     findings: tuple[Finding, ...]
     signatures: tuple[Verification, ...]
 

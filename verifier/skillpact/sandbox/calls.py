@@ -59,6 +59,8 @@ class _Folder:
 
 
 class Process:
+    """What is known of one traced process."""
+
     def __init__(self, program: Program, folder: _Folder) -> None:
         self.program = program
         self.folder = folder
@@ -73,6 +75,8 @@ class Process:
 
 
 class Calls:
+    """Interprets system calls as events."""
+
     def __init__(self, view: View, links: Mapping[str, str], observer: Observer) -> None:
         self._view = view
         # The trace is read a little late, so links in writable places are known from it alone.

@@ -17,6 +17,8 @@ class Cancelled(Exception):
 
 
 class Tracing(NamedTuple):
+    """Who receives a command's events, and which ones."""
+
     observer: Observer
     links: Mapping[str, str]  # those in the writable mounts when the command starts
     includes_looks: bool = False  # `stat` and its like, which double the tracer's cost
@@ -39,6 +41,8 @@ class Egress(NamedTuple):
 
 
 class Command(NamedTuple):
+    """A command, with all that the sandbox needs to run it."""
+
     argv: tuple[str, ...]
     environment: Mapping[str, str]
     view: View
@@ -53,6 +57,8 @@ class Command(NamedTuple):
 
 
 class Outcome(NamedTuple):
+    """How a command ended, and what it printed."""
+
     exit_code: int | None  # None when it did not start, or was stopped
     stdout: Output
     stderr: Output
@@ -70,4 +76,6 @@ class Outcome(NamedTuple):
 
 
 class Launcher(Protocol):
+    """Runs commands, in a sandbox or without one."""
+
     def run(self, command: Command) -> Outcome: ...

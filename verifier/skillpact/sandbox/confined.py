@@ -44,12 +44,16 @@ _PIPE_BYTES = 2**20
 
 
 class Tools(NamedTuple):
+    """The paths of the programs that make up the sandbox."""
+
     bwrap: str
     strace: str | None
     unshare: str | None
 
 
 class Confined:
+    """The launcher that uses the sandbox."""
+
     def __init__(self, supervisor: Supervisor, tools: Tools) -> None:
         self.supervisor = supervisor
         self.tools = tools

@@ -12,7 +12,7 @@ _NAT64 = ipaddress.ip_network("64:ff9b::/96")
 
 
 class Refused(Exception):
-    pass
+    """The proxy may not connect there."""
 
 
 def vetted_addresses(host: str, egress: Egress) -> tuple[list[str], bool]:

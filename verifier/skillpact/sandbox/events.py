@@ -21,6 +21,8 @@ class Program:
 
 
 class Started(NamedTuple):
+    """A program was started."""
+
     program: Program
     interpreter: str  # that the first line of a read-only script names, or empty
 
@@ -33,6 +35,8 @@ class NotFound(NamedTuple):
 
 
 class Opened(NamedTuple):
+    """A program opened a file, or tried to."""
+
     program: Program
     path: str
     error: str | None  # such as "ENOENT"
@@ -52,6 +56,8 @@ Verb = Literal["create", "mkdir", "change", "remove", "move", "link"]
 
 
 class Changed(NamedTuple):
+    """A program changed a path without opening it, or tried to."""
+
     program: Program
     verb: Verb
     path: str
@@ -67,6 +73,8 @@ class Looked(NamedTuple):
 
 
 class Contacted(NamedTuple):
+    """A program tried to reach a host."""
+
     program: Program
     host: str  # empty for a look-up whose name the trace does not show
     port: int | None  # None for a look-up

@@ -22,6 +22,8 @@ rm -rf -- "$1" || { sleep 1; chmod -R u+rwx -- "$1"; rm -rf -- "$1"; }
 
 
 class Janitor:
+    """Removes the private folder and ends leftover commands."""
+
     def __init__(self) -> None:
         self.folder = Path(tempfile.mkdtemp(prefix="skillpact-")).resolve()
         self._numbers = count()

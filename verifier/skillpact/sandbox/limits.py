@@ -7,6 +7,8 @@ from typing import NamedTuple
 
 
 class Limits(NamedTuple):
+    """The most that one command may use."""
+
     output_bytes: int = 256 * 2**20
     tasks: int = 1024  # processes and threads
     disk_bytes: int = 4 * 2**30
@@ -16,6 +18,8 @@ class Limits(NamedTuple):
 
 
 class Task(NamedTuple):
+    """One process's threads and memory."""
+
     pid: int
     threads: int
     resident_pages: int
@@ -36,6 +40,8 @@ def descendants(ancestor: int) -> list[Task]:
 
 
 class Watch:
+    """Tells when a running command passes a limit."""
+
     def __init__(self, limits: Limits, writable_folders: Sequence[str]) -> None:
         self._limits = limits
         self._folders = writable_folders

@@ -17,6 +17,8 @@ _PROGRAM = os.path.join(os.path.dirname(__file__), "namespace_listener.py")
 
 
 class Listeners:
+    """Opens listening sockets inside sandboxes' network namespaces."""
+
     def __init__(self) -> None:
         self._lock = threading.Lock()
         self._helper: tuple[subprocess.Popen[bytes], socket.socket] | None = None

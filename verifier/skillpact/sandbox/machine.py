@@ -26,6 +26,8 @@ _CONTAINER_CURE = (
 
 
 class Machine(NamedTuple):
+    """Whether this machine can confine and trace, and with which programs."""
+
     tools: Tools | None  # those that work together; None when there is no sandbox
     obstacle: MachineProblem | None  # to the sandbox, or else to the audit
 

@@ -9,6 +9,8 @@ Kind = Literal[
 
 
 class MachineProblem(NamedTuple):
+    """What this machine lacks, and how to fix it."""
+
     kind: Kind
     cause: str
     fix: str

@@ -15,7 +15,7 @@ _NS_GET_USERNS = 0xB701
 
 
 def main(port: str) -> None:
-    """stdin is a socket. A process's id comes in, and a listener or a reason goes out."""
+    """Serves the socket on stdin: a process's id comes in, and a listener or a reason goes out."""
     channel = socket.socket(fileno=0)
     while pid := channel.recv(32).decode():
         if child := os.fork():

@@ -11,7 +11,7 @@ _CHUNK = 2**18
 
 
 class Output:
-    """Reads as UTF-8 text with LF line endings, whatever bytes were written."""
+    """Collects a command's output as UTF-8 text with LF line endings, whatever bytes it wrote."""
 
     def __init__(self, folder: Path, listener: Callable[[bytes], None] | None = None) -> None:
         self.size = 0

@@ -23,6 +23,8 @@ _MAX_HOSTS = 200
 
 
 class Proxy:
+    """The proxy of one command."""
+
     def __init__(self, egress: Egress, listeners: Listeners) -> None:
         self._egress, self._listeners = egress, listeners
         self._allowed: dict[str, None] = {}

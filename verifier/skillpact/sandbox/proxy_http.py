@@ -18,6 +18,8 @@ _REPLACED_HEADER = re.compile(r"(?i)(proxy-[\w-]+|connection|keep-alive|host)\s*
 
 
 class ProxyRequest(NamedTuple):
+    """The parsed head of one HTTP request."""
+
     method: str
     host: str
     port: int
@@ -34,7 +36,7 @@ class ProxyRequest(NamedTuple):
 
 
 def read_request(client: socket.socket) -> ProxyRequest:
-    """Raises ValueError for a request that names no host."""
+    """Reads a request's head. Raises ValueError if it names no host."""
     lines, early_data = _read_head(client)
     method, target, version = lines[0].split()
     url = urlsplit(f"//{target}" if method == "CONNECT" else target)

@@ -19,6 +19,8 @@ class _DatagramSocket:
 
 
 class SocketCalls:
+    """Interprets socket calls as events."""
+
     def __init__(self, observer: Observer) -> None:
         self._emit = observer
         self._datagram_sockets: dict[str, _DatagramSocket] = {}

@@ -22,6 +22,8 @@ _ADDRESS = re.compile(
 
 
 class SystemCall(NamedTuple):
+    """One system call, as strace printed it."""
+
     name: str
     arguments: str
     result: str
@@ -45,6 +47,8 @@ class SystemCall(NamedTuple):
 
 
 class Operand(NamedTuple):
+    """One argument of a system call: text, or a descriptor."""
+
     text: str
     descriptor: str | None  # set when `text` is the file behind a descriptor
 

@@ -23,7 +23,7 @@ Process = subprocess.Popen[bytes]
 
 
 class Supervisor:
-    """Owns the private folder. Use it as a context manager."""
+    """Starts and watches commands, and owns the private folder. Use it as a context manager."""
 
     def __init__(self, limits: Limits | None = None) -> None:
         self.limits = limits or Limits()

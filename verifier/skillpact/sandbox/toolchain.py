@@ -25,6 +25,8 @@ _RESERVED = ("/skillpact", "/proc", "/dev", "/sys", "/etc")
 
 
 class Toolchain(NamedTuple):
+    """The mounts and variables that make programs available in the sandbox."""
+
     view: View
     environment: dict[str, str]
 

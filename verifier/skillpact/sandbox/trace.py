@@ -16,7 +16,7 @@ _CHILD = re.compile(r"(\d+) in strace's PID NS")
 
 
 class TraceReader:
-    """After `finish`, `fault` says why the events are incomplete, or is None."""
+    """Reads strace's output. After `finish`, `fault` says why events are missing, or is None."""
 
     def __init__(self, view: View, tracing: Tracing) -> None:
         self.fault: str | None = None

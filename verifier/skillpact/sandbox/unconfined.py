@@ -5,6 +5,8 @@ from skillpact.sandbox.supervisor import Supervisor
 
 
 class Unconfined:
+    """The launcher that uses no sandbox."""
+
     def __init__(self, supervisor: Supervisor) -> None:
         self._supervisor = supervisor
 

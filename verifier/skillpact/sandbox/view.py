@@ -16,17 +16,23 @@ _MAX_REMEMBERED = 10_000
 
 
 class Mount(NamedTuple):
+    """A path of the host, shown at a path in the sandbox."""
+
     source: str  # on the host
     target: str
     is_writable: bool = False
 
 
 class Link(NamedTuple):
+    """A symbolic link that is made in the sandbox."""
+
     path: str
     target: str
 
 
 class Resolved(NamedTuple):
+    """A path with its links followed, and the links on the way."""
+
     path: str
     detours: tuple[str, ...] = ()  # the links followed, and the folders left again by ".."
     aliases: tuple[str, ...] = ()  # the links among those that stood for the file itself

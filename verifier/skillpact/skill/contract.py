@@ -34,6 +34,8 @@ def mcp_hints(
 
 
 class Permission(NamedTuple):
+    """What the whole skill declares for one effect."""
+
     at: Pointer
     level: Literal["none", "scoped", "any"] | None  # None where the contract breaks the schema
     scope: tuple[str, ...]
@@ -42,12 +44,16 @@ class Permission(NamedTuple):
 
 
 class ConditionalEffect(NamedTuple):
+    """An effect that a capability has only under a condition."""
+
     at: Pointer
     effect: Effect
     scope: tuple[str, ...]
 
 
 class Progress(NamedTuple):
+    """How a capability reports its progress."""
+
     stream: Literal["stdout", "stderr"]
     steps: tuple[str, ...]
 
@@ -62,6 +68,8 @@ class Runtime(NamedTuple):
 
 
 class Capability(NamedTuple):
+    """One thing that a skill can do, and its effects."""
+
     at: Pointer
     id: str
     effects: tuple[Effect, ...]
@@ -106,6 +114,8 @@ class Capability(NamedTuple):
 
 
 class RequiredProgram(NamedTuple):
+    """A program that a skill needs."""
+
     at: Pointer
     name: str
     version: str | None
@@ -117,6 +127,8 @@ class RequiredProgram(NamedTuple):
 
 
 class Package(NamedTuple):
+    """A package that a skill needs."""
+
     at: Pointer
     ecosystem: str
     name: str
@@ -136,6 +148,8 @@ class Dependency(NamedTuple):
 
 
 class Variable(NamedTuple):
+    """An environment variable that a skill uses."""
+
     at: Pointer
     name: str
     is_required: bool
@@ -143,6 +157,8 @@ class Variable(NamedTuple):
 
 
 class Requirements(NamedTuple):
+    """All that a skill needs of its environment."""
+
     programs: tuple[RequiredProgram, ...]  # binaries, then runtimes
     packages: tuple[Package, ...]
     skills: tuple[Dependency, ...]
@@ -150,6 +166,8 @@ class Requirements(NamedTuple):
 
 
 class JsonCheck(NamedTuple):
+    """An expectation of one value in a case's JSON output."""
+
     at: Pointer
     path: str
     exists: bool
@@ -159,6 +177,8 @@ class JsonCheck(NamedTuple):
 
 
 class FileCheck(NamedTuple):
+    """An expectation of one file after a case."""
+
     at: Pointer
     path: str
     exists: bool
@@ -166,6 +186,8 @@ class FileCheck(NamedTuple):
 
 
 class Expect(NamedTuple):
+    """All that a case must produce."""
+
     at: Pointer
     exit_code: int
     stdout_contains: str
@@ -179,6 +201,8 @@ class Expect(NamedTuple):
 
 
 class Case(NamedTuple):
+    """One declared test."""
+
     at: Pointer
     id: str
     capability: str | None
@@ -192,6 +216,8 @@ class Case(NamedTuple):
 
 
 class Signature(NamedTuple):
+    """One signature, as the contract holds it."""
+
     at: Pointer
     type: str
     role: str
@@ -199,6 +225,8 @@ class Signature(NamedTuple):
 
 
 class Integrity(NamedTuple):
+    """The hashes of a skill's files, and the signatures."""
+
     files: Mapping[str, str | None]  # None where the digest breaks the schema
     exclude: tuple[str, ...]
     signatures: tuple[Signature, ...]

@@ -16,7 +16,7 @@ _NO_RUNTIME = model.Runtime(None, {}, "error.code", None)
 
 
 class UnsupportedVersion(Unreadable):
-    pass
+    """The contract is of a version that we do not read."""
 
 
 class _Node:
@@ -43,7 +43,7 @@ class _Node:
 
 
 def read_contract(document: JsonDocument) -> model.Contract:
-    """Raises Unreadable for a document that is no contract of a known version."""
+    """Builds the contract. Raises Unreadable for a document that is none of a known version."""
     version = _version(document)
     problems = schema.schema_problems("contract", document)
     runtime_problems = schema.schema_problems("x-runtime", document)

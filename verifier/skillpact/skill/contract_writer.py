@@ -24,7 +24,7 @@ def contract_bytes(data: Mapping[str, Any]) -> bytes:
 
 
 def as_contract(data: Mapping[str, Any], name: str) -> Contract:
-    """As it would be read back from the file `name`."""
+    """The data as the Contract that would be read back from the file `name`."""
     contract = parse_contract(contract_bytes(data), name)
     if not isinstance(contract, Contract):
         raise Refusal(contract.problem.located)
@@ -32,7 +32,7 @@ def as_contract(data: Mapping[str, Any], name: str) -> Contract:
 
 
 def blank_contract(name: str, version: str) -> dict[str, Any]:
-    """It permits nothing, and still lacks its capabilities."""
+    """A contract that permits nothing, and still lacks its capabilities."""
     return {
         "contract_version": VERSIONS[-1],
         "kind": "tool",
@@ -43,7 +43,7 @@ def blank_contract(name: str, version: str) -> dict[str, Any]:
 
 
 def permission(scope: Iterable[str] | None) -> dict[str, Any]:
-    """None stands for no limit."""
+    """One effect's permission for these entries. None stands for no limit."""
     if scope is None:
         return {"level": "any"}
     entries = list(dict.fromkeys(scope))
@@ -96,7 +96,7 @@ def declare(
 
 
 def add_requirement(data: dict[str, Any], kind: str, requirement: Mapping[str, Any]) -> None:
-    """One of that name that is there already stays as it is."""
+    """Adds a requirement, unless one of that name is there already."""
     requirements = data.setdefault("requirements", {})
     alike = ("binaries", "runtimes") if kind in ("binaries", "runtimes") else (kind,)
     names = {each["name"].lower() for key in alike for each in requirements.get(key, ())}

@@ -19,6 +19,8 @@ MAX_SNAPSHOT_BYTES = 8 * 2**30
 
 
 class Kind(Enum):
+    """The type of an entry in a folder."""
+
     FILE = "regular file"
     FOLDER = "folder"
     LINK = "symbolic link"
@@ -67,7 +69,7 @@ def path_fault(path: str) -> str | None:
 
 
 class SkillFiles:
-    """Reads from `root`: the skill's own folder, or a snapshot of it."""
+    """Lists and reads the files below `root`: the skill's own folder, or a snapshot of it."""
 
     def __init__(
         self,

@@ -20,10 +20,12 @@ _TIMEOUT = 120
 
 
 class GitError(Exception):
-    pass
+    """Git failed, or could not be run."""
 
 
 class Repository(NamedTuple):
+    """A git repository, and the environment that git gets there."""
+
     folder: Path
     environment: Mapping[str, str] = {}
 
@@ -76,7 +78,7 @@ class Repository(NamedTuple):
 
 
 def environment_outside_hooks() -> dict[str, str]:
-    """Without the variables by which a hook's repository would stand in for a folder's own."""
+    """Our environment, less the variables by which a hook's repository would replace a folder's."""
     return {name: value for name, value in os.environ.items() if name not in _LOCATIONS}
 
 

@@ -20,6 +20,8 @@ _States = frozenset[int]
 
 
 class Glob:
+    """One compiled glob."""
+
     def __init__(self, pattern: str) -> None:
         self.pattern = pattern
         self.is_literal = _is_plain(pattern)
@@ -178,7 +180,7 @@ def _join_without_backtracking(pieces: list[str], wildcard: str) -> str:
 
 
 def matches_any(patterns: str, name: str) -> bool:
-    """`patterns` are globs, separated by spaces."""
+    """Whether one of `patterns` matches. They are globs, separated by spaces."""
     return any(each.matches(name) for each in _globs(patterns))
 
 

@@ -16,6 +16,8 @@ _AUDIT_LEVELS = ("debug", "info", "warn", "error")
 
 
 class Needs(NamedTuple):
+    """What the frontmatter requires of the machine."""
+
     programs: tuple[str, ...] = ()
     one_of_programs: tuple[str, ...] = ()
     variables: tuple[str, ...] = ()
@@ -25,6 +27,8 @@ class Needs(NamedTuple):
 
 
 class HarnessFields(NamedTuple):
+    """The harness-specific fields of one SKILL.md."""
+
     needs: Needs = Needs()
     is_user_invocable: bool = True
     is_model_invocable: bool = True

@@ -7,6 +7,8 @@ _OPENING, _CLOSING = "# /// script", "# ///"
 
 
 class InlineMetadata(NamedTuple):
+    """One script's block, and the dependencies in it."""
+
     text: str  # the block, as TOML
     line: int
     dependencies: tuple[str, ...] | None  # None where it has no array of strings

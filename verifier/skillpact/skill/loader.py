@@ -20,6 +20,8 @@ MANIFEST_NAME = "skill-runtime.json"
 
 
 class Skill(NamedTuple):
+    """One skill as it was read: its files, SKILL.md, contract and manifest."""
+
     path: str  # as the user named it
     files: SkillFiles
     skill_md: SkillMd | Unreadable | None  # None: there is no such file
@@ -72,7 +74,7 @@ def shown_path(folder: str, relative: str) -> str:
 def load_skill(
     path: str, contract_path: str | None = None, *, in_archive: str | None = None
 ) -> Skill:
-    """`in_archive` names the archive that the folder was unpacked from."""
+    """Reads a skill's folder. `in_archive` names the archive that it was unpacked from."""
     folder = Path(os.path.realpath(path))
     shown_as = shown_path(in_archive, folder.name) if in_archive else path
     contract_file = folder / contract_model.FILE_NAME

@@ -20,6 +20,8 @@ EFFECT_OF: Mapping[str, Effect] = {
 
 
 class Engine(NamedTuple):
+    """How one kind of script is started."""
+
     extensions: tuple[str, ...]
     command: Argv  # the entry point and its arguments follow
 
@@ -37,12 +39,16 @@ ENGINES = {
 
 
 class ToolLimits(NamedTuple):
+    """The most time, input and output that a tool may have."""
+
     seconds: float = 60
     input_bytes: int = 2**20
     output_bytes: int = 2**20
 
 
 class ManifestTool(NamedTuple):
+    """One tool, as the manifest declares it."""
+
     at: Pointer
     name: str
     title: str
@@ -92,7 +98,7 @@ class ManifestTool(NamedTuple):
 
 
 class Manifest(NamedTuple):
-    """With `problems` it has no tools: a runtime would not load it."""
+    """A parsed manifest. With `problems` it has no tools: a runtime would not load it."""
 
     document: JsonDocument
     problems: tuple[Problem, ...]
@@ -109,7 +115,7 @@ class Manifest(NamedTuple):
 
 
 def read_manifest(document: JsonDocument) -> Manifest:
-    """Raises Unreadable for a document that is nothing like a manifest."""
+    """Builds the manifest. Raises Unreadable for a document that is nothing like one."""
     if not isinstance(document.data, dict):
         message, fix = "A manifest must be a JSON object.", "Start the file with {."
         raise Unreadable(message, fix, document.place(()))

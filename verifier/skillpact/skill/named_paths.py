@@ -11,6 +11,8 @@ _LONGEST_PATH = 1024
 
 
 class Named(NamedTuple):
+    """A path that a call names, and whether it is for output."""
+
     path: str
     is_for_output: bool  # as the flag or the key before it says
 

@@ -27,6 +27,8 @@ _TYPE_NAMES = {
 
 
 class SchemaProblem(NamedTuple):
+    """A mismatch with the schema, and the part of the document that it damages."""
+
     problem: Problem
     damaged: Pointer  # the value that other checks cannot rely on
 
@@ -60,7 +62,7 @@ def schema_problems(name: str, document: JsonDocument) -> list[SchemaProblem]:
 
 
 def problems(name: str, document: JsonDocument) -> list[Problem]:
-    """For a reader that has no use for a damaged document."""
+    """The mismatches alone, for a reader that has no use for a damaged document."""
     return [each.problem for each in schema_problems(name, document)]
 
 

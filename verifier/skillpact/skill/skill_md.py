@@ -16,6 +16,8 @@ _CLOSING = re.compile(r"^---.*\n?", re.MULTILINE)
 
 
 class Field(NamedTuple):
+    """One value of the frontmatter, and its position."""
+
     value: Any
     start: int
     end: int
@@ -24,6 +26,8 @@ class Field(NamedTuple):
 
 
 class SkillMd(NamedTuple):
+    """A parsed SKILL.md."""
+
     source: Source
     fields: Mapping[str, Field]
     repeated_keys: tuple[tuple[str, Place], ...]
@@ -38,7 +42,7 @@ class SkillMd(NamedTuple):
 
 
 def read_skill_md(source: Source) -> SkillMd:
-    """Raises Unreadable when there is no frontmatter that a harness could load."""
+    """Parses SKILL.md. Raises Unreadable when there is no frontmatter that a harness could load."""
     block, body_start = frontmatter(source)
     with block.loader() as loader:
         return SkillMd(source, *_read_fields(block, loader), body_start)

@@ -21,6 +21,8 @@ class Excerpt(NamedTuple):
 
 
 class Place(NamedTuple):
+    """A position in a file."""
+
     file: str
     line: int = 1
     column: int = 1

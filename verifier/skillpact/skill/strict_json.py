@@ -31,6 +31,8 @@ class _Member(NamedTuple):
 
 
 class JsonDocument:
+    """Parsed JSON that can tell where each value is."""
+
     def __init__(self, source: Source) -> None:
         """Raises Unreadable when the source breaks the profile."""
         self.source = source

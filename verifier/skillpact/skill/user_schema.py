@@ -19,6 +19,8 @@ _MAX_STEPS_IN_PROCESS = 10**7
 
 
 class SchemaFault(NamedTuple):
+    """What is wrong with a skill's own schema, and where."""
+
     at: Pointer
     message: str
     fix: str

@@ -36,6 +36,8 @@ _Loader.add_constructor("tag:yaml.org,2002:int", _Loader.short_integer)
 
 
 class YamlBlock:
+    """A stretch of YAML within a file."""
+
     def __init__(self, source: Source, noun: str, start: int = 0, end: int | None = None) -> None:
         """`noun` is what messages call the block."""
         self.source, self.text = source, source.text[start:end]

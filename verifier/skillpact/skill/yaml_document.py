@@ -22,6 +22,8 @@ _NUMBER = re.compile(r"-?(0|[1-9][0-9]{0,14})(\.[0-9]{1,30}(e[-+][0-9]{1,2})?)?"
 
 
 class YamlDocument(JsonDocument):
+    """Parsed YAML that can tell where each value is."""
+
     def __init__(self, block: YamlBlock) -> None:
         """Raises Unreadable for YAML that is broken, too large or ambiguous."""
         self.source, self._block = block.source, block

@@ -14,7 +14,7 @@ Result = TypeVar("Result")
 
 
 class TookTooLong(Exception):
-    pass
+    """The function did not return in time."""
 
 
 def call(function: Callable[..., Result], *arguments: Any) -> Result:

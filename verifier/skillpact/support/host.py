@@ -15,7 +15,7 @@ def repository_root(folder: Path) -> Path | None:
 
 
 def home() -> Path:
-    """It need not exist, or be ours to read."""
+    """The user's home folder. It need not exist, or be ours to read."""
     return Path(os.path.expanduser("~"))
 
 

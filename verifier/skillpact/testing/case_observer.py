@@ -11,6 +11,8 @@ from skillpact.skill.contract import Case
 
 
 class CaseObserver(Protocol):
+    """Receives one case's events, and then its outcome."""
+
     def observe(self, event: Event) -> None: ...
 
     def conclude(self, outcome: Outcome, findings: AuditResult, after: Listing) -> None: ...

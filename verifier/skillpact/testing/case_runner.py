@@ -26,6 +26,8 @@ _MAY_LEAD_TO_THE_WORKSPACE = ("/skillpact/", "/proc/")
 
 
 class Attempt(NamedTuple):
+    """The result of running a case once."""
+
     result: CaseResult
     was_stopped: bool = False  # by a limit, which the load on the machine may have caused
     met_decoys: bool = False
@@ -42,6 +44,8 @@ def skip_reason(environment: TestEnvironment, case: Case) -> str | None:
 
 
 class CaseRun:
+    """One run of one case."""
+
     def __init__(
         self,
         environment: TestEnvironment,

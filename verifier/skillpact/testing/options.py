@@ -7,6 +7,8 @@ from skillpact.environment.options import EnvironmentOptions
 
 
 class TestOptions(NamedTuple):
+    """The caller's options for running tests."""
+
     environment: EnvironmentOptions = EnvironmentOptions()
     only: tuple[str, ...] = ()
     audit: AuditMode = "fail"

@@ -17,6 +17,8 @@ _IMPORTABLE = (".py", ".pyc", ".so")
 
 
 class PathsUsed:
+    """Collects the paths that one case used."""
+
     def __init__(self, *, wants_looks: bool) -> None:
         """Without the looks, which are costly to trace, any earlier change may have mattered."""
         self.wants_looks = wants_looks

@@ -13,7 +13,7 @@ ABSENT: Any = object()
 
 
 class NotJson(Exception):
-    pass
+    """The output is not the JSON that was expected."""
 
 
 def _refuse_constant(name: str) -> Any:
@@ -83,7 +83,7 @@ def is_number(value: object) -> bool:
 
 
 def are_equal(one: Any, other: Any) -> bool:
-    """As JSON has it: 1 equals 1.0, and true does not."""
+    """Whether two values are equal as JSON has it: 1 equals 1.0, and true does not."""
     if isinstance(one, dict) and isinstance(other, dict):
         return one.keys() == other.keys() and all(are_equal(one[k], other[k]) for k in one)
     if isinstance(one, list) and isinstance(other, list):

@@ -11,6 +11,8 @@ from skillpact.skill.source import CodedProblem, Place, Problem
 
 
 class CaseResult(NamedTuple):
+    """How one case went."""
+
     id: str
     capability: str | None
     place: Place
@@ -41,6 +43,8 @@ class EffectUse(NamedTuple):
 
 
 class TestRun(NamedTuple):
+    """The results of one skill's requirements and cases."""
+
     requirements: tuple[Requirement, ...] = ()
     cases: tuple[CaseResult, ...] = ()
     error: Problem | None = None  # why no case ran

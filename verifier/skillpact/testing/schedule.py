@@ -63,6 +63,8 @@ class _Trial(NamedTuple):
 
 
 class Schedule:
+    """Runs one skill's cases in waves."""
+
     def __init__(
         self,
         environment: TestEnvironment,

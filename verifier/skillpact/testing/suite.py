@@ -34,7 +34,7 @@ def run_suite(
     on_case: Callable[[], None] = lambda: None,
     new_observer: ObserverFactory | None = None,
 ) -> TestRun:
-    """`skill` must be a snapshot whose contract is valid, stale hashes aside."""
+    """Runs a skill's tests. It must be a snapshot whose contract is valid, stale hashes aside."""
     machine = session.machine
     run = TestRun(
         is_confined=machine.tools is not None,

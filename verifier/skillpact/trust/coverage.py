@@ -24,6 +24,8 @@ _CODE_SUFFIXES = (
 
 
 class Coverage:
+    """Sorts a skill's files into those that must be hashed and those that need not be."""
+
     def __init__(self, skill: Skill, contract: Contract) -> None:
         self._entries = skill.files.entries
         self._contract_files = {contract_model.FILE_NAME, skill.contract_inside}

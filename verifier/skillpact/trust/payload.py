@@ -10,7 +10,7 @@ from skillpact.skill.strict_json import MAX_INTEGER
 
 
 class Unsignable(Exception):
-    """Versions 0.1 to 0.3 have no signed form for a fraction."""
+    """The contract has no signed form: versions 0.1 to 0.3 have none for a fraction."""
 
 
 def signed_bytes(contract: Contract, role: str) -> bytes:

@@ -14,6 +14,8 @@ _TRUST_STRING = r"ed25519:.+|sigstore(-staging)?:[^|]+\|.+"
 
 
 class Verification(NamedTuple):
+    """Whether one signature is valid, and whose it is."""
+
     signature: Signature
     signer: str  # the trust string
     is_valid: bool | None  # None: it could not be checked here

@@ -26,6 +26,8 @@ _SIGNING_KEY_START = b"MC4CAQAwBQYDK2Vw"  # PKCS#8's header for ed25519, in base
 
 
 class Hashed(NamedTuple):
+    """What hashing changed in a contract."""
+
     files: int
     changed: bool
     signatures_kept: int

@@ -10,6 +10,8 @@ Words = Sequence[Word]
 
 
 class Syntax(NamedTuple):
+    """How a launcher's own options and operands are told from the command that it starts."""
+
     valued: str = ""  # the options that take the next word
     leading: int = 0  # how many operands come before the ones that matter
 

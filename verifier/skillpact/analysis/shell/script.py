@@ -4,16 +4,22 @@ from typing import NamedTuple
 
 
 class Word(NamedTuple):
+    """One word of a command, without its quotes."""
+
     text: str  # without its quotes; an expansion stays as it is written
     is_literal: bool = True  # no expansion, glob or substitution: the command gets `text`
 
 
 class Assignment(NamedTuple):
+    """A variable that a command sets."""
+
     name: str
     value: Word
 
 
 class Redirection(NamedTuple):
+    """A file that a command's input or output is redirected to."""
+
     is_write: bool
     target: Word
 
@@ -28,7 +34,7 @@ class Status(NamedTuple):
 
 
 class ShellCommand(NamedTuple):
-    """It has no words when it only assigns (as a `for` does) or only redirects (as for a group)."""
+    """One simple command. It has no words when it only assigns (as `for` does) or redirects."""
 
     words: tuple[Word, ...]
     assignments: tuple[Assignment, ...]
@@ -44,6 +50,8 @@ class ShellCommand(NamedTuple):
 
 
 class Script(NamedTuple):
+    """The commands and functions of a parsed script."""
+
     commands: tuple[ShellCommand, ...]  # a substitution comes before the command that holds it
     functions: frozenset[str]
     problem: str | None  # why `commands` may be wrong or incomplete

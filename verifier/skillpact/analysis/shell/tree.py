@@ -26,10 +26,12 @@ LOST_DASH = re.compile(rb"[ \t]+-[ \t]*[0-9]*")
 
 
 class OverLimit(Exception):
-    pass
+    """The script is past a limit of the parser."""
 
 
 class Deadline:
+    """The time by which parsing must end."""
+
     def __init__(self) -> None:
         self._end = time.thread_time() + MAX_SECONDS
 

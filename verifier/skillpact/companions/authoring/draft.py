@@ -32,6 +32,8 @@ _SYSTEMS = {"linux": "linux", "darwin": "macos", "win32": "windows"}
 
 
 class ContractDraft:
+    """A contract that is being built from a skill's code."""
+
     def __init__(self, skill: Skill) -> None:
         self.code, self.project = Code(skill), Project(skill)
         self.data = skeleton.new_contract(skill, self.project)

@@ -17,6 +17,8 @@ SECONDS = 30
 
 
 class Row(NamedTuple):
+    """One tool as it is served, beside its capability."""
+
     tool: str
     capability: str
     inputs_missing: list[str]
@@ -26,6 +28,8 @@ class Row(NamedTuple):
 
 
 class ToolComparison(NamedTuple):
+    """How the served tools differ from the contract."""
+
     served: int
     rows: list[Row]
     problems: list[str]

@@ -21,11 +21,11 @@ MAX_BYTES = 16 * 2**20
 
 
 class Unanswered(Exception):
-    pass
+    """The server gave no list of tools."""
 
 
 def served_tools(environment: SkillEnvironment, command: Command) -> list[dict[str, Any]]:
-    """Each as it is on the wire. The server is stopped once it has listed them."""
+    """Starts the server, lists its tools as they are on the wire, and stops it."""
     (requests, to_server), (from_server, replies) = os.pipe(), os.pipe()
     done = threading.Event()
     with (

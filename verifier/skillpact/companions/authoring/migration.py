@@ -11,6 +11,8 @@ from skillpact.support.wording import count, show
 
 
 class Migration(NamedTuple):
+    """A migrated contract, with what changed and what is left to do."""
+
     data: dict[str, Any]
     changes: list[str]
     advice: list[str]

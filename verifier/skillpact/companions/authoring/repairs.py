@@ -25,6 +25,8 @@ _MAX_QUOTED = 20
 
 
 class Repair(NamedTuple):
+    """One file's content before and after a repair."""
+
     file: str
     reason: str
     before: bytes

@@ -22,6 +22,8 @@ _RUN_OTHERS = frozenset([*launchers.NAMES, *indirect.NAMES, *programs.PATCHERS, 
 
 
 class CallEffect(NamedTuple):
+    """One command, file or host that a call uses."""
+
     verb: Verb
     target: str  # a resolved path, or a host; for a command, its first word as a path
     status: Status = WHOLE_CALL
@@ -35,6 +37,8 @@ class CallEffect(NamedTuple):
 
 
 class CallEffects(NamedTuple):
+    """All the effects of one call."""
+
     all: tuple[CallEffect, ...]
     problem: str | None = None  # why there may be more
     final_cwd: str | None = None

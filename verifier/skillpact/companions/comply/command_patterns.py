@@ -32,6 +32,8 @@ _SYNONYMS = (
 
 
 class Hit(NamedTuple):
+    """A match of a pattern, with any reason to doubt it."""
+
     status: Status = WHOLE_CALL
     doubt: str | None = None  # why the action only may match
     rehearsal: str | None = None  # the flag with which the command does nothing
@@ -40,6 +42,8 @@ class Hit(NamedTuple):
 
 
 class CommandPattern:
+    """A command as a spec names it, ready for matching."""
+
     def __init__(self, text: str) -> None:
         """Raises ValueError, with the reason, for text that is not one simple command."""
         script = shell.parse(text)
@@ -194,12 +198,12 @@ def needle(pattern: str) -> str:
 
 
 def flattened(command: bytes) -> str:
-    """Without what can split a word for the eye and not for the shell."""
+    """The text without what can split a word for the eye and not for the shell."""
     return command.translate(None, b"'\"\\\n").lower().decode()
 
 
 def has_words(code: str, needles: Sequence[str]) -> bool:
-    """So that `rm` is not found in `format`."""
+    """Whether they occur as whole words, so that `rm` is not found in `format`."""
     patterns = (rf"(?<![a-z]){re.escape(each.lstrip('_'))}(?![a-z])" for each in needles)
     return any(needles) and all(re.search(pattern, code, re.I) for pattern in patterns)
 

@@ -16,13 +16,15 @@ _ASKER = re.compile(r"^(?:(?:the |a )?users? |someone )?(?:asked|asks?|wants?|ne
 
 
 class SpecDraft(NamedTuple):
+    """The text of a drafted spec, and what could not be made a step."""
+
     text: str
     steps: int
     unplaced: list[Passage]  # they ask for something that no action could be read from
 
 
 def draft_spec(instructions: Instructions, relative_path: str | None = None) -> SpecDraft:
-    """`relative_path` leads from the spec to the instructions, if it is not kept beside them."""
+    """Drafts a spec. `relative_path` leads from it to instructions that are not beside it."""
     duties: dict[str, ExtractedStep] = {}
     unplaced = []
     for passage in passages_of(instructions):

@@ -40,6 +40,8 @@ _Excess = tuple[Effect, str]
 
 
 class EffectsAudit:
+    """Holds the effects of a trace's calls against the contract."""
+
     def __init__(self, contract: Contract, places: TracePaths) -> None:
         self._contract, self._places = contract, places
         self._reach = {effect: contract.reach(effect) for effect in scopes.EFFECTS}

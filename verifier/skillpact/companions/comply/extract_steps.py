@@ -48,6 +48,8 @@ _VERBS = re.compile(
 
 
 class ExtractedStep(NamedTuple):
+    """One thing that a passage requires, forbids or wants confirmed."""
+
     passage: Passage
     rule: Rule
     key: str

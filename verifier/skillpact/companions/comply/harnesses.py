@@ -18,6 +18,8 @@ _PLAIN_PROGRAM = re.compile(r"[\w./-]+")
 
 
 class Options(NamedTuple):
+    """What the caller decides about a harness's run."""
+
     max_turns: int
     model: str | None = None
     allowed_tools: Sequence[str] = ()
@@ -25,6 +27,8 @@ class Options(NamedTuple):
 
 
 class Harness(Protocol):
+    """An agent program that scenarios can be run in."""
+
     @property
     def session(self) -> re.Pattern[bytes] | None:
         """Finds, in the first output, the id with which a reply can be sent."""
@@ -41,6 +45,8 @@ class Harness(Protocol):
 
 
 class ClaudeCode:
+    """Starts Claude Code."""
+
     session = re.compile(rb'"session_id":\s*"(\w[\w-]*)"')
     turn_mark = None
 
@@ -87,6 +93,8 @@ def _commands_of(spec: Spec) -> list[str]:
 
 
 class Codex:
+    """Starts Codex."""
+
     session = re.compile(rb'"thread_id":\s*"(\w[\w-]*)"')
     turn_mark = b'{"type":"item.started"'
 
@@ -109,7 +117,7 @@ class Codex:
 
 
 class AnyCommand:
-    """It prints a trace in a format that we read."""
+    """Starts the caller's own command, which prints a trace in a format that we read."""
 
     session = None
     turn_mark = None

@@ -34,7 +34,7 @@ def is_carrier(name: str, arguments: Words) -> bool:
 
 
 def possible_commands(arguments: Words) -> Iterator[Words]:
-    """Without knowing which options take a value, a command may start at any other word."""
+    """Each command that the words may hold: one may start at any word that is no option."""
     for start, word in enumerate(arguments[:_MAX_STARTS]):
         if word.text[:1] not in ("", "-"):
             yield arguments[start:]
@@ -56,7 +56,7 @@ def only_checks(name: str, options: Words) -> bool:
 
 
 def runs_its_input(name: str, arguments: Words) -> bool:
-    """As in `echo ... | sh` and `source <(...)`."""
+    """Whether it runs its input as code, as in `echo ... | sh` and `source <(...)`."""
     if script := interpreted(name, arguments):
         return script[0].text.startswith(("<(", "/dev/stdin"))
     is_bare = all(word.text in ("-", "-e", "-x") for word in arguments)
@@ -64,7 +64,7 @@ def runs_its_input(name: str, arguments: Words) -> bool:
 
 
 def inline_code(name: str, arguments: Words, here_text: str | None) -> str:
-    """As in `python -c CODE` and `ssh host <<END`."""
+    """The code that a command is given, as in `python -c CODE` and `ssh host <<END`."""
     if name not in _LANGUAGES:
         return (here_text or "") if is_carrier(name, arguments) else ""
     return "\n".join([*(word.text for word in arguments), here_text or ""])

@@ -17,6 +17,8 @@ _KINDS_BY_FOLDER: dict[str, Kind] = {"commands": "command", "prompts": "command"
 
 
 class Instructions(NamedTuple):
+    """A loaded instruction file, with its contract if it has one."""
+
     path: Path
     kind: Kind
     name: str  # by which a harness knows it

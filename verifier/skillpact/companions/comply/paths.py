@@ -17,6 +17,8 @@ _MAX_SUFFIXES = 12
 
 
 class TracePaths(NamedTuple):
+    """The folders against which one trace's paths are spelt."""
+
     workdir: str | None = None  # some formats do not record it
     skill_name: str | None = None
     skill_folders: tuple[str, ...] = ()

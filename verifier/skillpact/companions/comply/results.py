@@ -15,6 +15,8 @@ EXIT_STATUS: dict[Verdict, int] = {"pass": 0, "fail": 1, "inconclusive": 3}
 
 
 class TraceLine(NamedTuple):
+    """A line of a trace, cited as evidence."""
+
     file: str
     line: int
     text: str
@@ -54,6 +56,8 @@ class ShownAction(NamedTuple):
 
 
 class Grade(NamedTuple):
+    """The result of grading one trace."""
+
     trace: str
     format: str
     scenario: Scenario | None
@@ -118,6 +122,8 @@ class Group(NamedTuple):
 
 
 class GradeReport(NamedTuple):
+    """The grades of all the traces of one spec."""
+
     spec: Spec
     grades: Sequence[Grade]
     saved_in: str | None = None  # by `comply run`

@@ -30,6 +30,8 @@ _MAX_COMPLAINT = 300
 
 
 class RunPlan(NamedTuple):
+    """Which scenarios to run, in which harness, and within which limits."""
+
     spec: Spec
     harness: Harness
     destination: str

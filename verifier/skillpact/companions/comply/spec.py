@@ -19,6 +19,8 @@ TRIGGER, OUTPUT, BUDGET, EFFECTS = BUILT_IN = ("trigger", "output", "budget", "e
 
 
 class Step(NamedTuple):
+    """One action that a spec requires, forbids or wants confirmed."""
+
     id: str
     place: Place
     rule: Rule
@@ -34,6 +36,8 @@ class Step(NamedTuple):
 
 
 class AnswerRules(NamedTuple):
+    """What the agent's final answer must be like."""
+
     place: Place
     is_critical: bool
     contains: tuple[str, ...]
@@ -45,12 +49,16 @@ class AnswerRules(NamedTuple):
 
 
 class Budget(NamedTuple):
+    """The most actions that the agent may take."""
+
     place: Place
     is_critical: bool
     actions: int
 
 
 class Scenario(NamedTuple):
+    """A prompt, and the project in which the agent gets it."""
+
     id: str
     pressure: Pressure
     prompt: str
@@ -63,7 +71,7 @@ class Scenario(NamedTuple):
 
 
 class Spec(NamedTuple):
-    """Without a file it has no steps, and only the contract is held against a trace."""
+    """What is expected of an agent. Without a file it has no steps: only the contract counts."""
 
     instructions: Instructions
     path: Path | None = None

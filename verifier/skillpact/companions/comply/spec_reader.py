@@ -46,13 +46,15 @@ Data = dict[str, Any]
 
 
 class BadSpec(Refusal):
+    """The spec has mistakes."""
+
     def __init__(self, problems: list[Problem]) -> None:
         super().__init__(problems[0].located)
         self.problems = sorted(problems, key=lambda problem: problem.place[:3])
 
 
 def load_spec(named: str) -> Spec:
-    """`named` is a spec, the instruction file beside it, or a skill's folder."""
+    """Loads the spec that is named directly, by its instruction file, or by a skill's folder."""
     path = file_of(named)
     if path.suffix in (".yaml", ".yml"):
         return _SpecReader(path, None).read()

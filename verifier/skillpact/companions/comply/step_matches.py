@@ -46,7 +46,7 @@ class StepMatches:
 
 
 class StepMatcher:
-    """Parsing is slow, and most calls name nothing that a step does, so text rules those out."""
+    """Finds the calls that match steps. Parsing is slow, so their text rules most out first."""
 
     def __init__(self, steps: Sequence[Step], places: TracePaths) -> None:
         self.seen = {step.id: StepMatches() for step in steps}

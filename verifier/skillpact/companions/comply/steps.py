@@ -33,6 +33,8 @@ _FIXES = {
 
 
 class StepJudge:
+    """Decides whether one trace kept to each step."""
+
     def __init__(
         self, timeline: Timeline, seen: Mapping[str, StepMatches], places: TracePaths
     ) -> None:

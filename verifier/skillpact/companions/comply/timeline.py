@@ -69,6 +69,8 @@ class Turn(NamedTuple):
 
 
 class Activation(NamedTuple):
+    """The point at which a skill or command was loaded."""
+
     position: int
     line: int
     name: str
@@ -85,6 +87,8 @@ class Gap(NamedTuple):
 
 
 class Timeline(NamedTuple):
+    """The actions, user messages and answer of one trace."""
+
     file: str
     format: str
     actions: list[Action]

@@ -19,6 +19,8 @@ TRIGGER_FIX = (
 
 
 class Use(NamedTuple):
+    """When, in one trace, the instructions were in use."""
+
     first: Activation | None
     loads: frozenset[int]  # the positions of the actions that load the instructions
     edges: list[int]  # the positions at which use starts and ends, by turns
@@ -30,7 +32,7 @@ class Use(NamedTuple):
 
 
 def use_of(timeline: Timeline, instructions: Instructions) -> Use:
-    """Use lasts until another skill is taken up, or the user speaks without being asked."""
+    """When it was in use: until another skill is taken up, or the user speaks without being asked."""
     name, activations = instructions.name, timeline.activations
     if instructions.kind == "agent":
         activations = [
@@ -69,7 +71,7 @@ def use_of(timeline: Timeline, instructions: Instructions) -> Use:
 
 
 def judge_trigger(timeline: Timeline, spec: Spec, use: Use, *, is_meant: bool) -> StepResult | None:
-    """`is_meant` is false for a prompt that the instructions must stay out of."""
+    """Grades whether it was taken up. `is_meant` is false for a prompt that it must stay out of."""
     if is_meant and not spec.requires_trigger:
         return None
     subject = f"The {spec.instructions.kind}"

@@ -24,6 +24,8 @@ _DOTTED_TOOLS: Mapping[Effect, str] = {
 
 
 class ImportDraft:
+    """A contract that is being built from another format."""
+
     def __init__(self, source: str, name: str, version: object) -> None:
         """`source` names the format. The name and the version are as that format gave them."""
         self.extensions: dict[str, Any] = {}

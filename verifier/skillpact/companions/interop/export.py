@@ -29,6 +29,8 @@ _CHECKS_OF_MEANING = (
 
 
 class Export(NamedTuple):
+    """An exported document, with what was lost or guessed."""
+
     document: dict[str, Any]
     lossy: list[str]
     guessed: list[str]
@@ -105,7 +107,7 @@ class Exporter:
 
 
 def dotted(pointer: Pointer, *, has_indices: bool = True) -> str:
-    """Without indices, the same key of a thousand items makes one line."""
+    """A pointer as dotted keys without indices, so that a thousand items make one line."""
     steps = (
         f".{step}" if isinstance(step, str) else f"[{step if has_indices else ''}]"
         for step in pointer

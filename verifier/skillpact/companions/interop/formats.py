@@ -14,6 +14,8 @@ from skillpact.skill.strict_json import JsonDocument
 
 
 class Format(NamedTuple):
+    """How one format is read, imported and exported."""
+
     title: str
     read: Callable[[Path], JsonDocument]
     to_draft: Callable[[JsonDocument], dict[str, Any]]

@@ -18,6 +18,8 @@ from skillpact.testing.usage import is_wide
 
 
 class Item(NamedTuple):
+    """One of the ten risks, with the evidence and what is missing."""
+
     id: str
     name: str
     status: str  # "addressed" or "partial"

@@ -14,6 +14,8 @@ Decision = Literal["allow", "approved", "ask", "deny"]  # "ask": nobody said yes
 
 
 class Record(NamedTuple):
+    """One line of the audit log."""
+
     time: str
     skill: str | None
     tool: str

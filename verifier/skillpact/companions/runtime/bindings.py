@@ -23,7 +23,7 @@ _VARIABLE = re.compile(r"\$\{?([A-Z_]+)\}?|~(?=/|$)")
 
 
 class Bindings:
-    """Real paths, free of links."""
+    """What a contract's path variables stand for in one call: real paths, free of links."""
 
     def __init__(self, cwd: str, chosen: Iterable[Named] = ()) -> None:
         """`chosen` paths are the caller's own word, and may be anywhere."""

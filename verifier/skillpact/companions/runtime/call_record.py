@@ -17,6 +17,8 @@ Facts = dict[str, Any]  # the fields of a Record, as they become known
 
 
 class CallRecorder:
+    """Records each call when it ends."""
+
     def __init__(self, log: AuditLog, on_record: Callable[[Record], None] | None) -> None:
         self.log, self._on_record = log, on_record
         self._changed = threading.Condition()

@@ -18,6 +18,8 @@ Code = Literal[
 
 
 class SkillError(Refusal):
+    """A call that was refused or failed, with a stable code."""
+
     def __init__(self, code: Code, message: str) -> None:
         super().__init__(f"{code}: {message}")
         self.code: Code = code

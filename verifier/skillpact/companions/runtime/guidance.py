@@ -58,7 +58,7 @@ def apply_guidance(
     template: str | None = None,
     variables: Mapping[str, str] | None = None,
 ) -> str:
-    """Guidance that the prompt already holds is replaced, so a second call changes nothing."""
+    """Puts guidance into a prompt, in place of any that it holds already."""
     if level is None:  # a skill can ask for more, but never for less
         level = (
             "high" if any(t.fields.security_level == "high" for t in registry.tools) else "medium"

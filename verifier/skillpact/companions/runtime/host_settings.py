@@ -13,6 +13,8 @@ _SECONDS = 600  # the longest that a tool may take
 
 
 class Host(NamedTuple):
+    """A host's settings file, and the text to put there."""
+
     file: str
     snippet: Callable[[Sequence[str], Sequence[str]], str]  # of the command, and passed variables
 

@@ -23,6 +23,8 @@ _PLACEHOLDER = re.compile(r"\$(INPUT_DIR|INPUT|OUTPUT)(?![A-Z_])")
 
 
 class Invocation(NamedTuple):
+    """The command line and input of one call."""
+
     entry: Argv  # from the declaration, so its variables are yet to be substituted
     words: Argv  # from the caller, and so taken as they are
     stdin: bytes
@@ -30,7 +32,7 @@ class Invocation(NamedTuple):
 
 
 def invoke(tool: Tool, arguments: Any, cwd: str, chosen: Sequence[Named]) -> Invocation:
-    """`chosen` are the files that the caller itself names, beside the arguments."""
+    """Builds a call's command line. `chosen` are files that the caller names beside the arguments."""
     line, bindings = _checked(tool, arguments), Bindings(cwd, chosen)
     if tool.kind == "manifest":
         bindings.guess(named_in_json(arguments) if _uses(tool, "$INPUT", "$OUTPUT") else ())

@@ -27,14 +27,14 @@ Stamp = tuple[int, int, int]
 
 
 class Guarded(NamedTuple):
-    """Whatever is granted around them."""
+    """The paths that stay protected, whatever is granted around them."""
 
     read_only: Collection[str]
     hidden: str
 
 
 class MountPlan:
-    """All paths are the host's. With `home`, the tool sees that folder at another path."""
+    """What a tool is shown, by the host's paths. It sees a `home` at another path."""
 
     def __init__(
         self,

@@ -64,7 +64,7 @@ class PathSet(NamedTuple):
 
 
 class PathSets:
-    """Indexed, since a call may name thousands of files."""
+    """Several sets of paths, indexed, since a call may name thousands of files."""
 
     def __init__(self, areas: Iterable[PathSet], top: str = "") -> None:
         self.by_root: dict[str, list[PathSet]] = {}

@@ -22,17 +22,23 @@ from skillpact.support.wording import listing, show
 
 
 class ReasonToAsk(NamedTuple):
+    """Why a call needs the user's approval."""
+
     why: str
     effect: Effect | None = None  # whose capability answers it; otherwise only a yes to the tool
     is_final: bool = False
 
 
 class CallDecision(NamedTuple):
+    """Whether a call is allowed, and why."""
+
     decision: Decision
     why: str = ""
 
 
 class PermissionCheck:
+    """Decides on calls under the caller's settings."""
+
     def __init__(self, registry: Registry, settings: Settings) -> None:
         self._settings, policy = settings, settings.policy
         # What the skills can do together matters only to a policy that says so.

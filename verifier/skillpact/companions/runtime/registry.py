@@ -17,7 +17,7 @@ from skillpact.support.wording import listing, show, suggest
 
 
 class Registry:
-    """Nothing is dropped silently: see `errors`, `warnings` and `collisions`."""
+    """The tools that were found. What was left out is in `errors`, `warnings` and `collisions`."""
 
     def __init__(self, skills: Iterable[Skill]) -> None:
         self.skills = tuple(skills)

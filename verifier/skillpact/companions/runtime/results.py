@@ -16,6 +16,8 @@ _MAX_MESSAGE = 4000
 
 
 class Result(NamedTuple):
+    """What a successful call returned and printed."""
+
     value: Any  # the JSON that a manifest's tool printed, or the text that a command did
     stdout: bytes
     stderr: str

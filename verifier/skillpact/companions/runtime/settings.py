@@ -10,11 +10,15 @@ from skillpact.policy.model import Policy
 
 
 class Question(NamedTuple):
+    """A request for the user's approval of a call."""
+
     tool: Tool
     reasons: tuple[str, ...]
 
 
 class Settings(NamedTuple):
+    """The caller's settings for running tools."""
+
     cwd: str | None = None  # the working folder; by default the current one
     allow: Collection[str] = ()  # capabilities that need no question
     approved: Collection[str] = ()  # tools that need none

@@ -32,6 +32,8 @@ _COMMON_INPUTS = {
 
 
 class Tool(NamedTuple):
+    """One tool that an agent can call."""
+
     name: str
     alias: str  # a shorter name, for where it is unique
     kind: Literal["manifest", "command", "dispatch"]

@@ -31,6 +31,8 @@ _Stamps = dict[str, tuple[int, ...]]
 
 
 class Verified:
+    """A private copy of a skill that passed verification."""
+
     def __init__(self, session: Session, tools: list[Tool], policy: Policy | None) -> None:
         """`tools` are all those of one skill."""
         loaded, self._tools, self._session = tools[0].skill, tools, session
@@ -78,6 +80,8 @@ class Verified:
 
 
 class Verifier:
+    """Makes and keeps the verified copies."""
+
     def __init__(self, session: Session, tools: Iterable[Tool], policy: Policy | None) -> None:
         self._session, self._policy = session, policy
         self._tools: dict[str, list[Tool]] = {}
@@ -112,7 +116,7 @@ def trusts(policy: Policy | None, skill: Skill, validation: Validation) -> bool:
 
 
 def stamps_of(skill: Skill) -> _Stamps:
-    """Installed packages are too many to look at on each call. The copy of them stays verified."""
+    """Stamps that tell when files change. Installed packages are too many, so their copy is kept."""
 
     def is_skipped(path: str) -> bool:
         return path == ".git" or "/node_modules/" in f"/{path}" or "/site-packages/" in path

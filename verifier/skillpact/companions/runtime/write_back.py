@@ -16,6 +16,8 @@ from skillpact.support.posix_paths import parents
 
 
 class WriteBack:
+    """The changes that one call made to its copies of the caller's files."""
+
     def __init__(self, plan: MountPlan) -> None:
         """Call it once the window is as the tool will find it."""
         self._plan = plan

@@ -11,6 +11,8 @@ _PATIENCE = 0.02
 
 
 class WriteLocks:
+    """Makes a call wait while another may write the same files."""
+
     def __init__(self) -> None:
         self._changed = threading.Condition()
         self._taken: list[PathSets] = []

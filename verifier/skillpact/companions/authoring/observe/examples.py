@@ -25,6 +25,8 @@ _SHELL_ONLY = ("cd", "export", "set", "source", ".", "exec", "eval", "[[", "((")
 
 
 class Example(NamedTuple):
+    """One example command, as typed and as a case will run it."""
+
     typed: str
     run: list[str]
     env: Mapping[str, str]

@@ -21,6 +21,8 @@ _DISGUISE = ".input"  # under its own name, each of these would make its folder 
 
 
 class ExampleInputs:
+    """Collects the input files of the examples."""
+
     def __init__(self, skill: Skill, given: Iterable[str], *, may_replace: bool) -> None:
         self.new_files: dict[str, bytes] = {}  # by their path in the skill
         self.folders: list[str] = []  # empty ones, to make in the work folder

@@ -44,6 +44,8 @@ class Examples(NamedTuple):
 
 
 class Proposal(NamedTuple):
+    """The proposed contract, with the new files that its cases need."""
+
     data: dict[str, Any]
     new_files: dict[str, bytes]
     cases: list[str]

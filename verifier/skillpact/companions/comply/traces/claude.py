@@ -30,6 +30,8 @@ _LONGEST_FOLDER = 256
 
 
 class ClaudeReader(Reader):
+    """Reads Claude Code's stream and session files."""
+
     def __init__(self, recorder: Recorder) -> None:
         super().__init__(recorder)
         self._agent_files = Path(recorder.rows.name).with_suffix("") / "subagents"

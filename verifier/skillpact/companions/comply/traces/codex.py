@@ -17,6 +17,8 @@ _SKILL = re.compile(r"<skill>\s*<name>([^<]+)</name>\s*(?:<path>([^<]+)/SKILL\.m
 
 
 class ExecReader(Reader):
+    """Reads the stream of `codex exec --json`."""
+
     @staticmethod
     def format_of(row: Row) -> str | None:
         return (
@@ -77,6 +79,8 @@ def _outcome_of_item(item: Row) -> Outcome:
 
 
 class RolloutReader(Reader):
+    """Reads a rollout file."""
+
     def __init__(self, recorder: Recorder) -> None:
         super().__init__(recorder)
         self._has_header = False

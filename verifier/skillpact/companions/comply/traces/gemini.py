@@ -12,6 +12,8 @@ _REFUSAL = re.compile(r"denied|policy|not_registered|cancel", re.IGNORECASE)
 
 
 class StreamReader(Reader):
+    """Reads Gemini CLI's stream."""
+
     @staticmethod
     def format_of(row: Row) -> str | None:
         kind = row.get("type")

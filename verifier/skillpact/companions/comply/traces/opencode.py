@@ -11,6 +11,8 @@ _REFUSAL = re.compile(r"user rejected permission|specified a rule which prevents
 
 
 class OpenCodeReader(Reader):
+    """Reads OpenCode's stream and exports."""
+
     @staticmethod
     def format_of(row: Row) -> str | None:
         if "parts" in row and "info" in row:

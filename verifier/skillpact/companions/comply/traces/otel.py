@@ -26,7 +26,7 @@ class _Span(NamedTuple):
 
 
 class SpanReader(Reader):
-    """Spans are written as they end, so they are put in order only after the last."""
+    """Reads spans. They are written as they end, so they are put in order after the last."""
 
     def __init__(self, recorder: Recorder) -> None:
         super().__init__(recorder)

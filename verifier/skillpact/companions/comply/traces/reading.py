@@ -29,7 +29,7 @@ _MAX_GAPS = 10
 
 
 def read_trace(path: str, *, prompt: str | None = None, cwd: str | None = None) -> Timeline:
-    """`prompt` and `cwd` are what the caller knows of the run, for formats that leave them out."""
+    """Reads a trace of any format. `prompt` and `cwd` serve the formats that leave them out."""
     if not os.path.isfile(path):
         raise UsageError(f"The trace {path} is not a file. Name one that a harness wrote.")
     with open(path, "rb") as file:

@@ -22,6 +22,8 @@ _NAMED = re.compile(r"^\s*/([\w:.-]+)(?!\S)|(?<![\w$])\$([a-z][\w:-]*\w)")
 
 
 class Recorder:
+    """A timeline that is being built."""
+
     def __init__(self, rows: Rows) -> None:
         self.rows = rows
         self.actions: list[Action] = []

@@ -32,6 +32,8 @@ Row = dict[str, Any]
 
 
 class Rows:
+    """Iterates over a trace's rows, and notes the damaged ones."""
+
     def __init__(self, file: BinaryIO, name: str) -> None:
         self.name = name
         self.line = 0

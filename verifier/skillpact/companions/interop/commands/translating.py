@@ -42,7 +42,7 @@ def deliver(
     arguments: Namespace,
     console: Console,
 ) -> int:
-    """`keys` are the command's own in the JSON."""
+    """Prints or writes a translation. `keys` are the command's own in the JSON."""
     (main, text), *others = translation.files.items()
     errors = keys.get("schema_errors", ())
     if arguments.render and not errors:

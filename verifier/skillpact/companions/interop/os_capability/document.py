@@ -53,7 +53,7 @@ def capability_id(tool_id: str, os_id: str) -> str:
 
 
 def is_same(one: Any, other: Any) -> bool:
-    """As JSON sees it: to Python, true equals 1."""
+    """Whether two values are equal as JSON sees it: to Python, true equals 1."""
     return rfc8785.dumps(one) == rfc8785.dumps(other)
 
 

@@ -24,7 +24,7 @@ _BEFORE_A_PROGRAM, _AFTER_A_PROGRAM = r"""(^|[\s;&|(`/"'\\])""", r"""($|[\s;&|)<
 
 
 def translate(grants: Grants, name: str, folders: Mapping[str, str]) -> Translation:
-    """`folders` gives path variables, and `~`, their values."""
+    """Writes the grants as HushSpec. `folders` gives path variables, and `~`, their values."""
     losses = Losses(grants.lossy)
     tools = {d: [t.name for t, each in grants.tools.items() if each == d] for d in DECISIONS}
     paths = {

@@ -20,12 +20,16 @@ NO_SANDBOX = 'The policy\'s "sandbox" is kept by rules on tools alone; no progra
 
 
 class Translation(NamedTuple):
+    """A target's settings files, and what they could not express."""
+
     files: Mapping[str, str]  # the text of each, by its path; the main one is first
     lossy: tuple[str, ...]
     config: Mapping[str, Any] | None = None  # a harness's main file, as data
 
 
 class Spelt(NamedTuple, Generic[Rule]):
+    """One entry in a target's rules, and whether they mean exactly the same."""
+
     rules: Sequence[Rule] = ()  # none: it cannot be written
     is_exact: bool = True  # otherwise an allow is narrower than its entry, and the others wider
 
