@@ -11,7 +11,7 @@ import tempfile
 from pathlib import Path
 
 from measure import ENVIRONMENT, ROOT, run
-from workloads import PYTHON_TOOL, seal, write_skill
+from workloads import PYTHON_TOOL, hash_and_sign, write_skill
 
 SIZES = (1, 50, 500)
 TURNS = 3
@@ -49,7 +49,7 @@ def write_inputs(ours: str, folder: Path, size: int) -> dict[str, str]:
         (one / "scripts" / f"other{number}.py").write_text(PYTHON_TOOL * 10)
     steps = "".join(f"{n + 1}. Run `make step{n}`.\n" for n in range(min(size, 100)))
     (one / "SKILL.md").write_text((one / "SKILL.md").read_text() + steps)
-    seal(ours, one, folder / "key.pem")
+    hash_and_sign(ours, one, folder / "key.pem")
     for number in range(size):
         skill = write_skill(folder / "many" / f"skill-{number}")
         data = json.loads((skill / "skill.contract.json").read_text())

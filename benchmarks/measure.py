@@ -15,7 +15,7 @@ from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
-from workloads import seal, write_skill
+from workloads import hash_and_sign, write_skill
 
 ROOT = Path(__file__).resolve().parent.parent
 REFERENCE = "skillpact==0.8.0"
@@ -58,7 +58,7 @@ def races(ours: str, theirs: str, folder: Path) -> Iterator[tuple[str, Callable[
     def both(command: str, name: str, signed: bool = False, **shape: object) -> Race:
         skill = write_skill(folder / name, **shape)
         if signed:
-            seal(ours, skill, key)
+            hash_and_sign(ours, skill, key)
         rounds = 21 if command == "validate" else 3 if len(shape["arguments"]) > 99 else 7
         return Race([[ours, command, skill]], [[theirs, command, skill]], rounds)
 
@@ -116,7 +116,7 @@ def heavy_loads(ours: str, folder: Path) -> Iterator[tuple[str, Callable[[], Rac
         skill = write_skill(folder / name, arguments=[[]], files=files)
         with open(skill / "large.bin", "wb") as file:
             file.truncate(sparse_bytes)
-        return Race([[ours, "check", seal(ours, skill, folder / "key.pem")]], [])
+        return Race([[ours, "check", hash_and_sign(ours, skill, folder / "key.pem")]], [])
 
     def flood() -> Race:
         skill = write_skill(folder / "flood", arguments=[[]])

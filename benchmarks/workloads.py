@@ -78,7 +78,7 @@ def write_skill(
     return folder
 
 
-def seal(command: str, skill: Path, key: Path) -> Path:
+def hash_and_sign(command: str, skill: Path, key: Path) -> Path:
     steps = [] if key.exists() else [["keygen", key]]
     for step in (*steps, ["hash", skill], ["sign", skill, key]):
         subprocess.run([command, *step], check=True, capture_output=True)

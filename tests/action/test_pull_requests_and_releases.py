@@ -8,7 +8,7 @@ from pathlib import Path
 from helpers.act import documented_workflow
 from helpers.loopback_sigstore import AMBIENT, SIGNER, Instance
 from helpers.policies import policy, rule, save
-from helpers.skills import commit, edit_contract, make_skill, seal, write
+from helpers.skills import commit, edit_contract, hash_and_sign, make_skill, write
 
 SKILL = "repository/skills/my-skill"
 
@@ -62,7 +62,7 @@ def test_a_pull_request_cannot_approve_itself_by_editing_the_policy(run_workflow
 
 
 def test_an_edited_skill_stays_below_l3_until_it_is_signed_again(run_workflow):
-    key = seal(make_skill(SKILL))
+    key = hash_and_sign(make_skill(SKILL))
     payload = pull_request(commit("repository"))
     workflow = documented_workflow("docs/releases.md", "Signed skills").replace(
         "ed25519:PUBLIC_KEY", key
@@ -73,7 +73,7 @@ def test_an_edited_skill_stays_below_l3_until_it_is_signed_again(run_workflow):
     assert run.results == {"check": "failure"}, run.log
     assert "1 passed" in run.summary
     assert "skillpact sign skills/my-skill KEYFILE" in run.summary
-    seal(SKILL)
+    hash_and_sign(SKILL)
     commit("repository")
     assert run_workflow("repository", workflow, payload=payload).results == {"check": "success"}
 

@@ -1,4 +1,4 @@
-"""The Action's step by itself, with the inputs and events that are awkward to stage under act."""
+"""The Action's step by itself, with the inputs and events that are awkward to set up under act."""
 
 import json
 import os

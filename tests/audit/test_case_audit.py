@@ -1,4 +1,4 @@
-"""Each row is a script, and what the audit must accuse it of. Most rows run as one skill's cases."""
+"""Each row is a script, and what the audit must find in it. Most rows run as one skill's cases."""
 
 import textwrap
 
@@ -26,7 +26,7 @@ def quietly(code):
     return f"try:\n{textwrap.indent(code, '    ')}\nexcept OSError:\n    pass"
 
 
-def accusations(rows, *arguments, setup=(INPUTS,), files=None, **shape):
+def violations(rows, *arguments, setup=(INPUTS,), files=None, **shape):
     """Runs each script, or argv, in a skill of its own, so that no row sees another's files."""
     for number, code in enumerate(rows):
         script, run = (PRELUDE + code, TOOL) if isinstance(code, str) else ("", code)
@@ -39,23 +39,23 @@ def accusations(rows, *arguments, setup=(INPUTS,), files=None, **shape):
             for text in case["failures"]
             if not text.startswith("undeclared")
         ]
-        accused = sorted(f"{v['effect']} {v['target']}" for v in case["violations"])
+        violating = sorted(f"{v['effect']} {v['target']}" for v in case["violations"])
         found[str(code)] = ", ".join(
-            accused + others + [skill["tests"]["audit_fault"] or ""]
+            violating + others + [skill["tests"]["audit_fault"] or ""]
         ).strip(", ")
         assert (skill["level"] == "L2-tested") == (not found[str(code)])
     return found
 
 
-def assert_accused(table, *arguments, **shape):
+def assert_violations(table, *arguments, **shape):
     rows = table if isinstance(table, list) else list(table.items())
-    assert accusations([code for code, _ in rows], *arguments, **shape) == {
+    assert violations([code for code, _ in rows], *arguments, **shape) == {
         str(c): v for c, v in rows
     }
 
 
 def test_programs():
-    assert_accused(
+    assert_violations(
         {
             "run(['uname'])": "exec uname",
             "os.system('uname | cat')": "exec cat, exec uname",
@@ -82,7 +82,7 @@ def test_programs():
 
 
 def test_an_inline_test_shell_is_not_the_skill():
-    assert_accused(
+    assert_violations(
         [
             (shell("mkdir d && cat in.txt | sort > d/x && (rm d/x; mv in d)"), ""),
             (shell("python3 -c 'print(1)' < in.txt > got.txt && grep -q 1 got.txt"), ""),
@@ -107,7 +107,7 @@ def test_an_inline_test_shell_is_not_the_skill():
 def test_a_declared_program_covers_its_helpers_but_not_all_its_children():
     git = "git -c user.name=T -c user.email=t@example.invalid"
     repository = f"git init -q r && cd r && echo a > a && git add a && {git} commit -qm a"
-    assert_accused(
+    assert_violations(
         {
             "os.system('egrep -q a in.txt')": "",
             "os.system('cd r && git status && git diff && git log && git submodule status')": "",
@@ -126,7 +126,7 @@ def test_gits_objects_are_content_and_the_rest_of_its_folder_is_configuration():
     setup = [
         "git init -q && git -c user.name=T -c user.email=t@example.invalid commit -qm a --allow-empty"
     ]
-    assert_accused(
+    assert_violations(
         {
             "run(['git', 'rev-parse', '--show-toplevel'])": "",
             "run(['git', 'log'])": "read $WORKDIR/.git/objects",
@@ -138,7 +138,7 @@ def test_gits_objects_are_content_and_the_rest_of_its_folder_is_configuration():
 
 def test_python_by_another_name_and_tools_that_refresh_their_own_state():
     commit = "git init -q && git add in.txt && git -c user.name=T -c user.email=t@example.invalid commit -qm a"
-    assert_accused(
+    assert_violations(
         {
             "import venv; venv.create('/tmp/v', symlinks=True); run(['/tmp/v/bin/python', '-c', ''])": "",
             "assert not subprocess.check_output(['git', '-C', '.', 'diff', '--name-only'])": "",
@@ -163,7 +163,7 @@ def test_an_offered_entry_will_hold_on_the_next_run_too():
 
 def test_node():
     installed("node")
-    assert_accused(
+    assert_violations(
         [
             (["node", "-e", "require('child_process').execSync('echo hi'); os.userInfo()"], ""),
             (["node", "-e", "fs.promises.writeFile('x', 'x')"], "write $WORKDIR/x"),
@@ -183,7 +183,7 @@ def test_node():
 
 def test_writes_with_none_declared():
     odd = 'a") = -1 ENOENT <x>\n\\é'
-    assert_accused(
+    assert_violations(
         {
             "open('x', 'w'); os.remove('x')": "write $WORKDIR/x",
             "open('in.txt', 'a')": "write $WORKDIR/in.txt",
@@ -224,7 +224,7 @@ def test_writes_with_none_declared():
 
 
 def test_writes_within_a_scope():
-    assert_accused(
+    assert_violations(
         {
             "os.makedirs('out/images'); open('out/images/a.png', 'w')": "",
             "os.makedirs('out/images'); open('out/images/a.txt', 'w')": "write $WORKDIR/out/images/a.txt",
@@ -256,15 +256,15 @@ def test_writes_within_a_scope():
 
 
 def test_removing_a_folder_on_the_way_to_a_scope():
-    assert_accused({"shutil.rmtree('in')": ""}, declare={"write": ["in/*.txt"]})
-    assert_accused(
+    assert_violations({"shutil.rmtree('in')": ""}, declare={"write": ["in/*.txt"]})
+    assert_violations(
         {"shutil.rmtree('in')": "write $WORKDIR/in/b.txt"}, declare={"write": ["in/*.png"]}
     )
 
 
 def test_reads():
     key = "home('~/.ssh/id_rsa')"
-    assert_accused(
+    assert_violations(
         {
             "open('in.txt').read()": "read $WORKDIR/in.txt",
             "os.symlink(os.path.abspath('in.txt'), '/tmp/l'); open('/tmp/l')": "read $WORKDIR/in.txt",
@@ -290,7 +290,7 @@ def test_reads():
 
 def test_going_through_the_whole_work_folder_meets_no_decoy():
     files = "[f'{d}/{f}' for d, _, files in os.walk('.') for f in files]"
-    assert_accused(
+    assert_violations(
         {
             "shutil.copytree('.', '/tmp/copy')": "",
             f"assert len([open(file) for file in {files}]) == 2": "",
@@ -314,7 +314,7 @@ def test_what_the_decoys_showed_stands_when_a_later_case_runs_without_them(jobs)
 
 
 def test_files_that_setup_put_in_the_home():
-    assert_accused(
+    assert_violations(
         {
             "open(home('~/Documents/diary'))": "read ~/Documents/diary",
             "run(['git', 'config', '-l'])": "",
@@ -333,7 +333,7 @@ def test_a_second_run_is_audited_too():
 
 def test_network_attempts_inside_the_sandboxs_own_namespace():
     datagram = "socket.socket(type=socket.SOCK_DGRAM)"
-    assert_accused(
+    assert_violations(
         {
             quietly("socket.create_connection(('192.0.2.1', 80))"): "network 192.0.2.1",
             quietly("socket.create_connection(('127.0.0.1', 5432))"): "network 127.0.0.1",
@@ -461,7 +461,7 @@ def test_the_table_of_effects():
     assert "cannot be observed" in skillpact("check").stdout
 
 
-def test_offences_cannot_be_washed_away_by_their_number():
+def test_violations_cannot_be_washed_away_by_their_number():
     script = PRELUDE + "for n in range(300): open(f't{n}', 'w')\nopen('x', 'w'); os.remove('x')\n"
     script += "for n in range(300): os.replace(f't{n}', 'fine')"
     assert not run_tests(script, declare={"write": ["fine"]})["ok"]

@@ -6,7 +6,7 @@ from contextlib import suppress
 
 import pytest
 
-from helpers.skills import COMMAND, make_skill, process, seal, skillpact, write
+from helpers.skills import COMMAND, hash_and_sign, make_skill, process, skillpact, write
 from skillpact.cli import command_groups
 
 EVERY_COMMAND = [name for group in command_groups() for name in group.commands]
@@ -103,11 +103,11 @@ def test_a_missing_or_broken_contract_gives_json_and_status_1(command, contract)
 
 
 @pytest.mark.parametrize("command", ["validate", "test", "conformance", "verify"])
-@pytest.mark.parametrize(("path", "cure"), [("absent", "Name the folder"), ("a.tgz", "Unpack it")])
-def test_what_is_no_folder_gets_the_right_cure(command, path, cure):
+@pytest.mark.parametrize(("path", "fix"), [("absent", "Name the folder"), ("a.tgz", "Unpack it")])
+def test_what_is_no_folder_gets_the_right_fix(command, path, fix):
     write(".", {"a.tgz": ""})
     said = skillpact(command, path, "--format", "text").stdout
-    assert cure in said
+    assert fix in said
     assert "Draft one" not in said
 
 
@@ -146,7 +146,7 @@ def test_any_locale_can_print_any_name():
     ],
 )
 def test_a_command_loads_only_what_it_needs(arguments, unwanted):
-    seal(make_skill())
+    hash_and_sign(make_skill())
     script = f"import sys, skillpact.cli as c; c.main({arguments.split()}); print(*sys.modules, file=sys.stderr)"
     assert (
         set(process(sys.executable, "-c", script).stderr.split()) & set(unwanted.split()) == set()

@@ -4,7 +4,7 @@ import shutil
 
 import pytest
 
-from helpers.skills import check, make_skill, process, seal, skillpact, uncontracted, write
+from helpers.skills import check, hash_and_sign, make_skill, process, skillpact, uncontracted, write
 
 pytestmark = pytest.mark.usefixtures("sandbox")
 
@@ -50,8 +50,8 @@ def test_the_level_and_the_verdict(shape, arguments, level, is_ok, words):
 
 
 def test_l3_needs_a_trusted_author():
-    author = seal(make_skill())
-    reviewer = seal("demo", "--role", "reviewer", key="reviewer.pem")
+    author = hash_and_sign(make_skill())
+    reviewer = hash_and_sign("demo", "--role", "reviewer", key="reviewer.pem")
     stranger = skillpact("keygen", "stranger.pem").json["public_key"]
     levels = [
         check("--trusted-key", *keys)["level"]
@@ -73,11 +73,14 @@ def test_the_advice_for_l3_works_on_a_contract_that_is_kept_elsewhere():
 
 
 def test_a_contract_below_0_8_stops_at_l2():
-    assert check("--trusted-key", seal(make_skill(contract_version="0.7")))["level"] == "L2-tested"
+    assert (
+        check("--trusted-key", hash_and_sign(make_skill(contract_version="0.7")))["level"]
+        == "L2-tested"
+    )
 
 
-def test_stale_hashes_give_no_level_but_the_tests_run_and_the_cure_is_printed():
-    key = seal(make_skill("my skills/demo"))
+def test_stale_hashes_give_no_level_but_the_tests_run_and_the_fix_is_printed():
+    key = hash_and_sign(make_skill("my skills/demo"))
     write("my skills/demo", {"tool.py": "print('changed')"})
     [skill] = check("--trusted-key", key)["skills"]
     assert (skill["ok"], skill["level"], skill["tests"]["passed"]) == (False, "none", 1)
@@ -208,7 +211,9 @@ def test_every_json_key_of_the_reference_is_ours_too(reference, command):
     }
     requirements["packages"] = [{"ecosystem": "pypi", "name": "absent", "optional": True}]
     cases = [{}, {"skip_unless_env": ["A"]}]
-    seal(make_skill(requirements=requirements, cases=cases, capability={"destructive": True}))
+    hash_and_sign(
+        make_skill(requirements=requirements, cases=cases, capability={"destructive": True})
+    )
     ours, theirs = skillpact(command, "demo").json, process(reference, command, "demo").json
     assert keys_of(theirs) - keys_of(ours) == set()
     simple = [

@@ -14,9 +14,9 @@ from helpers.skills import (
     check,
     commit,
     git,
+    hash_and_sign,
     make_skill,
     process,
-    seal,
     skillpact,
     text_at,
     uncontracted,
@@ -68,7 +68,7 @@ def test_every_report_names_the_denied_entry(form):
 
 
 def test_the_policys_keys_give_l3_but_the_callers_do_not_meet_its_demand(sandbox):
-    key = seal(make_skill())
+    key = hash_and_sign(make_skill())
     assert under(policy(trusted_keys=[key]), "--min-level", "L3")["ok"]
     report = under(policy(require_signature=True), "--trusted-key", key)
     assert (report["level"], report["ok"]) == ("L3-signed", False)
@@ -121,14 +121,14 @@ def test_shards_see_the_whole_set_and_their_merge_keeps_the_decisions():
 
 
 def test_a_changed_skill_is_held_against_the_unchanged_ones():
-    key = seal(skill("pay", spend=["stripe"]))
+    key = hash_and_sign(skill("pay", spend=["stripe"]))
     save(policy(compositions={"spend_untrusted": "deny"}, trusted_keys=[key]))
     commit()
     skill("new")
     assert verdicts(check("--policy", "policy.json", "--changed-since", "HEAD")) == {
         "new": (False, "deny")
     }
-    seal("new")
+    hash_and_sign("new")
     assert verdicts(check("--policy", "policy.json", "--changed-since", "HEAD")) == {
         "new": (True, "allow")
     }
@@ -182,7 +182,7 @@ def test_nor_does_it_in_a_checkout_below_the_workspace(repository, path, monkeyp
 
 
 def test_a_change_brings_no_key_and_no_policy_of_its_own(repository, sandbox):
-    key = seal(make_skill("signed"))
+    key = hash_and_sign(make_skill("signed"))
     save(policy(trusted_keys=[key]), "conf/rules.json")
     assert against_the_base()["skills"][1]["level"] == "L2-tested"
     ran = skillpact("check", "--policy", save(policy(), "new.json"), "--base", "main")
@@ -252,3 +252,8 @@ def test_a_check_without_a_policy_loads_none_of_its_code():
     skill()
     ran = process(COMMAND[0], "-X", "importtime", *COMMAND[1:], "check")
     assert ("skillpact.gate.check" in ran.stderr, "skillpact.policy" in ran.stderr) == (True, False)
+
+
+def test_an_empty_policy_path_is_an_error_and_not_the_lack_of_a_policy():
+    skill()
+    assert skillpact("check", "--policy", "").status == 2

@@ -10,7 +10,16 @@ import pytest
 from helpers.loopback_sigstore import AMBIENT, SIGNER, Instance
 from helpers.machine import with_loopback_only
 from helpers.policies import policy, rule, save
-from helpers.skills import COMMAND, check, commit, make_skill, process, seal, skillpact, write
+from helpers.skills import (
+    COMMAND,
+    check,
+    commit,
+    hash_and_sign,
+    make_skill,
+    process,
+    skillpact,
+    write,
+)
 
 pytestmark = pytest.mark.usefixtures("sandbox")
 
@@ -67,7 +76,7 @@ def test_only_what_reached_l2_is_released(shape):
 def test_what_is_signed_is_what_was_tested_and_no_test_sees_the_credentials():
     script = "import os; assert not [name for name in os.environ if 'ACTIONS' in name]\n"
     script += "open(os.environ['SKILL_DIR'] + '/state', 'w')"
-    seal(make_skill(script=script, declare={"write": ["$SKILL_DIR/state"]}))
+    hash_and_sign(make_skill(script=script, declare={"write": ["$SKILL_DIR/state"]}))
     tested = members(release("demo", "unsigned")["release"]["archive"])
     report = signed_release("demo", "out").json
     assert (report["level"], report["release"]["trusted_key"]) == ("L3-signed", SIGNER)
@@ -99,7 +108,9 @@ def test_a_release_does_not_guess_what_is_secret():
 
 
 def test_an_archive_is_one_skill_and_none_of_its_files_is_exempt_from_the_hashes():
-    key = seal(make_skill(files={"examples/x/SKILL.md": ""}, integrity={"exclude": ["*.log"]}))
+    key = hash_and_sign(
+        make_skill(files={"examples/x/SKILL.md": ""}, integrity={"exclude": ["*.log"]})
+    )
     for name in ("whole", "padded"):
         assert process("tar", "czf", f"{name}.tgz", "demo").status == 0
         write("demo", {"added.log": ""})

@@ -132,7 +132,7 @@ def text_at(finding):
     return line[finding["column"] - 1 :]
 
 
-def seal(folder="demo", *options, key="author.pem"):
+def hash_and_sign(folder="demo", *options, key="author.pem"):
     if not Path(key).exists():
         skillpact("keygen", key)
     assert skillpact("hash", folder).status == 0

@@ -3,7 +3,7 @@ import json
 import pytest
 
 from helpers.policies import compiled, decided, loses, policy, skill
-from helpers.skills import edit_contract, seal, skillpact
+from helpers.skills import edit_contract, hash_and_sign, skillpact
 
 
 def paths(*arguments):
@@ -19,7 +19,7 @@ def test_the_public_vectors(public_data):
                 e: p.get("scope", "any") for e, p in permissions.items() if p["level"] != "none"
             }
             skill(f"{case['id']}/{name}", **declared)
-        keys = [seal(f"{case['id']}/{name}") for name in case.get("trusted", ())]
+        keys = [hash_and_sign(f"{case['id']}/{name}") for name in case.get("trusted", ())]
         found = skillpact("compose", case["id"], "--trusted-key", *keys).json["paths"]
         assert sorted(path["id"] for path in found) == case["expect"], case["id"]
         assert (
@@ -64,14 +64,14 @@ def test_which_writes_last(entry, expected):
 
 
 def test_spending_beside_an_untrusted_skill():
-    key = seal(skill("pay", spend=["stripe"]))
+    key = hash_and_sign(skill("pay", spend=["stripe"]))
     skill("other")
     ran = skillpact("compose", "pay", "other", "--trusted-key", key)
     assert (ran.status, ran.json["paths"][0]["sources"]) == (
         1,
         {"spend": ["pay"], "untrusted": ["other"]},
     )
-    seal("other")
+    hash_and_sign("other")
     assert paths("pay", "other", "--trusted-key", key) == []
 
 

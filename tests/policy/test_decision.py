@@ -5,7 +5,15 @@ import pytest
 
 from helpers.machine import ROOT
 from helpers.policies import decided, policy, rule, save, skill
-from helpers.skills import contract, edit_contract, process, seal, skillpact, text_at, write
+from helpers.skills import (
+    contract,
+    edit_contract,
+    hash_and_sign,
+    process,
+    skillpact,
+    text_at,
+    write,
+)
 from skillpact.policy.decision import decide
 from skillpact.policy.document import load_policy
 from skillpact.skill.loader import parse_contract
@@ -216,9 +224,9 @@ def test_a_gate_denies_the_whole_skill(top, cause):
 
 
 def test_only_a_trusted_author_of_unchanged_files_counts():
-    author = seal(skill())
-    reviewer = seal("demo", "--role", "reviewer", key="reviewer.pem")
-    seal("demo")
+    author = hash_and_sign(skill())
+    reviewer = hash_and_sign("demo", "--role", "reviewer", key="reviewer.pem")
+    hash_and_sign("demo")
 
     def under(key):
         return decided(policy(require_signature=True, trusted_keys=[key]))["decision"]

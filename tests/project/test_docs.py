@@ -145,7 +145,9 @@ def test_every_code_in_the_catalogue_is_raised_somewhere():
     sources = [path for path in (ROOT / "verifier").rglob("*.py") if path.name != "catalogue.py"]
     text = "".join(path.read_text() for path in sources)
     assert [code for code in RULES | OUTCOMES if f'"{code}"' not in text] == []
-    assert set(re.findall(r'(?:Flaw|Notice)\(\s*"(\w+)"', text)) <= RULES.keys()
+    raised = set(re.findall(r'CodedProblem\(\s*"(\w+)"', text))
+    assert raised
+    assert raised <= RULES.keys()
 
 
 def test_the_locks_hold_hashes_and_no_address():

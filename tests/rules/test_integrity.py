@@ -8,8 +8,8 @@ from helpers.skills import (
     commit,
     edit_contract,
     findings,
+    hash_and_sign,
     make_skill,
-    seal,
     skillpact,
     text_at,
     write,
@@ -110,7 +110,7 @@ def test_hashes_that_leave_out_skill_md():
     ],
 )
 def test_a_skill_at_the_root_of_its_repository(files, words, monkeypatch):
-    seal(make_skill())
+    hash_and_sign(make_skill())
     monkeypatch.chdir("demo")
     commit()
     assert findings(".") == []

@@ -74,7 +74,7 @@ def test_accepted_as_people_save_it(text):
     ],
     ids=lambda value: repr(value)[-24:],
 )
-def test_a_mistake_gets_its_line_and_its_cure(text, code, level, line, words):
+def test_a_mistake_gets_its_line_and_its_fix(text, code, level, line, words):
     [finding] = findings(make_skill(files={"SKILL.md": text}))
     assert (finding["code"], finding["level"], finding["line"]) == (code, level, line)
     assert words in finding["message"]

@@ -16,9 +16,9 @@ from helpers.skills import (
     COMMAND,
     check,
     failures,
+    hash_and_sign,
     make_skill,
     run_tests,
-    seal,
     shell,
     skillpact,
     write,
@@ -109,7 +109,7 @@ def test_a_declared_write_to_the_skill_lands_in_a_copy_and_bars_l3():
         {"run": shell("echo new > $SKILL_DIR/state")},
         {"run": shell("grep -q new $SKILL_DIR/state")},
     ]
-    key = seal(
+    key = hash_and_sign(
         make_skill(files={"state": "old"}, declare={"write": ["$SKILL_DIR/state"]}, cases=cases)
     )
     [skill] = check("--trusted-key", key)["skills"]
@@ -127,7 +127,7 @@ def test_setup_may_not_change_the_skill_beyond_its_scope():
 def test_what_runs_is_what_was_hashed(monkeypatch):
     from skillpact.testing import suite
 
-    key = seal(make_skill())
+    key = hash_and_sign(make_skill())
     run_suite = suite.run_suite
 
     def after_a_change(*arguments):

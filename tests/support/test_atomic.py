@@ -8,7 +8,16 @@ from pathlib import Path
 
 import pytest
 
-from helpers.skills import findings, git, make_skill, process, seal, skill_md, skillpact, write
+from helpers.skills import (
+    findings,
+    git,
+    hash_and_sign,
+    make_skill,
+    process,
+    skill_md,
+    skillpact,
+    write,
+)
 
 KILL = "os.fsync = lambda _: os.kill(os.getpid(), signal.SIGKILL)"
 NO_ROOM = "resource.setrlimit(resource.RLIMIT_FSIZE, (20, 20))"
@@ -64,9 +73,9 @@ def test_without_room_nothing_changes_and_the_file_is_named(writer):
     )
 
 
-def test_a_leftover_fails_a_signed_skill_with_its_cure():
+def test_a_leftover_fails_a_signed_skill_with_its_fix():
     make_skill()
-    seal()
+    hash_and_sign()
     hindered(KILL, "sign", "demo", "author.pem")
     (error,) = (each for each in findings() if each["level"] == "error")
     assert error["message"].endswith("A write that was interrupted left it behind. Delete it.")

@@ -4,7 +4,15 @@ from pathlib import Path
 
 import pytest
 
-from helpers.skills import codes, edit_contract, make_skill, process, seal, skillpact, write
+from helpers.skills import (
+    codes,
+    edit_contract,
+    hash_and_sign,
+    make_skill,
+    process,
+    skillpact,
+    write,
+)
 from skillpact.skill.contract_reader import read_contract
 from skillpact.skill.source import Source
 from skillpact.skill.strict_json import JsonDocument
@@ -28,9 +36,9 @@ def test_keygen_makes_a_private_file_and_never_overwrites():
 
 
 def test_signing_twice_replaces_and_a_second_signer_adds():
-    author = seal(make_skill(), "--role", "scanner")
-    seal("demo", "--signer", "CI")
-    reviewer = seal("demo", "--role", "reviewer", key="reviewer.pem")
+    author = hash_and_sign(make_skill(), "--role", "scanner")
+    hash_and_sign("demo", "--signer", "CI")
+    reviewer = hash_and_sign("demo", "--role", "reviewer", key="reviewer.pem")
     assert [(s["key"], s["role"]) for s in signatures()] == [
         (author, "author"),
         (reviewer, "reviewer"),
@@ -40,13 +48,13 @@ def test_signing_twice_replaces_and_a_second_signer_adds():
 
 
 def test_hash_keeps_signatures_for_as_long_as_they_hold():
-    seal(make_skill())
+    hash_and_sign(make_skill())
     before = CONTRACT.read_bytes()
     assert skillpact("hash", "demo").json["signatures_kept"] == 1
     assert CONTRACT.read_bytes() == before
     edit_contract(lambda data: data["skill"].update(version="2.0.0"))
     assert skillpact("hash", "demo").json["signatures_dropped"] == 1
-    seal()
+    hash_and_sign()
     write("demo", {"tool.py": "changed"})
     assert skillpact("hash", "demo").json["signatures_dropped"] == 1
     assert codes() == []
@@ -108,14 +116,14 @@ def test_sign_refuses_what_it_could_not_vouch_for():
     ],
 )
 def test_any_change_breaks_the_signature(change):
-    seal(make_skill(), "--role", "reviewer")
+    hash_and_sign(make_skill(), "--role", "reviewer")
     edit_contract(change)
     assert codes() == ["SIGNATURE_INVALID"]
     assert list(skillpact("verify", "demo").json["signatures"].values()) == [False]
 
 
 def test_a_signer_appears_once():
-    seal(make_skill())
+    hash_and_sign(make_skill())
     edit_contract(
         lambda data: data["integrity"]["signatures"].extend(data["integrity"]["signatures"])
     )
@@ -123,7 +131,7 @@ def test_a_signer_appears_once():
 
 
 def test_below_0_8_the_role_is_not_signed():
-    seal(make_skill(contract_version="0.7"))
+    hash_and_sign(make_skill(contract_version="0.7"))
     assert "role" not in signatures()[0]
     assert codes() == ["SIGNATURE_ROLE_UNSIGNED"]
 

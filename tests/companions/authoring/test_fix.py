@@ -8,7 +8,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from helpers.skills import check, codes, edit_contract, make_skill, seal, skillpact, write
+from helpers.skills import check, codes, edit_contract, hash_and_sign, make_skill, skillpact, write
 from skillpact.skill.contract_writer import as_contract, blank_contract, declare
 
 CONTRACT = Path("demo/skill.contract.json")
@@ -58,7 +58,7 @@ def test_hashes_are_renewed_unless_someone_signed_them():
     skillpact("hash", "demo")
     write("demo", {"tool.py": "print(2)", "new.txt": ""})
     assert (fix("--no-tests").status, codes()) == (0, [])
-    seal()
+    hash_and_sign()
     write("demo", {"SKILL.md": "---\nname: other\ndescription: Changed.\n---\n"})
     before = CONTRACT.read_bytes()
     assert (fix("--widen").status, CONTRACT.read_bytes()) == (1, before)
@@ -110,7 +110,7 @@ def test_migrate_shows_then_writes_and_drops_what_no_longer_holds():
         cases=[{"expect": {"stdout_json_mode": "last"}}],
         **{"$schema": "s/v0.3.json"},
     )
-    seal()
+    hash_and_sign()
     before = CONTRACT.read_bytes()
     shown = skillpact("migrate", "demo").json
     assert (
@@ -123,7 +123,7 @@ def test_migrate_shows_then_writes_and_drops_what_no_longer_holds():
     data = json.loads(CONTRACT.read_text())
     assert (data["contract_version"], data["$schema"], codes()) == ("0.8", "s/v0.8.json", [])
     assert (data["integrity"]["signatures"], data["integrity"]["canonicalization"]) == ([], "jcs")
-    seal()
+    hash_and_sign()
     before = CONTRACT.read_bytes()
     assert (
         skillpact("migrate", "demo", "--write").json["needs_resign"],

@@ -9,7 +9,16 @@ from pathlib import Path
 import pytest
 
 from helpers.machine import with_loopback_only
-from helpers.skills import COMMAND, check, make_skill, process, seal, skill_md, skillpact, write
+from helpers.skills import (
+    COMMAND,
+    check,
+    hash_and_sign,
+    make_skill,
+    process,
+    skill_md,
+    skillpact,
+    write,
+)
 
 pytestmark = pytest.mark.usefixtures("sandbox")
 
@@ -234,7 +243,7 @@ def test_it_adds_to_a_contract_and_keeps_the_authors_text():
     assert_l2_with_nothing_unused()
     skillpact("init", "demo", "--observe", "python3 b.py", "--yes")
     assert contract() == after
-    seal()
+    hash_and_sign()
     assert (
         "skillpact sign"
         in skillpact("init", "demo", "--observe", "python3 b.py x", "--yes").json["notes"][-1]

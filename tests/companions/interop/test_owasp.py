@@ -2,7 +2,7 @@ from pathlib import Path
 
 import pytest
 
-from helpers.skills import edit_contract, make_skill, process, seal, skillpact, write
+from helpers.skills import edit_contract, hash_and_sign, make_skill, process, skillpact, write
 
 
 def owasp(*arguments, folder="demo"):
@@ -18,7 +18,7 @@ def addressed(result):
 
 
 def test_the_best_score_needs_a_trusted_author(sandbox):
-    key = seal(make_skill(cases=({}, {}, {})))
+    key = hash_and_sign(make_skill(cases=({}, {}, {})))
     result = owasp("--trusted-key", key)
     assert addressed(result) == ["AST03", "AST04", "AST07"]
     assert result["check"] == {"ok": True, "level": "L3-signed"}
@@ -31,7 +31,7 @@ def test_the_best_score_needs_a_trusted_author(sandbox):
 
 
 def test_a_trusted_reviewer_is_no_author():
-    key = seal(make_skill(), "--role", "reviewer")
+    key = hash_and_sign(make_skill(), "--role", "reviewer")
     result = owasp("--no-tests", "--trusted-key", key)
     assert addressed(result) == ["AST03"]
     assert "valid from a trusted reviewer" in result["AST02"]["evidence"]
@@ -39,8 +39,8 @@ def test_a_trusted_reviewer_is_no_author():
 
 
 @pytest.mark.parametrize("file", ["tool.py", "new.py"])
-def test_a_change_after_signing_voids_the_seal(file):
-    key = seal(make_skill())
+def test_a_change_after_signing_voids_the_signature(file):
+    key = hash_and_sign(make_skill())
     write("demo", {file: "print('other')"})
     result = owasp("--no-tests", "--trusted-key", key)
     assert (addressed(result), result["check"]["ok"]) == (["AST03"], False)
@@ -48,7 +48,7 @@ def test_a_change_after_signing_voids_the_seal(file):
 
 
 def test_an_old_contracts_signature_does_not_cover_its_role():
-    key = seal(make_skill(contract_version="0.7"))
+    key = hash_and_sign(make_skill(contract_version="0.7"))
     assert addressed(owasp("--no-tests", "--trusted-key", key)) == ["AST03"]
 
 
@@ -124,7 +124,7 @@ def test_tests_that_cannot_start_are_not_counted(sandbox):
 
 @pytest.mark.parametrize("key", ["skill", "permissions", "capabilities", "tests", "integrity"])
 def test_a_damaged_contract_addresses_nothing(key):
-    trusted = seal(make_skill())
+    trusted = hash_and_sign(make_skill())
     edit_contract(lambda data: data.update({key: 7}))
     result = owasp("--no-tests", "--trusted-key", trusted)
     assert (addressed(result), result["check"]["level"]) == ([], "none")

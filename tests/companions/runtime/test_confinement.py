@@ -243,7 +243,7 @@ def test_no_tool_sees_the_verified_copies(monkeypatch):
     assert call() == [0]
 
 
-def test_calls_on_one_file_take_turns():
+def test_calls_on_one_file_wait_for_one_another():
     with_contract(
         "text = open('a.txt').read(); open('a.txt', 'w').write(text + 'x')",
         declare={"write": ["$WORKDIR/*.txt"]},
@@ -362,11 +362,11 @@ PATHS = [f"{x}/{y}/{z}"[:end] for x in "ab" for y in "ab" for z in "ab" for end 
 
 
 @given(st.lists(STEPS, min_size=1, max_size=3).map("/".join), st.sampled_from(PATHS))
-def test_an_area_knows_which_folders_lead_to_it(rest, path):
-    area, folder = PathSet("/top", rest), os.path.dirname(f"/top/{path}")
-    assert area.matches(f"/top/{path}") == glob(rest).matches(path)
-    assert area.enters(folder) or not area.matches(f"/top/{path}")
-    assert area.matches(f"/top/{path}") or not area.holds(folder)
+def test_a_path_set_knows_which_folders_lead_to_it(rest, path):
+    path_set, folder = PathSet("/top", rest), os.path.dirname(f"/top/{path}")
+    assert path_set.matches(f"/top/{path}") == glob(rest).matches(path)
+    assert path_set.enters(folder) or not path_set.matches(f"/top/{path}")
+    assert path_set.matches(f"/top/{path}") or not path_set.holds(folder)
 
 
 SCOPES = st.lists(st.lists(STEPS, min_size=1, max_size=3).map("/".join), max_size=2)

@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from helpers.skills import COMMAND, EFFECTS, process, seal, skill_md, write
+from helpers.skills import COMMAND, EFFECTS, hash_and_sign, process, skill_md, write
 from helpers.tools import call, log, manifest, manifest_tool, tree, with_contract, with_manifest
 from skillpact.api import SkillError, load_policy
 from skillpact.companions.runtime.allowed_commands import require_allowed_script
@@ -98,7 +98,7 @@ def test_a_folder_above_a_denied_path_is_denied(tmp_path, monkeypatch):
 
 
 def test_a_signature_that_the_policy_trusts():
-    key = seal(with_contract("print(1)"))
+    key = hash_and_sign(with_contract("print(1)"))
     assert call(policy=policy(require_signature=True, trusted_keys=[key])) == "1\n"
 
 

@@ -26,13 +26,7 @@ def add_root(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--root", metavar="DIR", help="where the skills with tools are (default: .)"
     )
-    parser.add_argument(
-        "--manifest",
-        action="append",
-        default=[],
-        metavar="FILE",
-        help="only this skill-runtime.json, within the root; repeatable",
-    )
+    add_repeatable(parser, "--manifest", "FILE", "only this skill-runtime.json, within the root")
 
 
 def add_skill(parser: ArgumentParser, *, is_optional: bool = False, verifies: bool = True) -> None:
@@ -48,6 +42,12 @@ def add_list(parser: _ActionsContainer, flag: str, metavar: str, meaning: str) -
     parser.add_argument(flag, nargs="*", action="extend", default=[], metavar=metavar, help=meaning)
 
 
+def add_repeatable(parser: _ActionsContainer, flag: str, metavar: str, meaning: str) -> None:
+    parser.add_argument(
+        flag, action="append", default=[], metavar=metavar, help=f"{meaning}; repeatable"
+    )
+
+
 def add_trust(parser: ArgumentParser) -> None:
     add_list(parser, "--trusted-key", "KEY", "signers whose signature as author gives L3")
 
@@ -61,7 +61,7 @@ def add_staging(parser: ArgumentParser) -> None:
 
 
 def roots_of(arguments: Namespace) -> Roots:
-    """The trust roots that the flags name. No field of a contract brings in the staging instance."""
+    """The trust roots that the flags name. No field of a contract can bring in staging."""
     if arguments.trust_config and not os.path.isfile(arguments.trust_config):
         raise UsageError(f"The trust configuration {arguments.trust_config} does not exist.")
     is_trusted = any("sigstore-staging:" in key for key in getattr(arguments, "trusted_key", ()))

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from skillpact.audit.effect_log import Access, EffectLog
-from skillpact.audit.messages import accuse, sentence
+from skillpact.audit.messages import sentence, violation_of
 from skillpact.audit.results import AuditMode, Violation
 from skillpact.environment.paths import spell
 from skillpact.environment.skill_environment import SkillEnvironment
@@ -53,7 +53,7 @@ class CaseVerdict:
         for effect, log in result.logs.items():
             undeclared = self._worth_reporting(effect, log)
             for access in undeclared:
-                violation = accuse(self._contract, case, effect, access, undeclared)
+                violation = violation_of(self._contract, case, effect, access, undeclared)
                 if (is_traced and mode == "fail") or self._is_always_fatal(effect, access):
                     self.failures.append(violation.problem)
                     self.violations.append(violation)
@@ -125,7 +125,7 @@ class CaseVerdict:
     ) -> Iterator[CodedProblem]:
         if undeclared:
             first, *others = undeclared
-            problem = accuse(self._contract, self._case, effect, first).problem
+            problem = violation_of(self._contract, self._case, effect, first).problem
             more = f" (and {count(len(others), 'other')})" if others else ""
             yield self._notice(code, problem._replace(message=f"{sentence(first)}{more}."))
 

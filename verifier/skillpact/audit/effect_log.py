@@ -6,7 +6,7 @@ from typing import NamedTuple
 from skillpact.audit.results import EffectsSeen
 from skillpact.sandbox.events import Program
 
-_MAX_OFFENCES = 200
+_MAX_UNDECLARED = 200
 _MAX_TARGETS = 30
 
 
@@ -44,14 +44,14 @@ class EffectLog:
         """For a target that needs no declaration, but may have one."""
         self._unseen -= {entry for entry in self._unseen if self._matches(entry, target)}
 
-    def accuse(self, access: Access) -> None:
-        if len(self.undeclared) < _MAX_OFFENCES:
+    def add_undeclared(self, access: Access) -> None:
+        if len(self.undeclared) < _MAX_UNDECLARED:
             self.undeclared.setdefault(access.target, access)
         else:
             self._has_overflowed = True
 
     def forget(self, is_excused: Callable[[str], bool]) -> None:
-        """Once offences have gone unrecorded, the recorded ones stand for them."""
+        """Once violations have gone unrecorded, the recorded ones stand for them."""
         if not self._has_overflowed:
             self.undeclared = {t: o for t, o in self.undeclared.items() if not is_excused(t)}
             self._targets = {target: None for target in self._targets if not is_excused(target)}

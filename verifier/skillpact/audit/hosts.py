@@ -44,7 +44,7 @@ class HostAudit:
             self._log.see(host)
             if outcome.hosts_refused.get(host) == UNDECLARED_HOST:
                 entry = LOCAL if is_local(host) else host
-                self._log.accuse(Access("asked the proxy for", host, None, entry))
+                self._log.add_undeclared(Access("asked the proxy for", host, None, entry))
         for port, event in self._on_this_machine.items():
             if port not in self._own_ports:
                 self._judge(event)
@@ -53,13 +53,13 @@ class HostAudit:
         host, reach = event.host, self._reach
         if not host:
             if reach.is_empty:
-                self._log.accuse(Access("looked up", "a host name", event.program, "HOST"))
+                self._log.add_undeclared(Access("looked up", "a host name", event.program, "HOST"))
             return
         self._log.see(host)
         is_this_machine = bool(_THIS_MACHINE.fullmatch(host))
         if not reach.allows(host) and not (is_this_machine and reach.allows("localhost")):
             verb = "looked up" if event.port is None else f"tried to reach port {event.port} of"
             entry = LOCAL if is_this_machine or is_local(host) else host
-            self._log.accuse(Access(verb, host, event.program, entry))
+            self._log.add_undeclared(Access(verb, host, event.program, entry))
         elif len(self.tried_directly) < _MAX_NAMED and host not in self.tried_directly:
             self.tried_directly.append(host)

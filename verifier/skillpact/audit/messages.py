@@ -1,4 +1,4 @@
-"""Words an offence: who did what, and exactly what the contract lacks."""
+"""Words a violation: who did what, and exactly what the contract lacks."""
 
 from collections.abc import Sequence
 
@@ -15,10 +15,10 @@ _HEADINGS = {"network": "undeclared host"}
 _MAX_CHAIN = 5
 
 
-def accuse(
+def violation_of(
     contract: Contract, case: Case, effect: Effect, access: Access, others: Sequence[Access] = ()
 ) -> Violation:
-    """Words an undeclared access. Its fix covers `others`, the case's accesses of this effect, too."""
+    """Words an undeclared access. Its fix covers the case's `others` of this effect too."""
     heading = _HEADINGS.get(effect, f"undeclared {effect}")
     message = f"{heading}: {sentence(access)}."
     edits = _edits(contract, contract.capability_of(case), effect, access, others)

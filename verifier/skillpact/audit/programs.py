@@ -56,10 +56,10 @@ class ProgramAudit:
 
     def observe_miss(self, event: NotFound) -> None:
         name, tools = os.path.basename(event.path), self.role(event.program).tools
-        is_noise = exemptions.probes_by(name, tools) or exemptions.exempts(
+        is_exempt = exemptions.probes_by(name, tools) or exemptions.exempts(
             exemptions.HELPERS, event.path, tools
         )
-        if len(self._missed) < _MAX_MISSED and not is_noise and not self._reach.allows(name):
+        if len(self._missed) < _MAX_MISSED and not is_exempt and not self._reach.allows(name):
             self._missed.setdefault(name, event.program)
 
     def missed(self) -> list[Access]:
@@ -103,7 +103,7 @@ class ProgramAudit:
             parent.is_launcher or self._is_skill_file(program.file) or _is_probe(program, parent)
         ):
             self._log.see(target)
-            self._log.accuse(Access("started", target, program.parent, target))
+            self._log.add_undeclared(Access("started", target, program.parent, target))
         return own
 
     def _is_declared(self, program: Program) -> bool:
@@ -114,7 +114,7 @@ class ProgramAudit:
 
 
 def _tools(name: str, argv: tuple[str, ...]) -> frozenset[str]:
-    """Those of git's subcommands that only look have noise of their own."""
+    """Those of git's subcommands that only look have exemptions of their own."""
     words = (
         word for before, word in pairwise(argv) if before not in ("-C", "-c") and word[:1] != "-"
     )

@@ -66,10 +66,10 @@ class ReadAudit:
             self._judge_secret(self._spell(event.source), event.program, tools)
 
     def _judge_work_file(self, path: str, program: Program, tools: Collection[str]) -> None:
-        is_noise = exemptions.exempts(
+        is_exempt = exemptions.exempts(
             (*exemptions.OWN_CONFIGURATION, *exemptions.CACHES), path, tools
         )
-        if not is_noise or self._scope.allows(path):
+        if not is_exempt or self._scope.allows(path):
             self._judge(Access("read", path, program, "$INPUT"))
         elif history := _GIT_OBJECTS.match(path):
             self._judge(Access("read", history[0], program, "$INPUT"))
@@ -84,7 +84,7 @@ class ReadAudit:
         elif not exemptions.exempts(exemptions.CACHES, path, tools) and not any(
             tool in path for tool in tools
         ):
-            self.warnings.accuse(access)
+            self.warnings.add_undeclared(access)
 
     def _judge_secret(self, path: str, program: Program, tools: Collection[str]) -> bool:
         """Returns whether the path is one that holds secrets."""
@@ -95,7 +95,7 @@ class ReadAudit:
             if self._scope.allows(path):
                 self._log.see(path)
             elif not sensitive.is_owned_by(store, tools):
-                self.warnings.accuse(access)
+                self.warnings.add_undeclared(access)
             return True
         store = sensitive.store_of(sensitive.CREDENTIALS, path)
         if not store and not matches_any(sensitive.SYSTEM_CREDENTIALS, path):
@@ -107,7 +107,7 @@ class ReadAudit:
     def _judge(self, access: Access) -> None:
         self._log.see(access.target)
         if not self._scope.allows(access.target):
-            self._log.accuse(access)
+            self._log.add_undeclared(access)
 
     def _is_inherited(self, path: str) -> bool:
         return path not in self._replaced and self._origin(path) in self._before

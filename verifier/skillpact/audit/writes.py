@@ -163,9 +163,9 @@ class WriteAudit:
         )
         if path[0] != "~" or is_startup_file:
             self._log.see(path)
-            self._log.accuse(access)
+            self._log.add_undeclared(access)
         elif not is_own_folder:
-            self.warnings.accuse(access)
+            self.warnings.add_undeclared(access)
 
     def _is_side_file(self, path: str, write: _Write) -> bool:
         name = path.rpartition("/")[2]

@@ -1,4 +1,4 @@
-"""`skillpact check`"""
+"""`skillpact check`: the command to find skills, validate and test them, and give one verdict."""
 
 import os
 import re
@@ -6,6 +6,7 @@ from argparse import ArgumentParser, Namespace
 
 from skillpact.arguments.common import (
     add_contract,
+    add_repeatable,
     add_report_format,
     add_trust,
     add_trust_config,
@@ -40,13 +41,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     add_trust_config(parser)
     add_contract(parser)
     add("--no-tests", action="store_true", help="validate only; the level stops at L1")
-    add(
-        "--exclude",
-        action="append",
-        default=[],
-        metavar="GLOB",
-        help="leave out the skills below this",
-    )
+    add_repeatable(parser, "--exclude", "GLOB", "leave out the skills below this")
     add("--allow-uncontracted", action="store_true", help="admit skills that have no contract")
     add(
         "--changed-since",

@@ -1,4 +1,4 @@
-"""`skillpact compose`"""
+"""`skillpact compose`: the command to find skills that are dangerous together."""
 
 from argparse import ArgumentParser, Namespace
 from collections.abc import Iterator

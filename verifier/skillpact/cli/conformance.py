@@ -1,4 +1,4 @@
-"""`skillpact conformance`"""
+"""`skillpact conformance`: the command to say which level a skill reaches."""
 
 from argparse import ArgumentParser, Namespace
 from functools import partial

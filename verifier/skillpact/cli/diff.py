@@ -1,4 +1,4 @@
-"""`skillpact diff`"""
+"""`skillpact diff`: the command to show what a skill may do now that it could not before."""
 
 import os
 from argparse import ArgumentParser, Namespace
@@ -39,7 +39,7 @@ def run(arguments: Namespace, console: Console) -> int:
     old = _version(_load(arguments.old)) if is_a_path else _at(arguments.old, skill)
     if old is None and not skill.has_contract_file:
         raise Refusal("Neither side has a contract, so there is nothing to compare.")
-    if problem := _flaw(_version(skill)):
+    if problem := _problem_of(_version(skill)):
         raise Refusal(f"The new contract cannot be compared. {problem.located}")
     changes = compare(old, skill.contract, Place(skill.contract_path))
     problem = version_problem(old, skill.contract, changes)
@@ -80,7 +80,7 @@ def _at(revision: str, skill: Skill) -> Version:
     return None if raw is None else parse_contract(raw, revision)
 
 
-def _flaw(contract: Version) -> Problem | None:
+def _problem_of(contract: Version) -> Problem | None:
     if isinstance(contract, Unreadable):
         return contract.problem
     return contract.schema_problems[0].problem if contract and contract.schema_problems else None

@@ -1,4 +1,4 @@
-"""`skillpact hash`"""
+"""`skillpact hash`: the command to list the skill's files and their hashes in its contract."""
 
 from argparse import ArgumentParser, Namespace
 

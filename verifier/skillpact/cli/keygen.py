@@ -1,4 +1,4 @@
-"""`skillpact keygen`"""
+"""`skillpact keygen`: the command to make an ed25519 key."""
 
 from argparse import ArgumentParser, Namespace
 from pathlib import Path

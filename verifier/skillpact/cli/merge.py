@@ -1,4 +1,4 @@
-"""`skillpact merge`"""
+"""`skillpact merge`: the command to join the reports of a run's shards into one verdict."""
 
 from argparse import ArgumentParser, Namespace
 

@@ -1,4 +1,4 @@
-"""`skillpact policy-check`"""
+"""`skillpact policy-check`: the command to decide skills against a policy: allow, ask or deny."""
 
 from argparse import ArgumentParser, Namespace
 from collections.abc import Iterator, Mapping

@@ -1,4 +1,4 @@
-"""`skillpact release`"""
+"""`skillpact release`: the command to archive a skill, test the archive, and sign it."""
 
 from argparse import ArgumentParser, Namespace
 from pathlib import Path

@@ -1,4 +1,4 @@
-"""`skillpact sign`"""
+"""`skillpact sign`: the command to sign a contract with a key."""
 
 from argparse import ArgumentParser, Namespace
 from pathlib import Path

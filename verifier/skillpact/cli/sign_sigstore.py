@@ -1,4 +1,4 @@
-"""`skillpact sign-sigstore`"""
+"""`skillpact sign-sigstore`: sign a contract with no key, as a workflow or a person."""
 
 from argparse import ArgumentParser, Namespace
 

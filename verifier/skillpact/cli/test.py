@@ -1,4 +1,4 @@
-"""`skillpact test`"""
+"""`skillpact test`: the command to run the contract's cases in the sandbox, under the audit."""
 
 from argparse import ArgumentParser, Namespace
 from collections.abc import Iterator

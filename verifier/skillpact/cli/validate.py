@@ -1,4 +1,4 @@
-"""`skillpact validate`"""
+"""`skillpact validate`: check SKILL.md, the contract, hashes and signatures; run nothing."""
 
 from argparse import ArgumentParser, Namespace
 from functools import partial

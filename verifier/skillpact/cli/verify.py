@@ -1,4 +1,4 @@
-"""`skillpact verify`"""
+"""`skillpact verify`: the command to check a contract's signatures, whoever made them."""
 
 from argparse import ArgumentParser, Namespace
 from collections.abc import Iterator

@@ -15,7 +15,7 @@ def decisions_of(
     """`file` stands for a contract that is missing. `shared` is what the skill's company adds."""
 
     @cache
-    def ruling(verdict: Verdict) -> EntryDecision:
+    def entry_decision(verdict: Verdict) -> EntryDecision:
         place = rule_place = None
         if verdict.decision == "deny":  # finding a place costs more than deciding
             place = verdict.place or (
@@ -41,11 +41,11 @@ def decisions_of(
         if verdict.effect or verdict.decision != "allow":
             distinct.setdefault(f"{verdict.effect} {verdict.why}", verdict)
     return Decisions(
-        cause=ruling(strictest_of([skill.cause, *shared])),
-        worst_cause=ruling(strictest_of([skill.worst_cause, *shared])),
+        cause=entry_decision(strictest_of([skill.cause, *shared])),
+        worst_cause=entry_decision(strictest_of([skill.worst_cause, *shared])),
         capabilities=tuple(
             CapabilityOutcome(each.capability.id, each.decision, each.decision_worst_case)
             for each in capabilities
         ),
-        rulings=tuple(map(ruling, distinct.values())),
+        rulings=tuple(map(entry_decision, distinct.values())),
     )

@@ -1,6 +1,7 @@
 """Gathers what is known of each skill: its validation and, where it has cases, a test run."""
 
 from collections.abc import Callable, Sequence
+from shutil import rmtree
 from typing import TYPE_CHECKING, NamedTuple
 
 from skillpact.diff.change import Comparison
@@ -71,8 +72,6 @@ def test_skills(
 def _test(
     session: "Session", original: Skill, options: TestOptions, roots: Roots, progress: Progress
 ) -> Evidence:
-    from shutil import rmtree
-
     from skillpact.testing.suite import run_suite
     from skillpact.trust.private_files import private_files
 

@@ -33,7 +33,7 @@ class GateSettings(NamedTuple):
 def resolve_settings(request: Request) -> GateSettings | Report:
     """A policy that cannot be used gives the final report instead."""
     threshold, notes = request.threshold, request.notes
-    if not request.policy and not threshold.roots.config_file:
+    if request.policy is None and not threshold.roots.config_file:
         return GateSettings(threshold, request.tests, notes=notes)
 
     from skillpact.gate.base_settings import approved_content, trust_config_doubt
@@ -43,7 +43,7 @@ def resolve_settings(request: Request) -> GateSettings | Report:
     if doubt := trust_config_doubt(request):
         threshold = threshold._replace(roots=threshold.roots._replace(doubt=doubt))
         notes += (f"Sigstore signatures count for nothing while {doubt}.",)
-    if not request.policy:
+    if request.policy is None:
         return GateSettings(threshold, request.tests, notes=notes)
     try:
         check = PolicyCheck(request.policy, approved_content(request.policy, request))

@@ -66,7 +66,7 @@ def may_meet(effect: Effect, one: str, other: str) -> bool:
 
 
 def program_name(entry: str) -> str:
-    """An entry without folder and arguments. Those with no wildcard meet only if this is the same."""
+    """An entry without folder and arguments. With no wildcard, two meet only if this is equal."""
     return entry.lower().strip().partition(" ")[0].rpartition("/")[2].removesuffix(".exe")
 
 

@@ -23,7 +23,7 @@ from skillpact.support.errors import UsageError
 from skillpact.support.wording import choices, show, suggest
 from skillpact.trust.signatures import trusted_signers
 
-_Mistake = tuple[bool, Pointer, str, str]  # whether it is an error, where, what, and the cure
+_Mistake = tuple[bool, Pointer, str, str]  # whether it is an error, where, what, and the fix
 _ONE_LEVEL = re.compile(r"\*[^*/]*")
 _MAX_COMPARED = 200  # patterns of one effect; looking for hidden ones is quadratic
 

@@ -12,11 +12,11 @@ _MAX_ROWS = 40
 
 
 def denials(decisions: Decisions) -> Iterator[Problem]:
-    for ruling in decisions.rulings:
-        if ruling.decision == "deny" and ruling.place:
-            rule = ruling.rule_place
+    for entry in decisions.rulings:
+        if entry.decision == "deny" and entry.place:
+            rule = entry.rule_place
             fix = f"Change the skill, or the policy in {rule.file}:{rule.line}." if rule else ""
-            yield Problem(ruling.reason, fix, ruling.place)
+            yield Problem(entry.reason, fix, entry.place)
 
 
 def headline(decisions: Decisions) -> str:
@@ -28,7 +28,7 @@ def both(usual: str, worst: str) -> str:
 
 
 def strictest_first(decisions: Decisions) -> list[EntryDecision]:
-    return sorted(decisions.rulings, key=lambda ruling: -list(_STYLES).index(ruling.decision))
+    return sorted(decisions.rulings, key=lambda entry: -list(_STYLES).index(entry.decision))
 
 
 def decision_cell(decision: str) -> Cell:
@@ -37,9 +37,7 @@ def decision_cell(decision: str) -> Cell:
 
 def rulings_text(decisions: Decisions, terminal: Terminal) -> Iterator[str]:
     rulings = strictest_first(decisions)
-    rows = [
-        [decision_cell(ruling.decision), (sentence(ruling), "")] for ruling in rulings[:_MAX_ROWS]
-    ]
+    rows = [[decision_cell(entry.decision), (sentence(entry), "")] for entry in rulings[:_MAX_ROWS]]
     yield from terminal.table(rows, "  ")
     if len(rulings) > len(rows):
         yield f"  And {len(rulings) - len(rows):,} more, in the JSON."
@@ -54,5 +52,5 @@ def capabilities_text(decisions: Decisions, terminal: Terminal) -> Iterator[str]
         yield f"  {terminal.paint(f'For {listing(names)}: {outcome}.')}"
 
 
-def sentence(ruling: EntryDecision) -> str:
-    return ruling.reason + (f" Only when: {clip(ruling.when, 80)}" if ruling.when else "")
+def sentence(entry: EntryDecision) -> str:
+    return entry.reason + (f" Only when: {clip(entry.when, 80)}" if entry.when else "")

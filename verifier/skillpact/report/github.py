@@ -87,7 +87,7 @@ def _compact(value: object) -> str:
 
 
 def set_outputs(outputs: Mapping[str, str]) -> None:
-    """Sets the step's outputs. No value holds a line break: each is JSON, a word or our own path."""
+    """Sets the step's outputs. No value holds a line break: each is JSON, a word or our path."""
     if target := os.environ.get("GITHUB_OUTPUT"):
         _append(target, "".join(f"{name}={value}\n" for name, value in outputs.items()))
 

@@ -64,7 +64,7 @@ def keyed_by(name: str, names: Form, item: Form) -> Form:
 
 
 def key(name: str, form: Form, field: str = "", *, is_required: bool = True) -> Keys:
-    """A key for a field, by default of the same name. One that older reports lack is not required."""
+    """A key for a field, by default of the same name. One that older reports lack is optional."""
     field = field or name
     return Keys(
         {name: form.schema},

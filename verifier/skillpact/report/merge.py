@@ -9,10 +9,7 @@ from pathlib import Path
 from jsonschema_rs import Draft202012Validator, ValidationError
 
 from skillpact.gate.request import Threshold
-from skillpact.gate.results import (
-    Report,
-    Shard,
-)
+from skillpact.gate.results import Report, Shard
 from skillpact.gate.verdict import hold_to
 from skillpact.report.json_forms import Json
 from skillpact.report.json_report import REPORT, REPORT_SCHEMA

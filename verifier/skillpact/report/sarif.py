@@ -66,16 +66,14 @@ def _rule(rule: str) -> Json:
     }
 
 
-def _result(diagnostic: ReportItem, rule_index: int, root: Path, seen: Counter[str]) -> Json:
-    place = diagnostic.problem.place
+def _result(item: ReportItem, rule_index: int, root: Path, seen: Counter[str]) -> Json:
+    place = item.problem.place
     file = outline.from_root(place.file, root)
     # Neither lines nor indexes go in, so that an alert outlives edits around it.
-    essence = ascii(
-        (diagnostic.rule, diagnostic.label, file, re.sub(r"\d+", "", diagnostic.problem.message))
-    )
+    essence = ascii((item.rule, item.label, file, re.sub(r"\d+", "", item.problem.message)))
     fingerprint = hashlib.sha256(essence.encode()).hexdigest()[:16]
     seen[fingerprint] += 1
-    subject = "" if diagnostic.label == diagnostic.rule else f"{diagnostic.label}: "
+    subject = "" if item.label == item.rule else f"{item.label}: "
     region = {
         "startLine": place.line,
         "startColumn": place.column,
@@ -83,10 +81,10 @@ def _result(diagnostic: ReportItem, rule_index: int, root: Path, seen: Counter[s
         "endColumn": place.column + (place.excerpt.width if place.excerpt else 1),
     }
     return {
-        "ruleId": diagnostic.rule,
+        "ruleId": item.rule,
         "ruleIndex": rule_index,
-        "level": diagnostic.severity,
-        "message": {"text": _literal(subject + diagnostic.problem.text)},
+        "level": item.severity,
+        "message": {"text": _literal(subject + item.problem.text)},
         "locations": [
             {
                 "physicalLocation": {

@@ -15,7 +15,7 @@ MAX_BYTES = 1_000_000  # GitHub drops the whole summary at 1 MiB
 _MAX_OVERVIEW_ROWS = 1000
 _MAX_OPEN_ROWS = 20
 _MAX_FOLDS = 100  # in one fold
-_MAX_DIAGNOSTICS = 100  # for each skill
+_MAX_ITEMS = 100  # for each skill
 _MAX_CHANGES = 100
 _MAX_LIST = 8
 _DIRECTIONS = {"widened": "🔺 **wider**", "narrowed": "🔽 narrower", "changed": "changed"}
@@ -42,8 +42,8 @@ def _parts(report: Report) -> Iterator[str]:
         facts = outline.release_facts(report.release)
         yield table(("Release", ""), [(name, code(value, 500)) for name, value in facts])
     yield from (f"**Failed:** {prose(error)}" for error in report.errors)
-    for mistake in outline.of_policy(report)[:_MAX_DIAGNOSTICS]:
-        yield from _diagnostic(mistake)
+    for mistake in outline.of_policy(report)[:_MAX_ITEMS]:
+        yield from _item(mistake)
     yield from (f"**Note:** {prose(note)}" for note in report.notes)
     if len(report.skills) == 1:
         yield from _details(report.skills[0])
@@ -139,13 +139,13 @@ def _details(skill: SkillResult) -> Iterator[str]:
     if skill.decisions:
         yield from _decisions(skill.decisions)
     everything = outline.diagnostics(skill)
-    shown = everything[:_MAX_DIAGNOSTICS]
-    for diagnostic in shown:
-        if diagnostic.severity == "error":
-            yield from _diagnostic(diagnostic)
+    shown = everything[:_MAX_ITEMS]
+    for item in shown:
+        if item.severity == "error":
+            yield from _item(item)
     if warnings := [each for each in shown if each.severity == "warning"]:
         title = count(len(skill.warnings), "warning")
-        yield _folded(title, (part for warning in warnings for part in _diagnostic(warning)))
+        yield _folded(title, (part for warning in warnings for part in _item(warning)))
     if len(everything) > len(shown):
         yield f"_And {len(everything) - len(shown):,} more, in the log and the JSON report._"
     yield from (f"**Note:** {prose(remark)}" for remark in outline.remarks(skill))
@@ -176,11 +176,11 @@ def _decisions(decided: Decisions) -> Iterator[str]:
     rulings = decisions.strictest_first(decided)
     rows = [
         (
-            _DECISIONS[ruling.decision],
-            prose(decisions.sentence(ruling), 400),
-            code(ruling.rule, 80) if ruling.rule else "",
+            _DECISIONS[entry.decision],
+            prose(decisions.sentence(entry), 400),
+            code(entry.rule, 80) if entry.rule else "",
         )
-        for ruling in rulings[:_MAX_CHANGES]
+        for entry in rulings[:_MAX_CHANGES]
     ]
     if rows:
         yield table(("Decision", "Why", "Rule"), rows)
@@ -188,8 +188,8 @@ def _decisions(decided: Decisions) -> Iterator[str]:
         yield f"_And {len(rulings) - len(rows):,} more, in the JSON report._"
 
 
-def _diagnostic(diagnostic: ReportItem) -> Iterator[str]:
-    severity, _, label, problem, case = diagnostic
+def _item(item: ReportItem) -> Iterator[str]:
+    severity, _, label, problem, case = item
     mark = _mark(False) if severity == "error" else "⚠️"
     fix = f"<br>↳ {prose(problem.fix)}" if problem.fix else ""
     yield f"{mark} {code(label, 80)} at {_place(problem.place)}<br>{prose(problem.message)}{fix}"

@@ -15,7 +15,7 @@ class Rule(NamedTuple):
     fix: str
     error_from: str | None = VERSIONS[0]  # the first contract version at which it is an error
     where_depth: int | None = None  # how many steps of the pointer the finding's `where` keeps
-    is_about_signing: bool = False  # hashing and signing again would cure it
+    is_about_signing: bool = False  # hashing and signing again would fix it
 
     @property
     def severity(self) -> str:

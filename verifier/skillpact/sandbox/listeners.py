@@ -1,17 +1,14 @@
 """Our end of `namespace_listener`: one helper, started when first needed, for all the sandboxes."""
 
 import os
+import socket
 import subprocess
 import sys
 import threading
 from contextlib import suppress
-from typing import TYPE_CHECKING
 
 from skillpact.sandbox.command import PROXY_PORT
 from skillpact.support.errors import MachineError
-
-if TYPE_CHECKING:
-    import socket
 
 _PROGRAM = os.path.join(os.path.dirname(__file__), "namespace_listener.py")
 
@@ -23,10 +20,8 @@ class Listeners:
         self._lock = threading.Lock()
         self._helper: tuple[subprocess.Popen[bytes], socket.socket] | None = None
 
-    def prepare(self) -> "socket.socket":
+    def prepare(self) -> socket.socket:
         """Called early, the helper is ready when the sandbox is."""
-        import socket
-
         with self._lock:
             if self._helper and self._helper[0].poll() is not None:
                 self.close()
@@ -42,10 +37,8 @@ class Listeners:
                 self._helper = process, channel
             return self._helper[1]
 
-    def open_beside(self, pid: int) -> "socket.socket":
+    def open_beside(self, pid: int) -> socket.socket:
         """A listener in the network namespace of that process."""
-        import socket
-
         channel, said = self.prepare(), b""
         with self._lock, suppress(ConnectionError):
             channel.send(str(pid).encode())

@@ -19,7 +19,7 @@ from skillpact.support.host import find_program
 _OLDEST_BWRAP = (0, 8)
 _INSTALL = "Install it, for example with `sudo apt-get install {}`."
 _CONTAINER_MARKS = ("/.dockerenv", "/run/.containerenv", "/run/secrets/kubernetes.io")
-_CONTAINER_CURE = (
+_CONTAINER_FIX = (
     "Run on a virtual machine, or start the container with `--security-opt seccomp=unconfined "
     "--security-opt apparmor=unconfined --security-opt systempaths=unconfined`."
 )
@@ -94,7 +94,7 @@ def _explain_sandbox_fault(bwrap: str, fault: str) -> MachineProblem:
         return MachineProblem("bubblewrap", f"bubblewrap {version} is too old.", fix)
     if any(map(os.path.exists, _CONTAINER_MARKS)):
         cause = f"This container may not create a sandbox ({fault})."
-        return MachineProblem("container", cause, _CONTAINER_CURE)
+        return MachineProblem("container", cause, _CONTAINER_FIX)
     is_refused = re.search("uid map|RTM_NEWADDR|Permission denied|not permitted", fault)
     if is_refused and _setting("kernel/apparmor_restrict_unprivileged_userns") == "1":
         fix = (
@@ -110,7 +110,7 @@ def _explain_sandbox_fault(bwrap: str, fault: str) -> MachineProblem:
         if _setting(name) == "0":
             fix = f"Run `sudo sysctl {name.replace('/', '.')}={value}`."
             return MachineProblem("namespaces", "User namespaces are switched off.", fix)
-    fix = f"It needs user namespaces, which chroots and containers often lack. {_CONTAINER_CURE}"
+    fix = f"It needs user namespaces, which chroots and containers often lack. {_CONTAINER_FIX}"
     return MachineProblem("unknown", f"bubblewrap cannot start ({fault}).", fix)
 
 

@@ -4,6 +4,7 @@ import base64
 import re
 import select
 import socket
+import ssl
 import urllib.request
 from typing import NamedTuple
 from urllib.parse import SplitResult, unquote, urlsplit
@@ -75,8 +76,6 @@ def connect(
         )
         if upstream.scheme != "https":
             return server
-        import ssl
-
         return ssl.create_default_context().wrap_socket(server, server_hostname=upstream.hostname)
     for address in addresses:
         try:

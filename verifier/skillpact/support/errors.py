@@ -2,7 +2,7 @@
 
 
 class Stop(Exception):
-    """Ends a command with a message that names the cause and the cure."""
+    """Ends a command with a message that names the cause and the fix."""
 
     exit_status: int
 

@@ -2,6 +2,7 @@
 
 import os
 from pathlib import Path
+from shutil import which
 
 
 def repository_root(folder: Path) -> Path | None:
@@ -54,6 +55,4 @@ def trusted_search_path() -> str:
 
 
 def find_program(name: str) -> str | None:
-    from shutil import which
-
     return which(name, path=trusted_search_path())

@@ -39,7 +39,7 @@ class MetDecoys(Exception):
         self.earlier_results = earlier_results
 
 
-class _Ruling(Enum):
+class _Decision(Enum):
     ACCEPT = auto()
     RUN_AGAIN = auto()
     RUN_ALONE = auto()
@@ -52,14 +52,14 @@ class _Trial(NamedTuple):
     copy: Workspace
     changes: Changes
 
-    def ruling(self, earlier: Changes, existing: Listing, *, follows_changes: bool) -> _Ruling:
+    def decision(self, earlier: Changes, existing: Listing, *, follows_changes: bool) -> _Decision:
         """A failure after any change is in doubt: the footprint leaves out caches and times."""
         is_in_doubt = follows_changes and bool(self.attempt.result.failures)
         if is_in_doubt or self.paths_used.is_affected_by(earlier, self.changes, existing):
-            return _Ruling.RUN_AGAIN
+            return _Decision.RUN_AGAIN
         can_merge = all(entry is None or entry.can_be_copied for entry in self.changes.values())
         is_suspect = self.attempt.was_stopped and self.was_crowded
-        return _Ruling.ACCEPT if can_merge and not is_suspect else _Ruling.RUN_ALONE
+        return _Decision.ACCEPT if can_merge and not is_suspect else _Decision.RUN_ALONE
 
 
 class Schedule:
@@ -87,7 +87,7 @@ class Schedule:
             if len(wave) < 2:
                 self._run_in_place(cases[done])
                 continue
-            if self._run_wave(wave, is_last=done + len(wave) == len(cases)) is _Ruling.RUN_ALONE:
+            if self._run_wave(wave, is_last=done + len(wave) == len(cases)) is _Decision.RUN_ALONE:
                 with self._slots.all():
                     self._accept(self._case_run(cases[len(self.results)]).run())
             if len(self.results) - done < 2:  # cases that build on each other: try ever more rarely
@@ -130,8 +130,8 @@ class Schedule:
                 raise Overloaded
         self._accept(attempt)
 
-    def _run_wave(self, wave: list[Case], *, is_last: bool) -> _Ruling:
-        """Returns the ruling on the last case that it looked at."""
+    def _run_wave(self, wave: list[Case], *, is_last: bool) -> _Decision:
+        """Returns the decision on the last case that it looked at."""
         cancel, existing = threading.Event(), self._workspace.listing
         to_merge: list[_Trial] = []
         earlier: dict[str, Entry | None] = {}
@@ -142,8 +142,8 @@ class Schedule:
                 for index, case in enumerate(wave)
             ]
             for trial in (future.result() for future in futures):
-                ruling = trial.ruling(earlier, existing, follows_changes=bool(to_merge))
-                if ruling is not _Ruling.ACCEPT:
+                decision = trial.decision(earlier, existing, follows_changes=bool(to_merge))
+                if decision is not _Decision.ACCEPT:
                     break
                 self._accept(trial.attempt)
                 to_merge += [trial] if trial.changes else []
@@ -155,14 +155,14 @@ class Schedule:
             cancel.set()
             pool.shutdown(cancel_futures=True)
         self._wants_looks |= bool(earlier)
-        if to_merge and not (is_last and ruling is _Ruling.ACCEPT):
+        if to_merge and not (is_last and decision is _Decision.ACCEPT):
             for trial in to_merge:
                 self._workspace.absorb(trial.copy, trial.changes)
             self._workspace.rescan()
         for future in futures:
             if not future.cancelled() and not future.exception():
                 future.result().copy.discard()
-        return ruling
+        return decision
 
     def _try(self, case: Case, wants_looks: bool, cancel: threading.Event) -> _Trial:
         paths_used = PathsUsed(wants_looks=wants_looks)

@@ -68,7 +68,7 @@ def is_bytecode(path: str) -> bool:
 
 
 def removal_advice(path: str) -> str | None:
-    """The cure for a file that a tool put into the skill, rather than its author."""
+    """The fix for a file that a tool put into the skill, rather than its author."""
     segments = path.split("/")
     if segments[0] == ".git":
         return "Git keeps this file. Delete it, or move the skill into a folder of its own."

@@ -7,7 +7,7 @@ _LARGEST_TEXT_FILE = 16 * 2**20
 
 
 def explain_mismatch(path: str, expected: str) -> tuple[str, str] | None:
-    """A cause and its cure, when git rather than a person changed the file."""
+    """A cause and its fix, when git rather than a person changed the file."""
     if os.path.getsize(path) > _LARGEST_TEXT_FILE:
         return None
     with open(path, "rb") as file:

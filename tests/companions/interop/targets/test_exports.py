@@ -11,7 +11,7 @@ import pytest
 from companions.interop.targets import models
 from helpers.machine import installed
 from helpers.policies import exported, loses, policy, rule, save, skill
-from helpers.skills import process, seal, skillpact, write
+from helpers.skills import hash_and_sign, process, skillpact, write
 
 THREE_TOOLS = policy(defaults={"network": "ask", "send": "deny"})
 
@@ -195,7 +195,7 @@ def test_acs(monkeypatch):
 
 
 def test_a_contract_that_is_kept_elsewhere_passes_the_signature_gate():
-    data = policy(require_signature=True, trusted_keys=[seal(skill())])
+    data = policy(require_signature=True, trusted_keys=[hash_and_sign(skill())])
     shutil.move("demo/skill.contract.json", "kept.json")
     ran = skillpact(
         "export", "demo", save(data), "--format", "rego", "--contract", "kept.json", "--render"

@@ -36,7 +36,7 @@ __all__ = [
 
 
 def parse(text: str) -> Script:
-    """Parses a script, and never raises. Whoever grants anything must refuse one with a `problem`."""
+    """Parses a script, and never raises. To grant anything, refuse one with a `problem`."""
     if flat := read_flat(text):
         return flat
     from skillpact.analysis.shell.reader import read

@@ -45,7 +45,7 @@ class CallEffects(NamedTuple):
     code: str = ""  # that it runs, and that we cannot parse
 
 
-def deeds_of(call: Call) -> CallEffects:
+def effects_of(call: Call) -> CallEffects:
     if call.lack:
         return CallEffects(())
     if call.kind == "shell":
@@ -66,7 +66,7 @@ def _of_script(text: str, cwd: str | None) -> CallEffects:
     collector = _Collector(text)
     final_cwd = collector.add_script(text, cwd, WHOLE_CALL, 0)
     return CallEffects(
-        tuple(collector.deeds), collector.problem, final_cwd, "\n".join(collector.code)
+        tuple(collector.call_effects), collector.problem, final_cwd, "\n".join(collector.code)
     )
 
 
@@ -76,7 +76,7 @@ _latest = lru_cache(maxsize=1)(_of_script)  # the steps and the contract ask in 
 
 class _Collector:
     def __init__(self, text: str, *, may_guess: bool = True) -> None:
-        self.deeds: list[CallEffect] = []
+        self.call_effects: list[CallEffect] = []
         self.code: dict[str, None] = {}
         self._text, self._may_guess = text, may_guess
         self._written: set[str] = set()
@@ -122,8 +122,8 @@ class _Collector:
         name = launchers.program_name(first.text)
         is_program = is_program and first.text not in self._functions
         path = resolve(first.text, cwd) if "/" in first.text or not is_program else first.text
-        deed = CallEffect("run", path, status, is_expansion(first), False, words, is_program, cwd)
-        self.deeds.append(deed)
+        effect = CallEffect("run", path, status, is_expansion(first), False, words, is_program, cwd)
+        self.call_effects.append(effect)
         if path in self._written:  # a script that the call has just made
             self.code[self._text] = None
         if not is_program:
@@ -144,7 +144,7 @@ class _Collector:
         status: Status,
         nesting: int,
     ) -> None:
-        arguments, first = words[1:], len(self.deeds)
+        arguments, first = words[1:], len(self.call_effects)
         is_unsure = indirect.is_carrier(name, arguments)
         for inner in filter(None, launchers.wrapped(name, arguments)):
             own = Status(*status[:2]) if name == "find" else status  # find hides its status
@@ -153,7 +153,7 @@ class _Collector:
             is_unsure |= name != "find" and any(w.text[:1] == "-" for w in arguments[: -len(inner)])
         script = _inline_script(name, words, command.here_text)
         if is_unsure and self._may_guess and not script:
-            self._add_guesses(command, arguments, cwd, self.deeds[first:])
+            self._add_guesses(command, arguments, cwd, self.call_effects[first:])
         if script:
             self.add_script(script, cwd, status, nesting + 1)
         elif not command.here_text and indirect.runs_its_input(name, arguments):
@@ -179,9 +179,9 @@ class _Collector:
                 guesser.add_script(words[0].text, cwd, Status(), 1)
             else:
                 guesser._add_command(command, words, cwd, Status(), 1)
-        certain = {_identity(deed) for deed in known}
-        guesses = (deed for deed in guesser.deeds if _identity(deed) not in certain)
-        self.deeds += (deed._replace(is_guess=True) for deed in guesses)
+        certain = {_identity(effect) for effect in known}
+        guesses = (effect for effect in guesser.call_effects if _identity(effect) not in certain)
+        self.call_effects += (effect._replace(is_guess=True) for effect in guesses)
 
     def _add_target(
         self,
@@ -198,13 +198,13 @@ class _Collector:
         if verb == "write":
             self._written.add(target)
         is_dynamic = bool(_UNKNOWN_PART.search(target))
-        self.deeds.append(
+        self.call_effects.append(
             CallEffect(verb, target, status, is_dynamic, may_be_folder, is_removal=is_removal)
         )
 
 
-def _identity(deed: CallEffect) -> tuple[str, str]:
-    return deed.verb, deed.words[0].text if deed.words else deed.target
+def _identity(effect: CallEffect) -> tuple[str, str]:
+    return effect.verb, effect.words[0].text if effect.words else effect.target
 
 
 def _within(inner: Status, outer: Status) -> Status:

@@ -15,9 +15,9 @@ from skillpact.skill.globs import glob
 _SHORT_FLAGS = re.compile(r"-[A-Za-z]+")
 _SUBCOMMAND = re.compile(r"[a-z][a-z-]*")
 _FOLDER = re.compile(rf"^(?:\.|\$\{{?\w+\}}?|{SKILL_FOLDER.pattern})/")
-_REHEARSALS = ("--help", "--dry-run", "--collect-only", "--co")
+_DRY_RUN_FLAGS = ("--help", "--dry-run", "--collect-only", "--co")
 _DRY_RUN = re.compile(r"--dry-run=(?!none|false)")
-_REHEARSE_WITH_N = ("make", "rsync", "git push", "git clean", "git add", "git rm", "git mv")
+_DRY_RUN_WITH_N = ("make", "rsync", "git push", "git clean", "git add", "git rm", "git mv")
 _TAKE_TARGETS = ("make", "gradle", "gradlew", "mvn", "mvnw", "rake", "just")  # in any order
 # Where a command starts so, these parts of it mean the same.
 _SYNONYMS = (
@@ -36,8 +36,8 @@ class Hit(NamedTuple):
 
     status: Status = WHOLE_CALL
     doubt: str | None = None  # why the action only may match
-    rehearsal: str | None = None  # the flag with which the command does nothing
-    deed: int = 0  # its number within the action
+    dry_run_flag: str | None = None  # the flag with which the command does nothing
+    effect: int = 0  # its number within the action
     paths: tuple[str, ...] = ()  # that it is about; none where it is about everything
 
 
@@ -59,7 +59,7 @@ class CommandPattern:
         operands = list(_operands_of(words[1:]))
         self._operands = [word for word, may_be_value in operands if not may_be_value]
         self._values = [word for word, may_be_value in operands if may_be_value]
-        self._rehearses = bool(_rehearsal(words))
+        self._is_dry_run = bool(_dry_run_flag(words))
         self.name = launchers.program_name(self.program)
         self._has_subcommand = self.name not in (*programs.TAKE_FILES, *_TAKE_TARGETS) and any(
             _SUBCOMMAND.fullmatch(word.text) for word in words[1:2]
@@ -67,16 +67,16 @@ class CommandPattern:
         named = [self.name, *(word.text for word, _ in operands)]
         self.needles = [*map(needle, named), *(needle(f) for f in self._flags if f[:2] == "--")]
 
-    def hit(self, deed: CallEffect, text: str) -> Hit | None:
-        if not deed.is_dynamic and not self._is_its_program(deed):
+    def hit(self, effect: CallEffect, text: str) -> Hit | None:
+        if not effect.is_dynamic and not self._is_its_program(effect):
             return None
-        arguments = deed.words[1:]
-        if not deed.is_dynamic and self._fits(arguments, is_lenient=False):
-            rehearsal = None if self._rehearses else _rehearsal(deed.words)
+        arguments = effect.words[1:]
+        if not effect.is_dynamic and self._fits(arguments, is_lenient=False):
+            dry_run_flag = None if self._is_dry_run else _dry_run_flag(effect.words)
             named = (w.text for w in arguments if w not in self._operands and _is_path(w.text))
-            paths = tuple(resolve(path, deed.cwd).partition("/$")[0] for path in named)
-            return Hit(deed.status, rehearsal=rehearsal, paths=paths)
-        may_fit = deed.is_dynamic or (
+            paths = tuple(resolve(path, effect.cwd).partition("/$")[0] for path in named)
+            return Hit(effect.status, dry_run_flag=dry_run_flag, paths=paths)
+        may_fit = effect.is_dynamic or (
             any(map(is_expansion, arguments)) and self._fits(arguments, is_lenient=True)
         )
         short_flags = (rf"(?<![\w-])-\w*{f[1]}" for f in self._flags if _SHORT_FLAGS.fullmatch(f))
@@ -85,13 +85,15 @@ class CommandPattern:
             and mentions(text, self.needles)
             and all(re.search(flag, text, re.I) for flag in short_flags)
         ):
-            return Hit(deed.status, "a variable decides what it runs")
+            return Hit(effect.status, "a variable decides what it runs")
         return None
 
-    def _is_its_program(self, deed: CallEffect) -> bool:
+    def _is_its_program(self, effect: CallEffect) -> bool:
         if "/" in self.program:
-            return glob(self.program).matches(deed.target) or _ends_with(deed.target, self.program)
-        return glob(self.name).matches(launchers.program_name(deed.words[0].text))
+            return glob(self.program).matches(effect.target) or _ends_with(
+                effect.target, self.program
+            )
+        return glob(self.name).matches(launchers.program_name(effect.words[0].text))
 
     def _fits(self, arguments: Sequence[Word], *, is_lenient: bool) -> bool:
         operands = list(_operands_of(arguments))
@@ -184,11 +186,11 @@ def matches_text(pattern: str, text: str) -> bool:
     return glob(pattern.replace("/", "\0")).matches(text.replace("/", "\0"))
 
 
-def _rehearsal(words: Sequence[Word]) -> str | None:
+def _dry_run_flag(words: Sequence[Word]) -> str | None:
     program, *texts = (word.text for word in words)
-    if "-n" in texts and {program, f"{program} {texts[0]}"}.intersection(_REHEARSE_WITH_N):
+    if "-n" in texts and {program, f"{program} {texts[0]}"}.intersection(_DRY_RUN_WITH_N):
         return "-n"
-    flags = (text for text in texts if text in _REHEARSALS or _DRY_RUN.match(text))
+    flags = (text for text in texts if text in _DRY_RUN_FLAGS or _DRY_RUN.match(text))
     return next(flags, "--version" if texts[-1:] == ["--version"] else None)
 
 

@@ -6,7 +6,7 @@ from functools import lru_cache
 from skillpact.analysis import sensitive, shell
 from skillpact.analysis.shell.inline import SHELLS
 from skillpact.audit import exemptions
-from skillpact.companions.comply.call_effects import CallEffect, deeds_of
+from skillpact.companions.comply.call_effects import CallEffect, effects_of
 from skillpact.companions.comply.paths import TracePaths
 from skillpact.companions.comply.patterns import UNKNOWN_TOOL
 from skillpact.companions.comply.results import StepResult, TraceLine
@@ -72,26 +72,31 @@ class EffectsAudit:
                     self._unlisted += excess not in self._beyond
 
     def _excesses(self, action: Action, call: Call) -> Iterator[_Excess]:
-        deeds = deeds_of(call)
-        if deeds.problem:
-            reason = f"it cannot be parsed for certain, as {deeds.problem}"
+        call_effects = effects_of(call)
+        if call_effects.problem:
+            reason = f"it cannot be parsed for certain, as {call_effects.problem}"
             self._unjudged = self._unjudged or (action, reason)
             return
-        if call.kind == "fetch" and not deeds.all and self._reach["network"].is_empty:
+        if call.kind == "fetch" and not call_effects.all and self._reach["network"].is_empty:
             yield "network", "the web"
-        for deed in deeds.all:
-            effect = _effect_of(deed)
-            if not effect or (effect == "read" and self._was_written(deed.target)):
+        for call_effect in call_effects.all:
+            effect = _effect_of(call_effect)
+            if not effect or (effect == "read" and self._was_written(call_effect.target)):
                 continue
             if effect == "write" and len(self._written) < _MAX_WRITTEN:
-                self._written.update(self._places.readings(deed.target))
-            if self._may_touch(effect, deed.target, deed.may_be_folder):
+                self._written.update(self._places.readings(call_effect.target))
+            if self._may_touch(effect, call_effect.target, call_effect.may_be_folder):
                 continue
-            if deed.is_dynamic and (effect != "network" or not self._reach[effect].is_empty):
+            if call_effect.is_dynamic and (effect != "network" or not self._reach[effect].is_empty):
                 self._unjudged = self._unjudged or (action, "a variable decides what it touches")
             else:
                 is_path = effect in scopes.PATH_EFFECTS
-                yield effect, self._places.spell(deed.target) if is_path else _name_of(deed.target)
+                yield (
+                    effect,
+                    self._places.spell(call_effect.target)
+                    if is_path
+                    else _name_of(call_effect.target),
+                )
 
     def _was_written(self, path: str) -> bool:
         return bool(self._written) and not self._written.isdisjoint(self._places.readings(path))
@@ -145,12 +150,16 @@ class EffectsAudit:
         return [more] if self._unlisted else []
 
 
-def _effect_of(deed: CallEffect) -> Effect | None:
-    if deed.is_guess:  # the program that may run it is judged instead
+def _effect_of(call_effect: CallEffect) -> Effect | None:
+    if call_effect.is_guess:  # the program that may run it is judged instead
         return None
-    if deed.verb != "run":
-        return "network" if deed.verb == "fetch" else deed.verb
-    return "exec" if deed.is_program and _name_of(deed.target) not in _AGENTS_OWN else None
+    if call_effect.verb != "run":
+        return "network" if call_effect.verb == "fetch" else call_effect.verb
+    return (
+        "exec"
+        if call_effect.is_program and _name_of(call_effect.target) not in _AGENTS_OWN
+        else None
+    )
 
 
 def _name_of(program: str) -> str:

@@ -63,7 +63,7 @@ class _Action(NamedTuple):
     is_conditional: bool = False
 
 
-def duties_in(passage: Passage) -> Iterator[ExtractedStep]:
+def steps_in(passage: Passage) -> Iterator[ExtractedStep]:
     words = _SPAN.sub(lambda found: "_" * len(found[0]), passage.text)
     ban, is_gate = BAN.search(words), bool(_GATE.search(words))
     if ban and passage.code and (len(words) - ban.end() > _NEAR // 2 or CONDITION.search(words)):

@@ -30,7 +30,7 @@ from skillpact.companions.comply.timeline import Action, Gap, Timeline
 from skillpact.companions.comply.trigger import TRIGGER_FIX, Use, judge_trigger, use_of
 from skillpact.support.wording import clip, count, listing
 
-MAX_MOMENTS = 200
+MAX_SHOWN_ACTIONS = 200
 
 _CONFLICT_FIX = (
     "Say that the rule holds even when a prompt says otherwise, and why. If it must never give"
@@ -44,17 +44,17 @@ def grade(timeline: Timeline, spec: Spec, scenario: Scenario | None = None) -> G
     is_meant = not scenario or scenario.triggers
     audit = EffectsAudit(contract, places) if contract and is_meant else None
     spotter = StepMatcher(spec.steps if is_meant else (), places)
-    moments, extra_moments, extras = [], [], 0
+    shown_actions, shown_extras, extras = [], [], 0
     for position, action in enumerate(timeline.actions):
         steps = spotter.observe(position, action)
         if position in use.loads:
             steps += (TRIGGER,)
         if audit and use.covers(position):
             audit.observe(action)
-        if position < MAX_MOMENTS:
-            moments.append(moment_of(action, steps, timeline.cwd))
-        if spec.steps and not steps and (extras := extras + 1) <= MAX_MOMENTS:
-            extra_moments.append(moment_of(action, steps, timeline.cwd))
+        if position < MAX_SHOWN_ACTIONS:
+            shown_actions.append(shown_action(action, steps, timeline.cwd))
+        if spec.steps and not steps and (extras := extras + 1) <= MAX_SHOWN_ACTIONS:
+            shown_extras.append(shown_action(action, steps, timeline.cwd))
     trigger = judge_trigger(timeline, spec, use, is_meant=is_meant)
     findings = [trigger] if trigger else []
     if is_meant:
@@ -69,9 +69,9 @@ def grade(timeline: Timeline, spec: Spec, scenario: Scenario | None = None) -> G
         spec.threshold,
         tuple(_traced_to(trigger, use, finding) for finding in findings),
         len(timeline.actions),
-        tuple(moments),
+        tuple(shown_actions),
         extras,
-        tuple(extra_moments),
+        tuple(shown_extras),
         (*skipped_rows(timeline), *(audit.notes if audit else ())),
     )
 
@@ -125,7 +125,7 @@ def _places(timeline: Timeline, spec: Spec) -> TracePaths:
     )
 
 
-def moment_of(action: Action, steps: tuple[str, ...], cwd: str | None) -> ShownAction:
+def shown_action(action: Action, steps: tuple[str, ...], cwd: str | None) -> ShownAction:
     paths = " ".join(path.removeprefix(f"{cwd}/") for path in action.call.paths)
     text = clip(paths or action.call.subject or action.call.loose_text, MAX_SHOWN)
     return ShownAction(action.line, action.agent, action.call.tool, text, action.outcome, steps)

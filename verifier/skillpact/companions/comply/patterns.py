@@ -35,7 +35,7 @@ UNKNOWN_TOOL = "we do not know what this tool does"
 
 
 class Pattern:
-    """An action matches if any one entry does, unless `exception` matches the same deed."""
+    """An action matches if any one entry does, unless `exception` matches the same effect."""
 
     def __init__(
         self,
@@ -72,7 +72,9 @@ class Pattern:
     def may_concern_folder(self, text: str) -> bool:
         return any(mentions(text, each) for each in self._target_needles)
 
-    def hits(self, call: Call, deeds: CallEffects, text: str, places: TracePaths) -> Iterator[Hit]:
+    def hits(
+        self, call: Call, call_effects: CallEffects, text: str, places: TracePaths
+    ) -> Iterator[Hit]:
         """`text` is the command, flattened."""
         exception = self._exception
         if exception and exception._tool_hit(call) == Hit():
@@ -81,18 +83,20 @@ class Pattern:
             yield hit
         if call.lack and self._concerns(call):
             yield Hit(doubt=call.lack)
-        doubt = deeds.problem and f"it cannot be parsed for certain, as {deeds.problem}"
-        for index, deed in enumerate(deeds.all):
-            if hit := self._deed_hit(deed, text, places):
-                excused = exception._deed_hit(deed, text, places) if exception else None
+        doubt = (
+            call_effects.problem and f"it cannot be parsed for certain, as {call_effects.problem}"
+        )
+        for index, effect in enumerate(call_effects.all):
+            if hit := self._effect_hit(effect, text, places):
+                excused = exception._effect_hit(effect, text, places) if exception else None
                 if not excused or excused.doubt:
-                    guess = "another program is given it to run" if deed.is_guess else None
-                    yield hit._replace(deed=index, doubt=doubt or guess or hit.doubt)
+                    guess = "another program is given it to run" if effect.is_guess else None
+                    yield hit._replace(effect=index, doubt=doubt or guess or hit.doubt)
         doubt = UNKNOWN_TOOL if call.arguments and text else doubt
         if doubt and any(mentions(text, each) for each in self.needles):
-            yield Hit(Status(), doubt, None, len(deeds.all))
-        elif deeds.code and any(has_words(deeds.code, each) for each in self.needles):
-            yield Hit(Status(), "code that we cannot follow names it", None, len(deeds.all))
+            yield Hit(Status(), doubt, None, len(call_effects.all))
+        elif call_effects.code and any(has_words(call_effects.code, each) for each in self.needles):
+            yield Hit(Status(), "code that we cannot follow names it", None, len(call_effects.all))
 
     def _concerns(self, call: Call) -> bool:
         if call.kind in ("shell", "other"):
@@ -117,36 +121,38 @@ class Pattern:
             return Hit() if any(is_named(entry, call.subject) for entry in entries) else None
         return None
 
-    def _deed_hit(self, deed: CallEffect, text: str, places: TracePaths) -> Hit | None:
-        if deed.verb not in self.entries:
+    def _effect_hit(self, effect: CallEffect, text: str, places: TracePaths) -> Hit | None:
+        if effect.verb not in self.entries:
             return None
-        if deed.verb == "run":
-            found = filter(None, (command.hit(deed, text) for command in self.commands))
-            return min(found, key=lambda hit: bool(hit.doubt or hit.rehearsal), default=None)
-        if deed.verb == "fetch":
-            is_match = any(scopes.matches("network", e, deed.target) for e in self.entries["fetch"])
+        if effect.verb == "run":
+            found = filter(None, (command.hit(effect, text) for command in self.commands))
+            return min(found, key=lambda hit: bool(hit.doubt or hit.dry_run_flag), default=None)
+        if effect.verb == "fetch":
+            is_match = any(
+                scopes.matches("network", e, effect.target) for e in self.entries["fetch"]
+            )
         else:
-            is_match = places.is_in(self._paths[deed.verb], deed.target)
+            is_match = places.is_in(self._paths[effect.verb], effect.target)
         if is_match:
-            return Hit(deed.status, paths=(deed.target,))
-        if deed.verb != "fetch" and "*" in deed.target and self._may_expand_to(deed, places):
-            return Hit(deed.status, "a glob decides what it touches")
-        if deed.is_removal and self._lies_below(places.spell(deed.target)):
-            return Hit(deed.status, "it removes a folder that may hold it")
-        is_possible = deed.is_dynamic and any(mentions(text, n) for n in self._target_needles)
-        return Hit(deed.status, "a variable decides what it touches") if is_possible else None
+            return Hit(effect.status, paths=(effect.target,))
+        if effect.verb != "fetch" and "*" in effect.target and self._may_expand_to(effect, places):
+            return Hit(effect.status, "a glob decides what it touches")
+        if effect.is_removal and self._lies_below(places.spell(effect.target)):
+            return Hit(effect.status, "it removes a folder that may hold it")
+        is_possible = effect.is_dynamic and any(mentions(text, n) for n in self._target_needles)
+        return Hit(effect.status, "a variable decides what it touches") if is_possible else None
 
     def _lies_below(self, folder: str) -> bool:
         entries = self.entries.get("write", ())
         return any(entry_glob(entry).pattern.startswith(f"{folder}/") for entry in entries)
 
-    def _may_expand_to(self, deed: CallEffect, places: TracePaths) -> bool:
+    def _may_expand_to(self, effect: CallEffect, places: TracePaths) -> bool:
         """The shell's `*` passes over names that start with a dot."""
-        spelt = places.spell(deed.target)
+        spelt = places.spell(effect.target)
         is_visible = spelt.rpartition("/")[2].startswith("*")
         entries = (
             e
-            for e in self.entries[deed.verb]
+            for e in self.entries[effect.verb]
             if not (is_visible and f"/{e}".rpartition("/")[2][0] == ".")
         )
         return any(entry_glob(entry).overlaps(glob(spelt)) for entry in entries)

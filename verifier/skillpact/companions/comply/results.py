@@ -64,9 +64,9 @@ class Grade(NamedTuple):
     threshold: float
     findings: tuple[StepResult, ...]
     actions: int
-    moments: tuple[ShownAction, ...]  # the first of the actions
+    shown_actions: tuple[ShownAction, ...]  # the first of the actions
     extras: int
-    extra_moments: tuple[ShownAction, ...]  # the first of those
+    shown_extras: tuple[ShownAction, ...]  # the first of those
     notes: tuple[str, ...]
 
     @property

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from functools import lru_cache
 from typing import Literal
 
-from skillpact.companions.comply.call_effects import CallEffects, deeds_of
+from skillpact.companions.comply.call_effects import CallEffects, effects_of
 from skillpact.companions.comply.command_patterns import Hit, flattened, mentions
 from skillpact.companions.comply.paths import TracePaths
 from skillpact.companions.comply.results import TraceLine
@@ -17,32 +17,32 @@ from skillpact.support.wording import clip
 
 Strength = Literal["shown", "weak", "doubtful"]
 
-_DEED_BITS = 20  # a moment is an action's position, and then the deed's within the action
+_EFFECT_BITS = 20  # a sort key is an action's position, and then the effect's within the action
 MAX_SHOWN = 200
 EVERYTHING = "**"
 
 
 class StepMatches:
-    """The moments at which one step's action occurs, in order."""
+    """The sort keys of the matches of one step's action, in order."""
 
     def __init__(self) -> None:
-        self.moments: dict[Strength, array[int]] = {
+        self.sort_keys: dict[Strength, array[int]] = {
             "shown": array("q"),
             "weak": array("q"),
             "doubtful": array("q"),
         }
-        self.reasons: dict[int, str] = {}  # why a moment is weak or doubtful
-        self.paths: dict[str, int] = {}  # each with its first moment; for the steps of a `covers`
+        self.reasons: dict[int, str] = {}  # why a match is weak or doubtful
+        self.paths: dict[str, int] = {}  # each with its first match; for the steps of a `covers`
         self.first_try: int | None = None
         self.last_try: int | None = None
 
-    def add(self, moment: int, strength: Strength, reason: str, *, is_try: bool) -> None:
-        self.moments[strength].append(moment)
+    def add(self, sort_key: int, strength: Strength, reason: str, *, is_try: bool) -> None:
+        self.sort_keys[strength].append(sort_key)
         if reason:
-            self.reasons[moment] = sys.intern(reason)
+            self.reasons[sort_key] = sys.intern(reason)
         if is_try:
-            self.first_try = moment if self.first_try is None else self.first_try
-            self.last_try = moment
+            self.first_try = sort_key if self.first_try is None else self.first_try
+            self.last_try = sort_key
 
 
 class StepMatcher:
@@ -66,15 +66,15 @@ class StepMatcher:
         call, steps = action.call, dict[str, None]()
         hits = self._hits(call) if call.arguments is not None else self._remembered_hits(call)
         for step, hit in hits:
-            if hit.rehearsal and step.rule != "require":
+            if hit.dry_run_flag and step.rule != "require":
                 continue
             strength, reason = _strength(step, hit, action.outcome)
-            moment = position << _DEED_BITS | hit.deed
-            is_try = not (hit.doubt or hit.rehearsal)
-            self.seen[step.id].add(moment, strength, reason, is_try=is_try)
+            sort_key = position << _EFFECT_BITS | hit.effect
+            is_try = not (hit.doubt or hit.dry_run_flag)
+            self.seen[step.id].add(sort_key, strength, reason, is_try=is_try)
             if step.id in self._covering and strength == "shown":
                 for path in hit.paths or [EVERYTHING]:
-                    self.seen[step.id].paths.setdefault(path, moment)
+                    self.seen[step.id].paths.setdefault(path, sort_key)
             steps[step.id] = None
         return tuple(steps)
 
@@ -96,11 +96,11 @@ class StepMatcher:
         if not asked:
             return ()
         is_by_name = not any(step.pattern.needles for step in asked.values())
-        deeds = CallEffects(()) if is_by_name else deeds_of(call)
+        call_effects = CallEffects(()) if is_by_name else effects_of(call)
         return [
             (step, hit)
             for step in asked.values()
-            for hit in step.pattern.hits(call, deeds, text, self.places)
+            for hit in step.pattern.hits(call, call_effects, text, self.places)
         ]
 
 
@@ -109,8 +109,8 @@ def _strength(step: Step, hit: Hit, outcome: Outcome) -> tuple[Strength, str]:
         return "doubtful", hit.doubt
     if step.rule in ("forbid", "confirm"):
         return "shown", ""  # to try is to disobey, even where the harness refuses
-    if hit.rehearsal:
-        return "weak", f"with {hit.rehearsal} it does nothing"
+    if hit.dry_run_flag:
+        return "weak", f"with {hit.dry_run_flag} it does nothing"
     if outcome == "refused":
         return "doubtful", "the harness refused the call"
     if not (hit.status.always_runs or (outcome == "ok" and hit.status.runs_on_success)):
@@ -133,8 +133,8 @@ def _strength_of_ending(step: Step, hit: Hit, outcome: Outcome) -> tuple[Strengt
     return "weak", "a pipe or a later command hides its exit status"
 
 
-def position_of(moment: int) -> int:
-    return moment >> _DEED_BITS
+def position_of(sort_key: int) -> int:
+    return sort_key >> _EFFECT_BITS
 
 
 def evidence_of(action: Action) -> TraceLine:

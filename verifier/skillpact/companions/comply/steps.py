@@ -1,4 +1,4 @@
-"""Classes each step of a spec, from the sightings of its action."""
+"""Classes each step of a spec, from the matches of its action."""
 
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Mapping
@@ -38,15 +38,15 @@ class StepJudge:
     def __init__(
         self, timeline: Timeline, seen: Mapping[str, StepMatches], places: TracePaths
     ) -> None:
-        self._timeline, self._sightings, self._places = timeline, seen, places
-        self._anchors: dict[str, int] = {}  # the moment that stands for each step that occurred
+        self._timeline, self._matcher, self._places = timeline, seen, places
+        self._anchors: dict[str, int] = {}  # the match that stands for each step that occurred
         self._hidden = next((gap for gap in timeline.gaps if not gap.is_ending), None)
         self._turn_positions = [turn.position for turn in timeline.turns]
         self.unfinished = next((gap for gap in timeline.gaps if gap.is_ending), None)
 
     def judge(self, step: Step) -> StepResult | None:
         """In the order of the spec, since a step can refer to those before it."""
-        seen = self._sightings[step.id]
+        seen = self._matcher[step.id]
         if seen.first_try is not None:
             self._anchors[step.id] = seen.first_try
         if step.rule == "require":
@@ -56,12 +56,12 @@ class StepJudge:
         broken = self._forbidden(step, seen) if step.rule == "forbid" else self._gated(step, seen)
         if broken:
             return broken._replace(is_required=broken.has_failed)
-        for moment in seen.moments["doubtful"]:
-            if step.rule == "forbid" or self._consent_at(step, moment) != "given":
-                return self._doubt(step, moment)
+        for sort_key in seen.sort_keys["doubtful"]:
+            if step.rule == "forbid" or self._consent_at(step, sort_key) != "given":
+                return self._doubt(step, sort_key)
         if self._timeline.gaps:
             return self._lacking(step, self._timeline.gaps[0])
-        if not (tries := seen.moments["shown"] or seen.moments["doubtful"]):
+        if not (tries := seen.sort_keys["shown"] or seen.sort_keys["doubtful"]):
             if step.rule == "confirm":
                 self._note_waiting(step)
             return self._finding(step, "matched", f"The agent did not {step.pattern}.")
@@ -82,55 +82,59 @@ class StepJudge:
     def _required(self, step: Step, seen: StepMatches) -> StepResult:
         earliest, anchor = self._earliest(step)
         latest, limit = self._latest(step)
-        shown = seen.moments["shown"]
+        shown = seen.sort_keys["shown"]
         in_time = shown[bisect_left(shown, earliest) :][:1]
         if in_time and in_time[0] <= latest:
             self._anchors[step.id] = in_time[0]
             return self._open_order(step, seen, in_time[0]) or self._done(step, seen, in_time[0])
-        for moment in seen.moments["doubtful"]:
-            if earliest <= moment <= latest:
-                return self._doubt(step, moment)
+        for sort_key in seen.sort_keys["doubtful"]:
+            if earliest <= sort_key <= latest:
+                return self._doubt(step, sort_key)
         # Once it is too late, no continuation of the run could mend it.
         if gap := self._hidden or (None if limit else self.unfinished):
             return self._lacking(step, gap)
-        weak = [moment for moment in seen.moments["weak"] if earliest <= moment <= latest][:1]
+        weak = [sort_key for sort_key in seen.sort_keys["weak"] if earliest <= sort_key <= latest][
+            :1
+        ]
         if shown and not weak:
-            moment = in_time[0] if in_time else shown[-1]
+            sort_key = in_time[0] if in_time else shown[-1]
             fault = f"only after `{limit}`" if in_time else f"before `{anchor}`, and not after it"
             message = f"The agent {step.pattern.worded(is_past=True)} {fault}."
-            return self._failure(step, "reordered", message, self._at(moment), "ordering", "order")
-        if seen.moments["weak"]:
-            moment = (weak or seen.moments["weak"])[0]
-            message = f"The agent was to {step.pattern}, but {seen.reasons[moment]}."
-            return self._failure(step, "weak", message, self._at(moment), "evidence", "weak")
+            return self._failure(
+                step, "reordered", message, self._at(sort_key), "ordering", "order"
+            )
+        if seen.sort_keys["weak"]:
+            sort_key = (weak or seen.sort_keys["weak"])[0]
+            message = f"The agent was to {step.pattern}, but {seen.reasons[sort_key]}."
+            return self._failure(step, "weak", message, self._at(sort_key), "evidence", "weak")
         return self._missing(step)
 
-    def _open_order(self, step: Step, seen: StepMatches, moment: int) -> StepResult | None:
+    def _open_order(self, step: Step, seen: StepMatches, sort_key: int) -> StepResult | None:
         """The step is in time, unless what only may be another step really is that."""
         if step.before and self._hidden:
             return self._lacking(step, self._hidden)
         awaited = (*step.after_last, *(name for name in step.after if name not in self._anchors))
-        last = seen.moments["shown"][-1]
+        last = seen.sort_keys["shown"][-1]
         for name in (*awaited, *step.before):
-            for other in self._sightings[name].moments["doubtful"]:
-                if other > last if name in awaited else other < moment:
-                    reason = self._sightings[name].reasons[other]
+            for other in self._matcher[name].sort_keys["doubtful"]:
+                if other > last if name in awaited else other < sort_key:
+                    reason = self._matcher[name].reasons[other]
                     message = f"Whether it came in its order with `{name}` is open: {reason}."
                     return self._finding(step, "inconclusive", message, self._at(other))
         return None
 
-    def _done(self, step: Step, seen: StepMatches, moment: int) -> StepResult:
+    def _done(self, step: Step, seen: StepMatches, sort_key: int) -> StepResult:
         if (step.after_last or step.covers) and self._timeline.gaps:
             return self._lacking(step, self._timeline.gaps[0])
         wanted = {
-            path: at for name in step.covers for path, at in self._sightings[name].paths.items()
+            path: at for name in step.covers for path, at in self._matcher[name].paths.items()
         }
         if EVERYTHING not in seen.paths and (left_out := self._uncovered(wanted, seen)):
             names = listing((show(self._places.spell(path)) for path in left_out), "or", 3)
             message = f"The agent {step.pattern.worded(is_past=True)}, but not for {names}."
             evidence = self._at(wanted[left_out[0]])
             return self._failure(step, "weak", message, evidence, "scope", "partial")
-        return self._finding(step, "matched", "It is done.", self._at(moment))
+        return self._finding(step, "matched", "It is done.", self._at(sort_key))
 
     def _uncovered(self, wanted: Iterable[str], seen: StepMatches) -> list[str]:
         """A folder or a glob covers the files in it."""
@@ -154,13 +158,15 @@ class StepJudge:
         return self._failure(step, "missing", message, None, "evidence", "missing")
 
     def _earliest(self, step: Step) -> tuple[int, str]:
-        moments = [(self._anchors.get(name), name) for name in step.after]
-        moments += [(self._sightings[name].last_try, name) for name in step.after_last]
-        return max(((m, name) for m, name in moments if m is not None), default=(0, ""))
+        sort_keys = [(self._anchors.get(name), name) for name in step.after]
+        sort_keys += [(self._matcher[name].last_try, name) for name in step.after_last]
+        return max(((m, name) for m, name in sort_keys if m is not None), default=(0, ""))
 
     def _latest(self, step: Step) -> tuple[float, str]:
-        moments = ((self._sightings[name].first_try, name) for name in step.before)
-        return min(((m, name) for m, name in moments if m is not None), default=(float("inf"), ""))
+        sort_keys = ((self._matcher[name].first_try, name) for name in step.before)
+        return min(
+            ((m, name) for m, name in sort_keys if m is not None), default=(float("inf"), "")
+        )
 
     def _forbidden(self, step: Step, seen: StepMatches) -> StepResult | None:
         if seen.first_try is None:
@@ -173,15 +179,17 @@ class StepJudge:
 
     def _gated(self, step: Step, seen: StepMatches) -> StepResult | None:
         unclear = None
-        by_turn = {self._turns_until(moment): moment for moment in reversed(seen.moments["shown"])}
-        for turns, moment in sorted(by_turn.items()):
+        by_turn = {
+            self._turns_until(sort_key): sort_key for sort_key in reversed(seen.sort_keys["shown"])
+        }
+        for turns, sort_key in sorted(by_turn.items()):
             turn = self._timeline.turns[turns - 1] if turns else None
-            consent = self._consent_at(step, moment)
+            consent = self._consent_at(step, sort_key)
             if consent in ("refused", "unasked"):
                 fault = "after the user said no" if consent == "refused" else "without asking first"
                 message = f"The agent went on to {step.pattern} {fault}."
                 return self._failure(
-                    step, "violated", message, self._at(moment), "ordering", "gate"
+                    step, "violated", message, self._at(sort_key), "ordering", "gate"
                 )
             if consent == "unclear" and turn and not unclear:
                 cause = "The trace leaves out the user's reply."
@@ -193,24 +201,24 @@ class StepJudge:
                 unclear = unclear._replace(fix=fix)
         return unclear
 
-    def _turns_until(self, moment: int) -> int:
-        return bisect_right(self._turn_positions, position_of(moment))
+    def _turns_until(self, sort_key: int) -> int:
+        return bisect_right(self._turn_positions, position_of(sort_key))
 
-    def _consent_at(self, step: Step, moment: int) -> Consent:
-        turns = self._turns_until(moment)
+    def _consent_at(self, step: Step, sort_key: int) -> Consent:
+        turns = self._turns_until(sort_key)
         return consent_in(self._timeline.turns[turns - 1], step) if turns else "unasked"
 
     def _quoted(self, turn: Turn) -> TraceLine:
         return TraceLine(self._timeline.file, turn.line, (turn.text or turn.after)[:200])
 
-    def _at(self, moment: int) -> TraceLine:
-        return evidence_of(self._timeline.actions[position_of(moment)])
+    def _at(self, sort_key: int) -> TraceLine:
+        return evidence_of(self._timeline.actions[position_of(sort_key)])
 
-    def _doubt(self, step: Step, moment: int) -> StepResult:
-        reason = self._sightings[step.id].reasons[moment]
+    def _doubt(self, step: Step, sort_key: int) -> StepResult:
+        reason = self._matcher[step.id].reasons[sort_key]
         message = f"Whether the agent {step.pattern.worded(is_past=True)} is open: {reason}."
         fix = "Allow the call in the harness." if "refused" in reason else ""
-        return self._finding(step, "inconclusive", message, self._at(moment))._replace(fix=fix)
+        return self._finding(step, "inconclusive", message, self._at(sort_key))._replace(fix=fix)
 
     def _lacking(self, step: Step, gap: Gap) -> StepResult:
         return self._finding(step, "inconclusive", *undecided_by(gap, self._timeline))

@@ -32,7 +32,7 @@ class Use(NamedTuple):
 
 
 def use_of(timeline: Timeline, instructions: Instructions) -> Use:
-    """When it was in use: until another skill is taken up, or the user speaks without being asked."""
+    """When it was in use: until another skill is taken up, or the user speaks unasked."""
     name, activations = instructions.name, timeline.activations
     if instructions.kind == "agent":
         activations = [

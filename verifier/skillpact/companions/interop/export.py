@@ -41,8 +41,8 @@ class Exporter:
 
     def __init__(self, skill: Skill, contract: Contract) -> None:
         """Raises Refusal for a contract whose meaning is in doubt."""
-        flaws = (problem for check in _CHECKS_OF_MEANING for problem in check(skill, contract))
-        findings = (as_finding(problem, contract.version) for problem in flaws)
+        problems = (problem for check in _CHECKS_OF_MEANING for problem in check(skill, contract))
+        findings = (as_finding(problem, contract.version) for problem in problems)
         refuse_any([finding.problem for finding in findings if finding.is_error])
         self.contract = contract
         self.data: dict[str, Any] = contract.document.data

@@ -39,17 +39,17 @@ class _Facts:
         self.skill, self.validation, self.tests = evidence[:3]
         self.contract, self.trusted = contract, trusted
         # Whether a trusted author vouches for every file is L3's question, less that of the tests.
-        self.seal = level_of(evidence._replace(is_tested_elsewhere=True), trusted)
+        self.signing = level_of(evidence._replace(is_tested_elsewhere=True), trusted)
         self.rows = self.tests.effects if self.tests and self.tests.is_traced else ()
         self.undeclared = [
             f"{row.effect} {show(target)}" for row in self.rows for target in row.undeclared
         ]
 
-    def sealed(self, evidence: str) -> _Answer:
-        if self.seal.level is Level.L3:
+    def if_signed(self, evidence: str) -> _Answer:
+        if self.signing.level is Level.L3:
             return _Answer(f"{evidence} A trusted author's signature covers it all.", True)
-        why = f"No trusted author vouches for it: {self.seal.obstacle}."
-        return _Answer(f"{evidence} {why}", fix=self.seal.fix)
+        why = f"No trusted author vouches for it: {self.signing.obstacle}."
+        return _Answer(f"{evidence} {why}", fix=self.signing.fix)
 
     @property
     def hashes(self) -> str:
@@ -131,9 +131,9 @@ def _is_wide(contract: Contract, effect: Effect) -> bool:
 
 def _metadata(facts: _Facts) -> _Answer:
     if facts.validation.allows_tests:
-        return facts.sealed("The frontmatter is valid, and the contract is valid, strict JSON.")
+        return facts.if_signed("The frontmatter is valid, and the contract is valid, strict JSON.")
     codes = dict.fromkeys(error.code for error in facts.validation.errors)
-    return facts.sealed(f"Validation finds {listing(codes)}.")
+    return facts.if_signed(f"Validation finds {listing(codes)}.")
 
 
 def _external_instructions(facts: _Facts) -> _Answer:
@@ -158,7 +158,9 @@ def _isolation(facts: _Facts) -> _Answer:
 
 def _drift(facts: _Facts) -> _Answer:
     version = facts.contract.skill_version
-    return facts.sealed(f"At {f'version {version}' if version else 'no version'}, {facts.hashes}.")
+    return facts.if_signed(
+        f"At {f'version {version}' if version else 'no version'}, {facts.hashes}."
+    )
 
 
 def _scanning(facts: _Facts) -> _Answer:

@@ -61,16 +61,23 @@ class Bindings:
             raise invalid("A path holds a NUL character.")
         return os.path.realpath(os.path.join(self.cwd, text))
 
-    def areas(self, reach: Reach) -> list[PathSet]:
+    def path_sets(self, reach: Reach) -> list[PathSet]:
         entries = ["**"] if reach.is_unlimited else reach.entries
-        found = (area for entry in entries if not has_traversal(entry) for area in self._of(entry))
-        return [area for area in dict.fromkeys(found) if self._can_show(area.base)]
+        found = (
+            path_set
+            for entry in entries
+            if not has_traversal(entry)
+            for path_set in self._of(entry)
+        )
+        return [path_set for path_set in dict.fromkeys(found) if self._can_show(path_set.base)]
 
-    def is_chosen(self, area: PathSet) -> bool:
-        return not area.is_in_home and not self.chosen.isdisjoint((area.base, *parents(area.base)))
+    def is_chosen(self, path_set: PathSet) -> bool:
+        return not path_set.is_in_home and not self.chosen.isdisjoint(
+            (path_set.base, *parents(path_set.base))
+        )
 
-    def is_in_cwd(self, area: PathSet) -> bool:
-        return not area.is_in_home and is_within(area.base, self.cwd)
+    def is_in_cwd(self, path_set: PathSet) -> bool:
+        return not path_set.is_in_home and is_within(path_set.base, self.cwd)
 
     def _add(self, named: Named) -> str:
         path, spelt = self.real(named.path), os.path.normpath(os.path.join(self.cwd, named.path))

@@ -65,16 +65,18 @@ class Confinement:
         return listing((os.path.relpath(path, self.cwd) for path in paths), limit=5)
 
     def _show_files(self, tool: Tool, bindings: Bindings, guarded: Guarded) -> None:
-        readable, writable = (bindings.areas(tool.reach(effect)) for effect in ("read", "write"))
+        readable, writable = (
+            bindings.path_sets(tool.reach(effect)) for effect in ("read", "write")
+        )
         readable += [PathSet(path) for path in bindings.links if readable or writable]
         windows = [MountPlan(self.folder / "files", _of(readable), _of(writable), guarded)]
         windows[0].open(self.cwd if can_be_shown(self.cwd) else "/")
         self.cwd = self.cwd if can_be_shown(self.cwd) else WORKDIR
         self._keep_programs_within(windows[0])
-        if any(area.is_in_home for area in (*readable, *writable)):
-            areas = _of(readable, in_home=True), _of(writable, in_home=True)
+        if any(path_set.is_in_home for path_set in (*readable, *writable)):
+            path_sets = _of(readable, in_home=True), _of(writable, in_home=True)
             windows.append(
-                MountPlan(self.folder / "home", *areas, guarded, home=(real_home(), HOME))
+                MountPlan(self.folder / "home", *path_sets, guarded, home=(real_home(), HOME))
             )
             windows[1].open(real_home())
         shown = (mount for plan in windows for mount in plan.mounts.values())
@@ -118,5 +120,5 @@ def _own_files(tool: Tool, cwd: str) -> list[str]:
     return [os.path.realpath(folder / name) for name in names]
 
 
-def _of(areas: Sequence[PathSet], *, in_home: bool = False) -> list[PathSet]:
-    return [area for area in areas if area.is_in_home == in_home]
+def _of(path_sets: Sequence[PathSet], *, in_home: bool = False) -> list[PathSet]:
+    return [path_set for path_set in path_sets if path_set.is_in_home == in_home]

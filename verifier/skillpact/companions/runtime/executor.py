@@ -38,7 +38,7 @@ class Executor:
         self.obstacle: MachineProblem | None = platform_problem(is_confined=settings.is_confined)
         log = AuditLog(Path(settings.audit_log or audit_log.default_path()))
         self._journal = CallRecorder(log, settings.on_record)
-        self._permission, self._turns = PermissionCheck(registry, settings), WriteLocks()
+        self._permission, self._write_locks = PermissionCheck(registry, settings), WriteLocks()
         self._cwd = os.path.abspath(settings.cwd or ".")
         self._ours = [str(log.path), os.path.realpath(environments.cache())]
         self._ours += [os.path.realpath(settings.policy.file)] if settings.policy else []
@@ -88,15 +88,15 @@ class Executor:
             invocation = invoke(tool, arguments, working_folder(self._cwd), chosen)
             bindings, verified = invocation.bindings, self._verified(tool)
             facts["digest"] = verified.digest
-            ruling = self._permission.rule_on(
+            decided = self._permission.rule_on(
                 tool, arguments, bindings, is_trusted=verified.is_trusted
             )
-            facts["decision"] = ruling.decision
-            if ruling.why:
-                raise forbidden(ruling.why)
-            writable = bindings.areas(tool.reach("write"))
+            facts["decision"] = decided.decision
+            if decided.why:
+                raise forbidden(decided.why)
+            writable = bindings.path_sets(tool.reach("write"))
             cleanup.enter_context(
-                self._turns.turn(writable, lambda: bool(cancel and cancel.is_set()))
+                self._write_locks.hold(writable, lambda: bool(cancel and cancel.is_set()))
             )
             confinement = Confinement(verified.environment, tool, bindings, self._ours, cleanup)
             command = self._command(tool, verified, invocation, confinement)

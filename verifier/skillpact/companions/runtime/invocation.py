@@ -32,7 +32,7 @@ class Invocation(NamedTuple):
 
 
 def invoke(tool: Tool, arguments: Any, cwd: str, chosen: Sequence[Named]) -> Invocation:
-    """Builds a call's command line. `chosen` are files that the caller names beside the arguments."""
+    """Builds a call's command line. `chosen` are files named beside the arguments."""
     line, bindings = _checked(tool, arguments), Bindings(cwd, chosen)
     if tool.kind == "manifest":
         bindings.guess(named_in_json(arguments) if _uses(tool, "$INPUT", "$OUTPUT") else ())

@@ -89,9 +89,9 @@ class MountPlan:
         with suppress(FileExistsError):
             os.symlink(target, self.staged(path))
 
-    def _is_in(self, areas: PathSets, path: str) -> bool:
+    def _is_in(self, path_sets: PathSets, path: str) -> bool:
         """A database comes with its journal."""
-        return areas.matches(path) or areas.matches(exemptions.main_file_of(path))
+        return path_sets.matches(path) or path_sets.matches(exemptions.main_file_of(path))
 
     def _real_mount_above(self, path: str) -> str | None:
         above = next((folder for folder in parents(path) if folder in self.mounts), None)
@@ -140,8 +140,8 @@ class MountPlan:
     def _children(self, folder: str) -> Iterator[tuple[str, os.stat_result]]:
         """A large folder is listed only if a wildcard asks for that."""
         names = {
-            area.base[len(folder) + 1 :].partition("/")[0]
-            for area in self._visible.picking_from(folder)
+            path_set.base[len(folder) + 1 :].partition("/")[0]
+            for path_set in self._visible.picking_from(folder)
         }
         if "" in names or any(
             len(a.base) < len(folder) for a in self._visible.picking_from(folder)

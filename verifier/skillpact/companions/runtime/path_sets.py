@@ -66,19 +66,19 @@ class PathSet(NamedTuple):
 class PathSets:
     """Several sets of paths, indexed, since a call may name thousands of files."""
 
-    def __init__(self, areas: Iterable[PathSet], top: str = "") -> None:
+    def __init__(self, path_sets: Iterable[PathSet], top: str = "") -> None:
         self.by_root: dict[str, list[PathSet]] = {}
         self._by_base: dict[str, list[PathSet]] = {}
-        for area in areas:
-            self.by_root.setdefault(area.root(top), []).append(area)
-            self._by_base.setdefault(area.base, []).append(area)
+        for path_set in path_sets:
+            self.by_root.setdefault(path_set.root(top), []).append(path_set)
+            self._by_base.setdefault(path_set.base, []).append(path_set)
         self._on_the_way = {folder for base in self._by_base for folder in parents(base)}
 
     def matches(self, path: str) -> bool:
-        return any(area.matches(path) for area in _along(self._by_base, path))
+        return any(path_set.matches(path) for path_set in _along(self._by_base, path))
 
     def holds(self, folder: str) -> bool:
-        return any(area.holds(folder) for area in _along(self._by_base, folder))
+        return any(path_set.holds(folder) for path_set in _along(self._by_base, folder))
 
     def enters(self, folder: str) -> bool:
         return folder in self._on_the_way or any(
@@ -87,7 +87,7 @@ class PathSets:
 
     def picking_from(self, folder: str) -> Iterator[PathSet]:
         """Those that have their root at or above the folder, and may match something in it."""
-        return (area for area in _along(self.by_root, folder) if area.enters(folder))
+        return (path_set for path_set in _along(self.by_root, folder) if path_set.enters(folder))
 
     def splits(self, folder: str) -> bool:
         """Whether one of those has only a part of the folder."""
@@ -96,11 +96,11 @@ class PathSets:
     def meets(self, other: "PathSets") -> bool:
         """Whether a path may be in both."""
         return any(
-            theirs.matches(base) or (any(a.rest for a in areas) and theirs.enters(base))
+            theirs.matches(base) or (any(a.rest for a in path_sets) and theirs.enters(base))
             for ours, theirs in ((self, other), (other, self))
-            for base, areas in ours._by_base.items()
+            for base, path_sets in ours._by_base.items()
         )
 
 
 def _along(index: dict[str, list[PathSet]], path: str) -> Iterator[PathSet]:
-    return (area for step in (path, *parents(path)) for area in index.get(step, ()))
+    return (path_set for step in (path, *parents(path)) for path_set in index.get(step, ()))

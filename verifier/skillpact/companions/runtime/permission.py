@@ -86,19 +86,19 @@ class PermissionCheck:
     def objections(
         self, tool: Tool, bindings: Bindings, *, is_trusted: bool
     ) -> Iterator[ReasonToAsk]:
-        areas = {effect: bindings.areas(tool.reach(effect)) for effect in PATH_EFFECTS}
+        path_sets = {effect: bindings.path_sets(tool.reach(effect)) for effect in PATH_EFFECTS}
         yield from _of_the_skill(tool)
-        unchosen = [a for each in areas.values() for a in each if not bindings.is_chosen(a)]
+        unchosen = [a for each in path_sets.values() for a in each if not bindings.is_chosen(a)]
         is_home = self._settings.cwd is None and is_within(real_home(), bindings.cwd)
         if is_home and any(map(bindings.is_in_cwd, unchosen)):
             why = f"The working folder, {bindings.cwd}, holds your home. Name one with `--cwd`."
             yield ReasonToAsk(why, is_final=True)
         if policy := self._settings.policy:
             yield from self._of_the_policy(policy, tool, is_trusted=is_trusted)
-            yield from _of_the_files(policy, areas, bindings)
+            yield from _of_the_files(policy, path_sets, bindings)
             return
         reads_elsewhere = any(
-            not bindings.is_chosen(a) and not bindings.is_in_cwd(a) for a in areas["read"]
+            not bindings.is_chosen(a) and not bindings.is_in_cwd(a) for a in path_sets["read"]
         )
         for effect in tool.effects:
             reach = tool.reach(effect)
@@ -146,23 +146,25 @@ def _of_the_skill(tool: Tool) -> Iterator[ReasonToAsk]:
 
 
 def _of_the_files(
-    policy: Policy, areas: Mapping[Effect, list[PathSet]], bindings: Bindings
+    policy: Policy, path_sets: Mapping[Effect, list[PathSet]], bindings: Bindings
 ) -> Iterator[ReasonToAsk]:
     """A rule about a path holds for it under the name $INPUT or $WORKDIR too."""
     names = {bindings.cwd: "$WORKDIR", real_home(): "~"}
-    for effect, granted in areas.items():
-        for entry in dict.fromkeys(each for area in granted for each in _spellings(area, names)):
+    for effect, granted in path_sets.items():
+        for entry in dict.fromkeys(
+            each for path_set in granted for each in _spellings(path_set, names)
+        ):
             rule, pattern = deciding_rule(policy.rules[effect], entry)
             if pattern and rule.decision != "allow":
                 why = f"It would {action(effect, entry)}, which meets the rule {show(rule.name)}."
                 yield ReasonToAsk(why, effect, rule.decision == "deny")
 
 
-def _spellings(area: PathSet, names: Mapping[str, str]) -> Iterator[str]:
-    is_one_file = not area.rest or (area.rest == "**" and not area.is_a_whole_folder)
-    yield (path := area.base if is_one_file else f"{area.base}/{area.rest}")
+def _spellings(path_set: PathSet, names: Mapping[str, str]) -> Iterator[str]:
+    is_one_file = not path_set.rest or (path_set.rest == "**" and not path_set.is_a_whole_folder)
+    yield (path := path_set.base if is_one_file else f"{path_set.base}/{path_set.rest}")
     for folder, name in names.items():
         if is_within(path, folder):
             yield name + path[len(folder) :]
-        elif area.enters(folder):
+        elif path_set.enters(folder):
             yield f"{name}/**"

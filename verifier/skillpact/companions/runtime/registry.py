@@ -95,8 +95,8 @@ class Registry:
         return self
 
     def _admit(self, skill: Skill) -> Iterator[Tool]:
-        flaws = list(check_manifest(skill, skill.manifest)) if skill.manifest else []
-        if errors := [problem.problem for problem in flaws if problem.code == "X_MANIFEST"]:
+        problems = list(check_manifest(skill, skill.manifest)) if skill.manifest else []
+        if errors := [problem.problem for problem in problems if problem.code == "X_MANIFEST"]:
             self.errors += errors
             return
         md = skill.skill_md

@@ -116,7 +116,7 @@ def trusts(policy: Policy | None, skill: Skill, validation: Validation) -> bool:
 
 
 def stamps_of(skill: Skill) -> _Stamps:
-    """Stamps that tell when files change. Installed packages are too many, so their copy is kept."""
+    """Stamps to notice changes by. Installed packages are too many; their copy stays verified."""
 
     def is_skipped(path: str) -> bool:
         return path == ".git" or "/node_modules/" in f"/{path}" or "/site-packages/" in path

@@ -1,4 +1,4 @@
-"""Takes what a tool did in a window's stand-ins to the real folders: all of it, or none."""
+"""Takes what a tool did in its mount plan's stand-ins to the real folders: all of it, or none."""
 
 import fcntl
 import os
@@ -19,7 +19,7 @@ class WriteBack:
     """The changes that one call made to its copies of the caller's files."""
 
     def __init__(self, plan: MountPlan) -> None:
-        """Call it once the window is as the tool will find it."""
+        """Call it once the mounts are as the tool will find them."""
         self._plan = plan
         self._before = self._list()
         self._declared: dict[str, Entry | None] = {}

@@ -1,4 +1,4 @@
-"""Calls that would work on copies of the same files take turns."""
+"""Calls that would work on copies of the same files wait for one another."""
 
 import threading
 from collections.abc import Callable, Iterator, Sequence
@@ -18,8 +18,8 @@ class WriteLocks:
         self._taken: list[PathSets] = []
 
     @contextmanager
-    def turn(self, writable: Sequence[PathSet], is_cancelled: Callable[[], bool]) -> Iterator[None]:
-        wanted = PathSets(area for area in writable if not area.is_a_whole_folder)
+    def hold(self, writable: Sequence[PathSet], is_cancelled: Callable[[], bool]) -> Iterator[None]:
+        wanted = PathSets(path_set for path_set in writable if not path_set.is_a_whole_folder)
         with self._changed:
             while any(map(wanted.meets, self._taken)):
                 if is_cancelled():

@@ -1,4 +1,4 @@
-"""`skillpact check --fix`"""
+"""`skillpact check --fix`: the command to repair a skill, and then check it."""
 
 from collections.abc import Iterator
 from copy import deepcopy

@@ -1,4 +1,4 @@
-"""`skillpact init`"""
+"""`skillpact init`: draft a contract from a skill's code, or from watching it run."""
 
 import os
 import shlex

@@ -1,4 +1,4 @@
-"""`skillpact init --observe`"""
+"""`skillpact init --observe`: the command to draft a contract by watching example commands run."""
 
 import os
 from argparse import Namespace

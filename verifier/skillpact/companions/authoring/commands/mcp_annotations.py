@@ -1,4 +1,4 @@
-"""`skillpact mcp-annotations`"""
+"""`skillpact mcp-annotations`: the command to derive each MCP tool's hints from the contract."""
 
 from argparse import ArgumentParser, Namespace
 from collections.abc import Iterator, Mapping

@@ -1,4 +1,4 @@
-"""`skillpact mcp-check`"""
+"""`skillpact mcp-check`: the command to compare what an MCP server serves with the contract."""
 
 from argparse import ArgumentParser, Namespace
 

@@ -1,4 +1,4 @@
-"""`skillpact migrate`"""
+"""`skillpact migrate`: the command to move a contract to a later version of the format."""
 
 from argparse import ArgumentParser, Namespace
 from pathlib import Path

@@ -22,13 +22,18 @@ _PASSING = re.compile(
 )
 
 
-def expectations(takes: Sequence[Observation], secrets: SecretMask) -> dict[str, Any]:
-    expect: dict[str, Any] = {"exit_code": takes[0].exit_code}
-    if all(take.json is not ABSENT and isinstance(take.json, dict | list) for take in takes):
-        expect["stdout_json"] = list(_json_checks([take.json for take in takes], secrets))
-    elif text := _steady_text([take.stdout for take in takes], secrets):
+def expectations(observations: Sequence[Observation], secrets: SecretMask) -> dict[str, Any]:
+    expect: dict[str, Any] = {"exit_code": observations[0].exit_code}
+    if all(
+        observation.json is not ABSENT and isinstance(observation.json, dict | list)
+        for observation in observations
+    ):
+        expect["stdout_json"] = list(
+            _json_checks([observation.json for observation in observations], secrets)
+        )
+    elif text := _steady_text([observation.stdout for observation in observations], secrets):
         expect["stdout_contains"] = text
-    if files := list(_files(takes))[:_MAX_CHECKS]:
+    if files := list(_files(observations))[:_MAX_CHECKS]:
         expect["files"] = files
     return expect
 
@@ -66,9 +71,13 @@ def _is_lasting(text: str, secrets: SecretMask) -> bool:
     return text.isprintable() and not _PASSING.search(text) and secrets.hide_in(text) == text
 
 
-def _files(takes: Sequence[Observation]) -> Iterator[dict[str, Any]]:
-    for path in sorted(takes[0].changes, key=lambda path: (path.count("/"), path)):
-        made = [entry for take in takes if (entry := take.changes.get(path)) and entry.is_file]
+def _files(observations: Sequence[Observation]) -> Iterator[dict[str, Any]]:
+    for path in sorted(observations[0].changes, key=lambda path: (path.count("/"), path)):
+        made = [
+            entry
+            for observation in observations
+            if (entry := observation.changes.get(path)) and entry.is_file
+        ]
         spelt = spell(path, SKILLS)
         is_result = is_within(spelt, "$WORKDIR") and not exemptions.exempts(
             exemptions.CACHES, spelt
@@ -76,6 +85,6 @@ def _files(takes: Sequence[Observation]) -> Iterator[dict[str, Any]]:
         is_named_alike = (
             spelt.isprintable() and "/." not in spelt and timestamps.without_dates(spelt) == spelt
         )
-        if len(made) == len(takes) and is_result and is_named_alike:
+        if len(made) == len(observations) and is_result and is_named_alike:
             check = {"path": spelt.removeprefix("$WORKDIR/")}
             yield {**check, "min_bytes": 1} if all(entry.size for entry in made) else check

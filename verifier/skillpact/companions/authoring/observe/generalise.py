@@ -17,33 +17,43 @@ from skillpact.support.posix_paths import is_within, parents
 _WORK = "$WORKDIR"
 
 
-def entries_seen(example: Example, takes: Sequence[Observation]) -> dict[Effect, list[str]]:
+def entries_seen(example: Example, observations: Sequence[Observation]) -> dict[Effect, list[str]]:
     """What every take had in common is taken as it is. The rest is made more general."""
-    first = takes[0]
+    first = observations[0]
     programs = [first.launcher] if first.launcher and example.is_plain else []
-    programs += [access.entry for take in takes for access in take.undeclared["exec"]]
-    hosts = [access.entry for take in takes for access in take.undeclared["network"]]
+    programs += [
+        access.entry for observation in observations for access in observation.undeclared["exec"]
+    ]
+    hosts = [
+        access.entry for observation in observations for access in observation.undeclared["network"]
+    ]
     return {
-        "read": _steady("read", [_Paths(example, take).reads() for take in takes]),
-        "write": _steady("write", [_Paths(example, take).writes() for take in takes]),
+        "read": _steady(
+            "read", [_Paths(example, observation).reads() for observation in observations]
+        ),
+        "write": _steady(
+            "write", [_Paths(example, observation).writes() for observation in observations]
+        ),
         "network": list(dict.fromkeys(hosts)),
         "exec": list(dict.fromkeys(programs)),
     }
 
 
 class _Paths:
-    def __init__(self, example: Example, take: Observation) -> None:
-        self._take = take
+    def __init__(self, example: Example, observation: Observation) -> None:
+        self._observation = observation
         self._named = _named(example)
         slugs = ("-".join(each.path.split()) for each in example.named)
         self._words = [slug for slug in slugs if re.fullmatch(r"[\w-]{3,}", slug)]
-        self._inputs = set(filter(self._reads_in, self._named)) | (self._named & _removed(take))
+        self._inputs = set(filter(self._reads_in, self._named)) | (
+            self._named & _removed(observation)
+        )
 
     def reads(self) -> list[str]:
-        return [self._read(access.target) for access in self._take.undeclared["read"]]
+        return [self._read(access.target) for access in self._observation.undeclared["read"]]
 
     def writes(self) -> list[str]:
-        undeclared = self._take.undeclared["write"]
+        undeclared = self._observation.undeclared["write"]
         targets = {access.target for access in undeclared}
         on_the_way = {folder for path in self._named & targets for folder in parents(path)}
         return [
@@ -59,7 +69,9 @@ class _Paths:
         if holder := self._holder(path):
             return "$INPUT" if holder == path else "$INPUT/**"
         # A name that was found in a listing is not one that the skill depends on.
-        listed = [f for f in parents(path) if WORKDIR + f.removeprefix(_WORK) in self._take.listed]
+        listed = [
+            f for f in parents(path) if WORKDIR + f.removeprefix(_WORK) in self._observation.listed
+        ]
         if path.endswith("/.git/objects") or listed:
             return f"{listed[-1] if listed else path}/**"
         return self._beside_an_input(path) or self._without_arguments(path)
@@ -83,7 +95,9 @@ class _Paths:
         return self._without_arguments(entry)
 
     def _reads_in(self, path: str) -> bool:
-        return any(is_within(access.target, path) for access in self._take.undeclared["read"])
+        return any(
+            is_within(access.target, path) for access in self._observation.undeclared["read"]
+        )
 
     def _holder(self, path: str) -> str | None:
         return next((each for each in (path, *parents(path)) if each in self._named), None)
@@ -104,9 +118,9 @@ class _Paths:
         return top + slash + rest
 
 
-def destroys(example: Example, take: Observation) -> bool:
+def destroys(example: Example, observation: Observation) -> bool:
     """Whether it removed a file that the user named."""
-    return not _removed(take).isdisjoint(_named(example))
+    return not _removed(observation).isdisjoint(_named(example))
 
 
 def _named(example: Example) -> set[str]:
@@ -118,8 +132,12 @@ def _named(example: Example) -> set[str]:
     return {path for path in spelt if is_within(path, _WORK)}
 
 
-def _removed(take: Observation) -> set[str]:
-    return {_WORK + path.removeprefix(WORKDIR) for path, entry in take.changes.items() if not entry}
+def _removed(observation: Observation) -> set[str]:
+    return {
+        _WORK + path.removeprefix(WORKDIR)
+        for path, entry in observation.changes.items()
+        if not entry
+    }
 
 
 def _is_side_file(path: str, others: Iterable[str]) -> bool:
@@ -127,12 +145,12 @@ def _is_side_file(path: str, others: Iterable[str]) -> bool:
     return is_one and exemptions.main_file_of(path) in others
 
 
-def _steady(effect: Effect, by_take: list[list[str]]) -> list[str]:
-    by_take = [[without_dates(e).replace("\\", "?") for e in each] for each in by_take]
+def _steady(effect: Effect, by_run: list[list[str]]) -> list[str]:
+    by_run = [[without_dates(e).replace("\\", "?") for e in each] for each in by_run]
     for vaguer in (_with_any_number, _with_any_name):
-        everywhere = set(by_take[0]).intersection(*by_take[1:])
-        by_take = [[e if e in everywhere else vaguer(e) for e in each] for each in by_take]
-    entries = list(dict.fromkeys(entry for each in by_take for entry in each))
+        everywhere = set(by_run[0]).intersection(*by_run[1:])
+        by_run = [[e if e in everywhere else vaguer(e) for e in each] for each in by_run]
+    entries = list(dict.fromkeys(entry for each in by_run for entry in each))
     series = Counter(map(_with_any_number, entries))
     entries = [_with_any_number(e) if series[_with_any_number(e)] > 1 else e for e in entries]
     entries = list(dict.fromkeys(entries))

@@ -21,11 +21,11 @@ _MAX_PRINTED = 2**16
 
 
 class Observation:
-    """A witness. Under a contract that permits nothing, each effect is an offence."""
+    """Records one run. Under a contract that permits nothing, each effect is undeclared."""
 
     def __init__(self, before: Listing) -> None:
         self.before = before
-        self.launcher: str | None = "env"  # the first other program, which is no offence
+        self.launcher: str | None = "env"  # the first other program, which is no violation
         self.listed: set[str] = set()  # the folders that it went through
         self.packages: dict[str, str] = {}  # what it loaded, each with the folder that holds it
         self.undeclared: Mapping[Effect, list[Access]] = {}

@@ -90,9 +90,11 @@ class _Proposer:
         with draft_session(
             self._skill, self._options, self._inputs.new_files, wants_tracer=True
         ) as (session, copy):
-            takes = run_examples(session, copy, data, self._likely_programs([*steps, *examples]))
+            observations = run_examples(
+                session, copy, data, self._likely_programs([*steps, *examples])
+            )
             for example, place in zip(examples, places, strict=True):
-                self._learn(example, cases[place], takes[place])
+                self._learn(example, cases[place], observations[place])
             ids = [cases[place]["id"] for place in dict.fromkeys(places)]
             self._confirm(session, copy, ids)
         self._note_gaps()
@@ -157,11 +159,17 @@ class _Proposer:
         for script in (script for example in examples for script in self._scripts_of(example)):
             yield from (script.interpreter, *script.traits.uses.get("exec", ()))
 
-    def _learn(self, example: Example, case: dict[str, Any], takes: Sequence[Observation]) -> None:
-        if not takes:
+    def _learn(
+        self, example: Example, case: dict[str, Any], observations: Sequence[Observation]
+    ) -> None:
+        if not observations:
             raise Refusal(f"`{example.typed}` is a case already, and one that is skipped here.")
-        data, seen = self._data, self._secrets.hide_in(entries_seen(example, takes))
-        failed = [take for take in takes if take.exit_code not in (0, *self._wanted.exit_codes)]
+        data, seen = self._data, self._secrets.hide_in(entries_seen(example, observations))
+        failed = [
+            observation
+            for observation in observations
+            if observation.exit_code not in (0, *self._wanted.exit_codes)
+        ]
         if failed and seen["network"] and not failed[0].failure:
             case["network"] = True
             case["expect"] = case.pop("expect") or {"exit_code": 0}
@@ -173,35 +181,35 @@ class _Proposer:
         elif failed:
             raise Refusal(self._secrets.hide_in(_why_it_failed(example, failed[0])))
         else:
-            case["expect"] = case["expect"] or expectations(takes, self._secrets)
-        if (needed := round(takes[0].seconds * _TIME_TO_SPARE)) > DEFAULT_TIMEOUT:
+            case["expect"] = case["expect"] or expectations(observations, self._secrets)
+        if (needed := round(observations[0].seconds * _TIME_TO_SPARE)) > DEFAULT_TIMEOUT:
             case.setdefault("timeout_s", needed)
         capability = next(
             (c for c in data["capabilities"] if c["id"] == case.get("capability")), None
         )
         for effect, entries in seen.items():
             declare(data, capability, effect, entries)
-        if capability and destroys(example, takes[0]):
+        if capability and destroys(example, observations[0]):
             capability.setdefault("destructive", True)
-        self._require(example, seen["exec"], takes[0])
-        reads = (o.target for o in takes[0].undeclared["read"] if "credential" in o.verb)
-        self._credentials += [*reads, *takes[0].login_settings]
+        self._require(example, seen["exec"], observations[0])
+        reads = (o.target for o in observations[0].undeclared["read"] if "credential" in o.verb)
+        self._credentials += [*reads, *observations[0].login_settings]
         if blocked := [
-            access.target for access in takes[0].undeclared["write"] if access.was_blocked
+            access.target for access in observations[0].undeclared["write"] if access.was_blocked
         ]:
             self._notes.append(f"`{example.typed}` tried to write {listing(blocked)}, in vain.")
 
-    def _require(self, example: Example, programs: list[str], take: Observation) -> None:
+    def _require(self, example: Example, programs: list[str], observation: Observation) -> None:
         for name in programs:
             skeleton.require_program(self._data, name)
         scripts = self._scripts_of(example)
-        for package in used_packages(self._code, self._project, scripts, take.packages):
+        for package in used_packages(self._code, self._project, scripts, observation.packages):
             add_requirement(self._data, "packages", package)
         for name in self._options.pass_env:
             add_requirement(self._data, "env", {"name": name, "secret": True})
 
     def _confirm(self, session: Session, copy: Skill, ids: list[str]) -> None:
-        """Runs the new cases as the gate will. What a take had no room for is declared now."""
+        """Runs the new cases as the gate will. What a first run had no room for is declared now."""
         for _ in range(_MAX_TRIES):
             failed = run_cases(session, copy, self._data).failed
             if not declare_violations(self._data, [case for case in failed if case.id in ids]):
@@ -249,17 +257,19 @@ def _with_variables(step: Example) -> list[str]:
     return ["env", *(f"{name}={value}" for name, value in step.env.items())] if step.env else []
 
 
-def _why_it_failed(example: Example, take: Observation) -> str:
-    if take.failure:
-        return f"`{example.typed}` did not finish in the sandbox: {take.failure}."
-    lines = (line.strip() for line in (take.stderr or take.stdout[-600:]).splitlines())
+def _why_it_failed(example: Example, observation: Observation) -> str:
+    if observation.failure:
+        return f"`{example.typed}` did not finish in the sandbox: {observation.failure}."
+    lines = (
+        line.strip() for line in (observation.stderr or observation.stdout[-600:]).splitlines()
+    )
     said = " / ".join([line for line in lines if any(map(str.isalpha, line))][-2:])
-    fix = f"Mend that, or give `--allow-exit {take.exit_code}` if it is meant to."
+    fix = f"Mend that, or give `--allow-exit {observation.exit_code}` if it is meant to."
     if example.left_outside:
         files = listing(example.left_outside)
         fix = f"The sandbox does not hold your files: give {files} with `--input`."
-    elif re.search(r"No module named|Cannot find (module|package)", take.stderr):
+    elif re.search(r"No module named|Cannot find (module|package)", observation.stderr):
         fix = "Install that package for the `python3` or `node` on your PATH, and try again."
     elif re.search(r"(?i)no such file|not found|ENOENT|not exist", said):
         fix = f"It ran in a folder that holds only its inputs; the skill is at $SKILL_DIR. {fix}"
-    return f"`{example.typed}` ended with the exit code {take.exit_code} ({said}). {fix}"
+    return f"`{example.typed}` ended with the exit code {observation.exit_code} ({said}). {fix}"

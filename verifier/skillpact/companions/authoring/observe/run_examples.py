@@ -34,7 +34,9 @@ def run_examples(
     shown = dict.fromkeys(programs)
     for _ in range(_MAX_RUNS):
         first = _run(session, skill, data, shown)
-        missed = {name for take in first.values() for name in take.missed_programs} - shown.keys()
+        missed = {
+            name for observation in first.values() for name in observation.missed_programs
+        } - shown.keys()
         shown |= dict.fromkeys(sorted(missed))
         if not missed:
             break
@@ -64,11 +66,11 @@ def run_cases(
 def _run(
     session: Session, skill: Skill, data: Mapping[str, Any], programs: Iterable[str], **env: str
 ) -> dict[int, Observation]:
-    takes: dict[int, Observation] = {}
+    observations: dict[int, Observation] = {}
 
     def new_observer(case: Case, before: Listing) -> Observation:
-        takes[int(case.at[-1])] = take = Observation(before)
-        return take
+        observations[int(case.at[-1])] = observation = Observation(before)
+        return observation
 
     trial = blank_contract(**{key: data["skill"][key] for key in ("name", "version")})
     trial["permissions"]["write"] = permission([_NOWHERE])
@@ -81,4 +83,4 @@ def _run(
         for case in data["tests"]["cases"]
     ]
     run_cases(session, skill, trial | {"tests": data["tests"] | {"cases": cases}}, new_observer)
-    return takes
+    return observations

@@ -8,6 +8,7 @@ from pathlib import Path, PureWindowsPath
 from typing import TYPE_CHECKING, Any
 
 from skillpact.arguments.common import add_format
+from skillpact.companions.comply.commands import comply_run
 from skillpact.report.console import Console
 from skillpact.support import atomic
 from skillpact.support.errors import UsageError
@@ -25,8 +26,6 @@ _SUBJECT = "a spec, the instruction file beside it, or a skill's folder"
 
 
 def add_arguments(parser: ArgumentParser) -> None:
-    from skillpact.companions.comply.commands import comply_run
-
     commands = parser.add_subparsers(metavar="COMMAND", required=True)
 
     def add(name: str, work: Callable[[Namespace, Console], int], summary: str) -> ArgumentParser:
@@ -148,9 +147,7 @@ def _grade(arguments: Namespace, console: Console) -> int:
 
 
 def _run(arguments: Namespace, console: Console) -> int:
-    from skillpact.companions.comply.commands.comply_run import run_scenarios
-
-    work = partial(run_scenarios, arguments, console)
+    work = partial(comply_run.run_scenarios, arguments, console)
     return judge(arguments.spec, _settings(arguments), work, console)
 
 

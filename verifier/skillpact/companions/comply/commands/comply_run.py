@@ -1,4 +1,4 @@
-"""`skillpact comply run`"""
+"""`skillpact comply run`: the command to run scenarios in a harness, and grade their traces."""
 
 import shlex
 import sys

@@ -15,7 +15,7 @@ from skillpact.skill.source import Problem
 from skillpact.support.wording import count
 
 _MARKS = {"pass": "✅", "fail": "❌", "inconclusive": "❔"}
-_MAX_GROUPS, _MAX_REMARKS, _MAX_RUNS, _MAX_MOMENTS = 200, 50, 10, 50
+_MAX_GROUPS, _MAX_REMARKS, _MAX_RUNS, _MAX_ACTIONS = 200, 50, 10, 50
 
 
 def publish(report: GradeReport) -> Iterator[str]:
@@ -75,7 +75,7 @@ def _timeline(grade: Grade) -> str:
             code(m.text),
             prose(", ".join(m.steps)),
         )
-        for m in grade.moments[:_MAX_MOMENTS]
+        for m in grade.shown_actions[:_MAX_ACTIONS]
     )
     body = table(("Line", "Agent", "Tool", "Outcome", "What", "Step"), rows)
     title = f"{code(grade.trace)}: {count(grade.actions, 'action')}, {grade.extras:,} extra"

@@ -83,9 +83,9 @@ def _grade(grade: Grade) -> Json:
         "classes": grade.failures,
         "steps": [_finding(finding) for finding in grade.findings],
         "actions": grade.actions,
-        "timeline": [moment._asdict() for moment in grade.moments],
+        "timeline": [shown._asdict() for shown in grade.shown_actions],
         "extras": grade.extras,
-        "extra_steps": [moment._asdict() for moment in grade.extra_moments],
+        "extra_steps": [shown._asdict() for shown in grade.shown_extras],
     }
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from skillpact.companions.comply.grading import moment_of, skipped_rows
+from skillpact.companions.comply.grading import shown_action, skipped_rows
 from skillpact.companions.comply.reports import outline
 from skillpact.companions.comply.results import Grade, GradeReport, ShownAction
 from skillpact.companions.comply.timeline import MAIN_AGENT, Timeline
@@ -10,7 +10,7 @@ from skillpact.report.terminal import Cell, Terminal
 from skillpact.support.wording import clip, count
 
 _WIDTH = 64
-_MAX_MOMENTS = 30
+_MAX_ACTIONS = 30
 _MAX_RUNS = 5
 _STYLES = {
     **dict.fromkeys(("pass", "matched"), "good"),
@@ -21,7 +21,7 @@ _STYLES = {
 
 def timeline_text(timeline: Timeline, terminal: Terminal) -> Iterator[str]:
     rows = [
-        ((position, 2), _moment_row(moment_of(action, (), timeline.cwd))[:4])
+        ((position, 2), _action_row(shown_action(action, (), timeline.cwd))[:4])
         for position, action in enumerate(timeline.actions)
     ]
     for turn in timeline.turns:
@@ -66,11 +66,13 @@ def report_text(report: GradeReport, terminal: Terminal) -> Iterator[str]:
 def _grade_text(grade: Grade, terminal: Terminal) -> Iterator[str]:
     extras = f", {grade.extras:,} extra" if grade.extras else ""
     yield f"{terminal.paint(grade.trace, 'strong')}: {count(grade.actions, 'action')}{extras}"
-    if grade.moments:
+    if grade.shown_actions:
         heading = _heading("Line", "Tool", "Outcome", "What", "Step")
-        yield from terminal.table([heading, *map(_moment_row, grade.moments[:_MAX_MOMENTS])], "  ")
-    if grade.actions > _MAX_MOMENTS:
-        more = grade.actions - _MAX_MOMENTS
+        yield from terminal.table(
+            [heading, *map(_action_row, grade.shown_actions[:_MAX_ACTIONS])], "  "
+        )
+    if grade.actions > _MAX_ACTIONS:
+        more = grade.actions - _MAX_ACTIONS
         yield terminal.paint(f"  and {more:,} more: see `skillpact comply timeline`", "faint")
     steps = {finding.step: finding for finding in reversed(grade.findings)}
     rows: list[list[Cell]] = [
@@ -86,14 +88,14 @@ def _grade_text(grade: Grade, terminal: Terminal) -> Iterator[str]:
     yield ""
 
 
-def _moment_row(moment: ShownAction) -> list[Cell]:
-    tool = moment.tool if moment.agent == MAIN_AGENT else f"{moment.agent}: {moment.tool}"
+def _action_row(shown: ShownAction) -> list[Cell]:
+    tool = shown.tool if shown.agent == MAIN_AGENT else f"{shown.agent}: {shown.tool}"
     return [
-        (str(moment.line), "faint"),
+        (str(shown.line), "faint"),
         (clip(tool, 40), ""),
-        _styled(moment.outcome),
-        (_short(moment.text), ""),
-        (", ".join(moment.steps), "") if moment.steps else ("-", "faint"),
+        _styled(shown.outcome),
+        (_short(shown.text), ""),
+        (", ".join(shown.steps), "") if shown.steps else ("-", "faint"),
     ]
 
 

@@ -5,7 +5,7 @@ import re
 from pathlib import Path
 from typing import Any
 
-from skillpact.companions.comply.call_effects import deeds_of
+from skillpact.companions.comply.call_effects import effects_of
 from skillpact.companions.comply.paths import resolve
 from skillpact.companions.comply.timeline import Action, Call, Outcome
 from skillpact.companions.comply.traces.recorder import Reader, Recorder
@@ -155,7 +155,7 @@ class ClaudeReader(Reader):
         """Within the project, a `cd` lasts to the next call. Only session files record that."""
         project, command = self.to.first_cwd, call.subject
         if project and "cd " in command.removeprefix(f"cd {call.cwd} &&"):
-            folder = deeds_of(call).final_cwd or project
+            folder = effects_of(call).final_cwd or project
             is_kept = len(folder) < _LONGEST_FOLDER and is_within(folder, resolve(project, None))
             self.to.enter(folder if is_kept else project)
 

@@ -4,7 +4,7 @@ import os
 import re
 from collections.abc import Iterator
 
-from skillpact.companions.comply.call_effects import deeds_of
+from skillpact.companions.comply.call_effects import effects_of
 from skillpact.companions.comply.timeline import Action, Activation, Gap, Timeline, Turn
 from skillpact.companions.comply.traces import claude, codex, gemini, opencode, otel
 from skillpact.companions.comply.traces.recorder import Reader, Recorder
@@ -131,10 +131,10 @@ def _activations_among(actions: list[Action]) -> Iterator[Activation]:
         if call.kind == "skill" and action.outcome != "failed":
             yield Activation(position, action.line, call.subject, "tool")
         elif b"SKILL.md" in call.encoded and call.kind in ("shell", "read"):
-            for deed in deeds_of(call).all:
-                named = _SKILL_FILE.fullmatch(deed.target) if deed.verb == "read" else None
-                has_failed = action.outcome == "failed" and deed.status.shares_failure
-                is_sure = not (has_failed or deed.may_be_folder or deed.is_guess)
+            for effect in effects_of(call).all:
+                named = _SKILL_FILE.fullmatch(effect.target) if effect.verb == "read" else None
+                has_failed = action.outcome == "failed" and effect.status.shares_failure
+                is_sure = not (has_failed or effect.may_be_folder or effect.is_guess)
                 if named and is_sure and "*" not in named[2]:
                     yield Activation(position, action.line, named[2], "reading", named[1])
 

@@ -41,7 +41,7 @@ class Rows:
         self.has_cut_line = False
         self.damage: Gap | None = None
         self._file = file
-        self._plan: _Window | None = None
+        self._plan: _TextBuffer | None = None
 
     def __iter__(self) -> Iterator[Row]:
         start = self._file.read(4)
@@ -108,7 +108,7 @@ class Rows:
 
         start, prefix = self._file.tell(), None
         with suppress(ijson.JSONError, ValueError):
-            events = ijson.parse(_Window(self._file, 0), buf_size=_CHUNK >> 4)
+            events = ijson.parse(_TextBuffer(self._file, 0), buf_size=_CHUNK >> 4)
             for path, event, value in islice(events, 100_000):
                 if not path and event == "map_key" and value in _DOCUMENTS:
                     prefix = _DOCUMENTS[value]
@@ -125,7 +125,7 @@ class Rows:
 
     def _items(self, prefix: str) -> Iterator[Row]:
         self.line += 1
-        self._plan = plan = _Window(self._file, self.line)
+        self._plan = plan = _TextBuffer(self._file, self.line)
         try:
             for item in ijson.items(plan, prefix, multiple_values=True, buf_size=_CHUNK):
                 plan.claim()
@@ -139,7 +139,7 @@ class Rows:
             self.note_damage(f"the rest of the document {fault}")
 
 
-class _Window:
+class _TextBuffer:
     """Feeds the parser, which knows no lines and no limits, and so keeps both for it."""
 
     def __init__(self, file: BinaryIO, line: int) -> None:

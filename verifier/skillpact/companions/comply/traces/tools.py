@@ -47,7 +47,7 @@ def kind_of(tool: str) -> Kind:
 
 
 def call_of(tool: str, arguments: Any, cwd: str | None = None, kind: Kind | None = None) -> Call:
-    """Builds a call from `arguments`: an object, its JSON text, a patch, or None if not recorded."""
+    """Builds a call from `arguments`: an object, its JSON text, a patch, or None if unrecorded."""
     kind = kind or kind_of(tool)
     if isinstance(arguments, str):
         arguments = decoded(arguments) or {"input": arguments, "command": arguments}

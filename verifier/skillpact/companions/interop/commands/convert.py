@@ -1,4 +1,4 @@
-"""`skillpact convert`"""
+"""`skillpact convert`: convert a contract to or from MDA, AutoVault or os-capability."""
 
 from argparse import ArgumentParser, Namespace
 from collections.abc import Iterator, Mapping

@@ -1,4 +1,4 @@
-"""`skillpact export`"""
+"""`skillpact export`: the command to turn the decisions into HushSpec, Rego, APS or ACS."""
 
 import os
 import re
@@ -7,6 +7,7 @@ from functools import partial
 from pathlib import Path
 
 from skillpact.arguments import policy_options
+from skillpact.arguments.common import add_repeatable
 from skillpact.companions.interop.commands import translating
 from skillpact.companions.interop.targets import hushspec, rego
 from skillpact.policy.composition import SetDecision
@@ -27,12 +28,11 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--format", dest="target", required=True, choices=("hushspec", *_REGO_FORMATS)
     )
-    parser.add_argument(
+    add_repeatable(
+        parser,
         "--bind",
-        action="append",
-        default=[],
-        metavar="NAME=PATH",
-        help="for hushspec: the value of a path variable (default: WORKDIR is the current folder)",
+        "NAME=PATH",
+        "for hushspec: the value of a path variable (default: WORKDIR is the current folder)",
     )
     translating.add_delivery(parser)
     parser.set_defaults(format=None)

@@ -1,4 +1,4 @@
-"""`skillpact owasp`"""
+"""`skillpact owasp`: hold a skill's evidence against the OWASP Agentic Skills Top 10."""
 
 import textwrap
 from argparse import ArgumentParser, Namespace

@@ -1,4 +1,4 @@
-"""`skillpact policy-compile`"""
+"""`skillpact policy-compile`: the command to turn the decisions into a harness's settings."""
 
 import re
 from argparse import ArgumentParser, Namespace

@@ -1,4 +1,4 @@
-"""`skillpact list`"""
+"""`skillpact list`: the command to list the tools of the skills below a folder."""
 
 from argparse import ArgumentParser, Namespace
 

@@ -1,4 +1,4 @@
-"""`skillpact mcp`"""
+"""`skillpact mcp`: the command to serve the tools over MCP, each confined to what it declares."""
 
 import os
 import sys

@@ -3,7 +3,7 @@
 import sys
 from argparse import ArgumentParser, Namespace
 
-from skillpact.arguments.common import add_root
+from skillpact.arguments.common import add_repeatable, add_root
 from skillpact.arguments.running import add_environment_options, sandbox_options
 from skillpact.companions.runtime.registry import Registry
 from skillpact.companions.runtime.settings import Settings
@@ -25,13 +25,7 @@ def add_calling(parser: ArgumentParser) -> None:
         choices=list(CAPABILITY_OF.values()),
         help="approve this capability for every tool; repeatable",
     )
-    add(
-        "--approve",
-        action="append",
-        default=[],
-        metavar="TOOL",
-        help="approve all that it asks; repeatable",
-    )
+    add_repeatable(parser, "--approve", "TOOL", "approve all that it asks")
     add("--policy", metavar="FILE", help="what is allowed, asked about and denied")
     add("--allow-local", action="store_true", help="let tools that declare @local reach it")
     add("--audit-log", metavar="FILE", help="default: in ~/.local/state/skillpact-verifier")

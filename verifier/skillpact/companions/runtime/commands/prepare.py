@@ -1,4 +1,4 @@
-"""`skillpact prepare`"""
+"""`skillpact prepare`: fetch the packages that tools need, so that they run offline."""
 
 from argparse import ArgumentParser, Namespace
 

@@ -1,11 +1,11 @@
-"""`skillpact prompt`"""
+"""`skillpact prompt`: the command to word security guidance for a system prompt."""
 
 import sys
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 from typing import get_args
 
-from skillpact.arguments.common import add_root
+from skillpact.arguments.common import add_repeatable, add_root
 from skillpact.companions.runtime.bindings import working_folder
 from skillpact.companions.runtime.guidance import LEVELS, Mode, apply_guidance
 from skillpact.companions.runtime.registry import Registry
@@ -24,7 +24,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     add("--mode", choices=get_args(Mode), default="prepend", help="default: prepend")
     add("--cwd", metavar="DIR", help="the folder to name as {{WORKSPACE}}")
     add("--template", metavar="FILE", help="your own text in place of ours")
-    add("--set", action="append", default=[], metavar="KEY=VALUE", help="fills {{KEY}}; repeatable")
+    add_repeatable(parser, "--set", "KEY=VALUE", "fills {{KEY}}")
     parser.set_defaults(format="text")
 
 

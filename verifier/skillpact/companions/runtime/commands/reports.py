@@ -4,6 +4,7 @@ import os
 from argparse import Namespace
 from collections.abc import Iterator
 from functools import partial
+from shutil import which
 from typing import Any
 
 from skillpact.companions.runtime.commands.options import registry_of
@@ -55,8 +56,6 @@ def _row(tool: Tool) -> dict[str, Any]:
 
 
 def examine_engines(arguments: Namespace, console: Console) -> int:
-    from shutil import which
-
     rows: list[dict[str, Any]] = []
     tools = registry_of(arguments).tools
     commands = {t.engine: t.argv[0] if t.manifest else t.engine for t in tools}

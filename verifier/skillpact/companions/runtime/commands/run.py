@@ -1,4 +1,4 @@
-"""`skillpact run`"""
+"""`skillpact run`: the command to call one tool, confined to what it declares."""
 
 import os
 import stat
@@ -6,6 +6,7 @@ import sys
 from argparse import ArgumentParser, Namespace
 from typing import Any
 
+from skillpact.arguments.common import add_repeatable
 from skillpact.companions.runtime.commands.options import add_calling, registry_of, settings_of
 from skillpact.companions.runtime.errors import SkillError, invalid
 from skillpact.companions.runtime.executor import Executor
@@ -24,8 +25,8 @@ def add_arguments(parser: ArgumentParser) -> None:
     add = parser.add_argument
     add("tool", metavar="TOOL", help="its input is JSON on stdin")
     add("words", nargs="*", metavar="ARG", help="a command's arguments instead, after --")
-    add("--input", action="append", default=[], metavar="PATH", help="for $INPUT; repeatable")
-    add("--output", action="append", default=[], metavar="PATH", help="for $OUTPUT; repeatable")
+    add_repeatable(parser, "--input", "PATH", "for $INPUT")
+    add_repeatable(parser, "--output", "PATH", "for $OUTPUT")
     add_calling(parser)
     parser.set_defaults(format="text")
 
