@@ -54,6 +54,7 @@ class Command(NamedTuple):
     stdin: int | None = None  # a descriptor to read from
     on_stdout: Callable[[bytes], None] | None = None  # told each piece as it comes
     max_stdout_bytes: int | None = None
+    on_stderr: Callable[[bytes], None] | None = None
 
 
 class Outcome(NamedTuple):
