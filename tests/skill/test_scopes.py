@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from skillpact.skill.globs import Glob
-from skillpact.skill.scopes import contains, has_traversal, is_local, matches, overlaps
+from skillpact.skill.scopes import contains, has_traversal, is_local, matches, overlaps, uncovered
 
 
 @pytest.mark.parametrize(
@@ -160,3 +160,33 @@ def test_a_pattern_made_to_backtrack_is_answered():
 def test_the_public_vectors_of_local_hosts(public_data):
     cases = json.loads((public_data / "suite/vectors/local-hosts.json").read_text())["cases"]
     assert [[host, int(is_local(host))] for host, _ in cases] == cases
+
+
+@given(st.lists(patterns, max_size=6), patterns, st.sampled_from(["read", "network"]))
+@settings(max_examples=300)
+def test_the_index_misses_no_entry_that_contains_another(scope, entry, effect):
+    if effect == "network":
+        scope, entry = [each.replace("/", ".").upper() for each in scope], entry.replace("/", ".")
+    is_covered = entry in scope or any(contains(effect, outer, entry) for outer in scope)
+    assert uncovered(effect, scope, [entry]) == ([] if is_covered else [entry])
+
+
+def test_the_index_knows_local_hosts():
+    assert uncovered("network", ["@local"], ["10.0.0.1", "a.test"]) == ["a.test"]
+    assert uncovered("network", ["a.test", "*"], ["@local"]) == []
+
+
+@pytest.mark.parametrize("shape", ["$WORKDIR/d{}/*.txt", "**/*-{}-*/**/*.txt", "h{}.*.test"])
+def test_an_entry_of_a_long_scope_is_compared_with_few_others(shape, monkeypatch):
+    compared = []
+
+    def counted(*pair):
+        compared.append(pair)
+        return contains(*pair)
+
+    monkeypatch.setattr("skillpact.skill.scopes.contains", counted)
+    effect = "network" if shape.endswith("test") else "read"
+    scope = [shape.format(number) for number in range(1000)]
+    entries = [shape.format(number).replace("*.", "a.") for number in range(500, 1500)]
+    assert uncovered(effect, scope, entries) == entries[500:]
+    assert len(compared) < 5 * len(entries)

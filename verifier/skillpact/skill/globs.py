@@ -5,12 +5,14 @@ exactly `**` spans any number of segments. Everything else is literal.
 """
 
 import re
-from collections.abc import Callable, Sequence
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cache, cached_property, lru_cache
 from itertools import groupby
 
 # Containment is exponential at worst. Real ones need a few hundred states.
 _MAX_STATES = 5_000
+_KEY_LENGTH = 8  # of the text by which an index finds a glob
 
 # Tokens of a glob's automaton, beside "*", "?", "/" and literal characters.
 _BETWEEN_SEGMENTS, _INSIDE_SEGMENT, _END = "**", "**+", "end"
@@ -51,7 +53,7 @@ class Glob:
             return True
         if self.pattern.endswith("/**") and inner.pattern.startswith(self.pattern[:-2]):
             return True
-        if inner._matches_everything or not self.overlaps(inner):
+        if inner._matches_everything or not self.matches(inner.example):
             return False
         return not inner._may_match_more_than(self)
 
@@ -62,6 +64,11 @@ class Glob:
         return self._is_absolute == other._is_absolute and _meet(
             self._segments, other._segments, "**", _segments_meet
         )
+
+    @cached_property
+    def example(self) -> str:
+        """A name that this matches, and that few narrower globs do."""
+        return re.sub(r"[*?]", "\0", self.pattern)
 
     @cached_property
     def _longest_literal(self) -> str:
@@ -129,6 +136,31 @@ class Glob:
                 state += 1 if self._tokens[state] == "*" else 2
                 states.add(state)
         return frozenset(states)
+
+
+class GlobIndex:
+    """Finds the few of many globs that may match a name, each by its rarest piece of text."""
+
+    def __init__(self, patterns: Iterable[str]) -> None:
+        keys = [_keys_of(pattern) for pattern in patterns]
+        uses = Counter(key for own in keys for key in own)
+        self._numbers: dict[str, list[int]] = {}
+        for number, own in enumerate(keys):
+            rarest = min(own, key=lambda key: (uses[key], -len(key), key), default="")
+            self._numbers.setdefault(rarest, []).append(number)
+        self._lengths = {len(key) for key in self._numbers}
+
+    def candidates(self, name: str) -> Iterator[int]:
+        """The positions of the globs. They also hold all that contain `name` read as a glob."""
+        parts = {name[n : n + size] for size in self._lengths for n in range(len(name) + 1)}
+        found = [self._numbers[key] for key in parts & self._numbers.keys()]
+        for numbers in sorted(found, key=lambda numbers: (len(numbers), numbers[0])):
+            yield from numbers
+
+
+def _keys_of(pattern: str) -> set[str]:
+    """Pieces of text that stand in every name that the pattern matches."""
+    return set(re.findall(f"[^*?/]{{1,{_KEY_LENGTH}}}", pattern))
 
 
 @lru_cache(maxsize=4096)

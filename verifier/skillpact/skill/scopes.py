@@ -2,17 +2,19 @@
 
 import ipaddress
 import re
-from collections.abc import Iterable
-from functools import cache
+from collections.abc import Iterable, Iterator
+from functools import cache, cached_property, lru_cache
+from itertools import islice
 from typing import Literal, NamedTuple, get_args
 
-from skillpact.skill.globs import Glob, glob
+from skillpact.skill.globs import Glob, GlobIndex, glob
 
 Effect = Literal["read", "write", "network", "exec", "spend", "send"]
 EFFECTS: tuple[Effect, ...] = get_args(Effect)
 PATH_EFFECTS: tuple[Effect, ...] = ("read", "write")
 PATH_VARIABLES = ("$INPUT", "$INPUT_DIR", "$OUTPUT", "$WORKDIR", "$SKILL_DIR", "$TMPDIR")
 LOCAL = "@local"
+MAX_ENTRIES = 20_000  # in all the scopes of a contract
 VERBS = {
     "read": "read",
     "write": "write",
@@ -21,6 +23,8 @@ VERBS = {
     "spend": "spend on",
     "send": "send to",
 }
+
+_MAX_COMPARED = 200  # with one entry, which after that counts as not covered
 
 # Each local network, and a glob that matches at least its addresses.
 _LOCAL_NETWORKS = {
@@ -87,12 +91,42 @@ def overlaps(effect: Effect, one: str, other: str) -> bool:
 
 def uncovered(effect: Effect, scope: Iterable[str], entries: Iterable[str]) -> list[str]:
     """The entries that no single entry of `scope` contains."""
-    outers = dict.fromkeys(scope)
-    return [
-        entry
-        for entry in entries
-        if entry not in outers and not any(contains(effect, outer, entry) for outer in outers)
-    ]
+    index = scope_index(effect, tuple(scope))
+
+    def is_covered(entry: str) -> bool:
+        outers = islice(index.candidates(entry), _MAX_COMPARED)
+        return entry in index or any(contains(effect, outer, entry) for outer in outers)
+
+    return [entry for entry in entries if not is_covered(entry)]
+
+
+class ScopeIndex:
+    """A scope in which an entry is compared with a few others, however many there are."""
+
+    def __init__(self, effect: Effect, scope: tuple[str, ...]) -> None:
+        self._is_of_hosts = effect == "network"
+        self._scope, self._members = scope, frozenset(scope)
+
+    def __contains__(self, entry: str) -> bool:
+        return entry in self._members
+
+    def candidates(self, entry: str) -> Iterator[str]:
+        """At least those entries of the scope that contain this one."""
+        return (self._scope[number] for number in self._globs.candidates(self._as_glob(entry)))
+
+    @cached_property
+    def _globs(self) -> GlobIndex:
+        return GlobIndex(map(self._as_glob, self._scope))
+
+    def _as_glob(self, entry: str) -> str:
+        if not self._is_of_hosts:
+            return entry
+        return "**" if entry == LOCAL else _as_path(entry)
+
+
+@lru_cache(maxsize=256)
+def scope_index(effect: Effect, scope: tuple[str, ...]) -> ScopeIndex:
+    return ScopeIndex(effect, scope)
 
 
 def has_traversal(entry: str) -> bool:
