@@ -340,3 +340,27 @@ def test_the_text_for_a_set_lists_only_what_is_not_allowed():
 def test_our_policies_let_a_skill_read_the_folder_that_it_is_given(name):
     ran = skillpact("policy-check", skill(read=["$INPUT/**"]), ROOT / f"policies/{name}.json")
     assert ran.json["decision"] == "allow"
+
+
+@pytest.mark.parametrize(
+    ("entry", "pattern", "is_a_part"),
+    [
+        ("$WORKDIR/**", "**/.env", True),
+        ("$INPUT/**", "**/*.pem", True),
+        ("**", "~/.ssh/**", True),
+        ("~/**", "~/.ssh/**", True),
+        ("$WORKDIR/.env", "**/.env", False),
+        ("/srv/**/.env", "**/.env", False),
+        ("$HOME/.SSH/*", "~/.ssh/**", False),
+        ("~/.ssh/*", "~/.ssh", False),
+        ("**", "~/**", False),
+    ],
+)
+def test_a_deny_of_a_part_of_an_entry_can_be_split_off(entry, pattern, is_a_part):
+    parsed = parse_contract(json.dumps(contract(declare={"read": [entry]})).encode(), "memory")
+    rules = load_policy(save(policy(rule("deny", "read", pattern), defaults={"read": "ask"})))
+    assert decide(parsed, rules).decision == "deny"
+    verdict = decide(parsed, rules, splits_paths=True).permissions[0]
+    assert (verdict.decision, [each for _, each in verdict.exceptions]) == (
+        ("ask", [pattern]) if is_a_part else ("deny", [])
+    )

@@ -5,7 +5,7 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from skillpact.policy.entries import MAX_CHARACTERS, Declared, action, is_too_large, permitted, used
-from skillpact.policy.matching import deciding_rule, is_everything
+from skillpact.policy.matching import Exceptions, deciding_rule, is_everything, split_entry
 from skillpact.policy.model import STRICTNESS, Decision, Policy, PolicyRule
 from skillpact.rules.validation import Validation
 from skillpact.skill.contract import Capability, Contract
@@ -31,6 +31,7 @@ class Verdict(NamedTuple):
     pattern: str | None = None  # the rule's, that met the entry
     when: str | None = None  # of a conditional effect
     place: Place | None = None  # of the fault, in a skill that cannot be decided on
+    exceptions: Exceptions = ()  # parts of the entry that have a stricter rule of their own
 
 
 class CapabilityDecision(NamedTuple):
@@ -86,8 +87,13 @@ def decide_skill(skill: Skill, validation: Validation, policy: Policy) -> SkillD
     return _barred(skill.name, contract, invalid, is_trusted=False)
 
 
-def decide(contract: Contract, policy: Policy, *, is_trusted: bool = False) -> SkillDecision:
-    """Any contract, also one that exists only in memory."""
+def decide(
+    contract: Contract, policy: Policy, *, is_trusted: bool = False, splits_paths: bool = False
+) -> SkillDecision:
+    """Decides on any contract, also one that exists only in memory.
+
+    With `splits_paths`, the caller has to enforce the `exceptions` of each verdict.
+    """
     name = contract.name or ""
     if contract.schema_problems:
         message, _, place = contract.schema_problems[0].problem
@@ -99,7 +105,7 @@ def decide(contract: Contract, policy: Policy, *, is_trusted: bool = False) -> S
         return _barred(name, contract, large, is_trusted=is_trusted)
     if threshold := barrier(policy, name, contract.version, is_trusted=is_trusted):
         return _barred(name, contract, threshold, is_trusted=is_trusted)
-    judge = _Judge(contract, policy)
+    judge = _Judge(contract, policy, splits_paths)
     capabilities = tuple(map(judge.capability, contract.capabilities))
     permissions = tuple(map(judge.entry, permitted(contract)))
     cause = strictest_of(each.cause for each in capabilities)
@@ -146,13 +152,15 @@ def strictest_of(verdicts: Iterable[Verdict]) -> Verdict:
 class _Judge:
     """Most capabilities share the skill's entries, so each is judged once."""
 
-    def __init__(self, contract: Contract, policy: Policy) -> None:
-        self._contract, self._policy = contract, policy
+    def __init__(self, contract: Contract, policy: Policy, splits_paths: bool) -> None:
+        self._contract, self._policy, self._splits_paths = contract, policy, splits_paths
         self._verdicts: dict[Declared, Verdict] = {}
 
     def entry(self, declared: Declared) -> Verdict:
         if declared not in self._verdicts:
-            self._verdicts[declared] = _on_entry(self._contract, self._policy, declared)
+            self._verdicts[declared] = _on_entry(
+                self._contract, self._policy, declared, self._splits_paths
+            )
         return self._verdicts[declared]
 
     def capability(self, capability: Capability) -> CapabilityDecision:
@@ -182,10 +190,15 @@ def _on_command(
     return (_about(declared, _by_rule(rule, pattern, program)),)
 
 
-def _on_entry(contract: Contract, policy: Policy, declared: Declared) -> Verdict:
+def _on_entry(
+    contract: Contract, policy: Policy, declared: Declared, splits_paths: bool
+) -> Verdict:
     effect, entry, *_ = declared
     permission = contract.permissions[effect]
-    rule, pattern = deciding_rule(policy.rules[effect], entry)
+    rules = policy.rules[effect]
+    rule, pattern, exceptions = (
+        split_entry(rules, entry) if splits_paths else (*deciding_rule(rules, entry), ())
+    )
     is_unlimited = effect in policy.never_auto_allow_any and is_everything(effect, entry)
     if permission.level == "none":
         verdict = Verdict("deny", "but does not declare that")
@@ -198,7 +211,7 @@ def _on_entry(contract: Contract, policy: Policy, declared: Declared) -> Verdict
         verdict = Verdict("ask", "and its contract asks for a yes each time", "confirm")
     else:
         verdict = _by_rule(rule, pattern, entry)
-    return _about(declared, verdict)
+    return _about(declared, verdict)._replace(exceptions=exceptions)
 
 
 def _about(declared: Declared, verdict: Verdict) -> Verdict:

@@ -9,8 +9,11 @@ from functools import lru_cache
 from itertools import product, takewhile
 
 from skillpact.policy.model import STRICTNESS, PolicyRule
+from skillpact.policy.spelling import has_a_name
 from skillpact.skill.globs import glob
 from skillpact.skill.scopes import PATH_EFFECTS, Effect, contains, overlaps
+
+Exceptions = tuple[tuple[PolicyRule, str], ...]  # asks and denies, each with one of its patterns
 
 _HOMES = ("~", "/home/*", "/users/*", "/root")
 _HOST_OF_A_URL = re.compile(r"(?:[^/]*//)?(?:[^/@]+@)?(\[[^]/]*\]|[^:/]+)(?::[0-9]+)?(?:/.*)?")
@@ -26,9 +29,34 @@ def is_everything(effect: Effect, entry: str) -> bool:
     return "*" in entry and contains(effect, entry, everything(effect))
 
 
-@lru_cache(maxsize=2**14)
 def deciding_rule(rules: tuple[PolicyRule, ...], entry: str) -> tuple[PolicyRule, str | None]:
     """The rule, of one effect's rules, and the pattern of it that met the entry."""
+    return max(_rules_met(rules, entry), key=_strictness)
+
+
+def split_entry(
+    rules: tuple[PolicyRule, ...], entry: str
+) -> tuple[PolicyRule, str | None, Exceptions]:
+    """As `deciding_rule`, for a caller that enforces rules on single paths by itself.
+
+    An ask or a deny of a part of a path entry, such as `**/.env` in `$WORKDIR/**`, is then an
+    exception, and the entry gets the decision on the rest.
+    """
+    *partly, last = _rules_met(rules, entry)
+    exceptions = tuple((r, p) for r, p in partly if p and _is_part(r.effect, p, entry))
+    rest = (each for each in (*partly, last) if each not in exceptions)
+    return *max(rest, key=_strictness), exceptions
+
+
+def _strictness(met: tuple[PolicyRule, str | None]) -> int:
+    return STRICTNESS[met[0].decision]
+
+
+@lru_cache(maxsize=2**14)
+def _rules_met(
+    rules: tuple[PolicyRule, ...], entry: str
+) -> tuple[tuple[PolicyRule, str | None], ...]:
+    """The asks and denies that meet the entry, and then the first rule that holds all of it."""
     effect = rules[-1].effect
     met: list[tuple[PolicyRule, str | None]] = []
     above: list[str] = []
@@ -47,7 +75,7 @@ def deciding_rule(rules: tuple[PolicyRule, ...], entry: str) -> tuple[PolicyRule
                 and not any(covers(effect, earlier, pattern) for earlier in above)
             ]
         above += rule.scope
-    return max(met, key=lambda each: STRICTNESS[each[0].decision])
+    return tuple(met)
 
 
 def covers(effect: Effect, outer: str, inner: str) -> bool:
@@ -68,6 +96,14 @@ def may_meet(effect: Effect, one: str, other: str) -> bool:
 def program_name(entry: str) -> str:
     """An entry without folder and arguments. With no wildcard, two meet only if this is equal."""
     return entry.lower().strip().partition(" ")[0].rpartition("/")[2].removesuffix(".exe")
+
+
+def _is_part(effect: Effect, pattern: str, entry: str) -> bool:
+    """Whether a path pattern names some files, and leaves others of the entry."""
+    if effect not in PATH_EFFECTS or glob(entry).is_literal or not has_a_name(pattern):
+        return False
+    pairs = product(_spellings(effect, f"{pattern}/**"), _spellings(effect, entry))
+    return is_everything(effect, entry) or not any(contains(effect, *pair) for pair in pairs)
 
 
 def _is_in_folder(effect: Effect, pattern: str, entry: str) -> bool:

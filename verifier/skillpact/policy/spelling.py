@@ -61,6 +61,11 @@ def locate(entry: str) -> Location:
     return Location(anchor, "/".join(segments), is_exact=plain == rest and "\0" not in rest)
 
 
+def has_a_name(entry: str) -> bool:
+    """Whether a path entry picks files by name, as `**/.env` does and `~/**` or `$INPUT` do not."""
+    return bool(locate(entry).rest.strip("*?/"))
+
+
 def exact_hosts(entry: str) -> tuple[str, ...]:
     """An entry as host names, and names that start with `*.` for all their subdomains."""
     host = entry.lower().removesuffix(".")
