@@ -79,8 +79,10 @@ def install_system_packages(*packages: str) -> bool:
     install = ("env", "DEBIAN_FRONTEND=noninteractive", manager, *PACKAGE_MANAGERS[manager])
     if run_as_root(*install, *packages):
         return True
-    is_updated = manager == "apt-get" and run_as_root(manager, "update", "--quiet")
-    return is_updated and run_as_root(*install, *packages)
+    if manager != "apt-get":
+        return False
+    run_as_root(manager, "update", "--quiet")  # fails over one broken source, yet renews the rest
+    return run_as_root(*install, *packages)
 
 
 def pip_command() -> list[str]:

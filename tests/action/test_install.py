@@ -58,6 +58,28 @@ def test_only_what_is_missing_is_installed(machine):
     )
 
 
+def test_a_broken_apt_source_does_not_stop_the_install(tmp_path, monkeypatch):
+    apt_get = """#!/bin/sh
+    if [ "$1" = update ]; then : > lists; exit 100; fi
+    [ -e lists ] && : > installed"""
+    write("bin", {"apt-get": apt_get, "sudo": '#!/bin/sh\n[ "$1" = -n ] && shift; exec "$@"'})
+    Path("bin/env").symlink_to(installed("env"))
+    monkeypatch.setenv("PATH", str(tmp_path / "bin"))
+    assert install.install_system_packages("strace")
+    assert Path("installed").exists()
+
+
+def test_a_python_in_a_moved_tool_cache_finds_its_library(tmp_path):
+    prefix = tmp_path / "cache/Python/3.13.0/x64"
+    python = f'#!/bin/sh\n[ "$LD_LIBRARY_PATH" = {prefix}/lib ] && echo {prefix}/bin/python3'
+    write(prefix, {"bin/python3": python, "../x64.complete": ""})
+    Path("venv-python").symlink_to(prefix / "bin/python3")
+    variables = {"PATH": f"{prefix}/bin:{os.environ['PATH']}"}
+    found = process(ROOT / "scripts/find-python", env=variables).stdout
+    assert found == f"{prefix}/bin/python3\n"
+    assert process(ROOT / "scripts/run-python", "./venv-python", env=variables).stdout == found
+
+
 def test_apparmor_is_changed_only_with_leave(machine):
     assert machine(["bwrap", "strace"], ["apparmor"]) == ""
 
