@@ -157,3 +157,21 @@ def test_no_word_is_silently_taken_for_another():
     make_skill()
     assert skillpact("run", "tool", "--audit", "off").status == 2
     assert "Put the paths first" in skillpact("check", "--skills-path", ".", "demo").stderr
+
+
+@pytest.mark.parametrize("redirection", [">/dev/full", ">&-"])
+@pytest.mark.parametrize(
+    "words", ["validate demo", "check --no-tests", "check --no-tests --format=github", "--version"]
+)
+def test_output_that_cannot_be_written_is_one_line_and_status_3(words, redirection, monkeypatch):
+    make_skill()
+    monkeypatch.setenv("RUNNER_TEMP", ".")
+    ran = process("sh", "-c", f'"$@" {words} {redirection}', "sh", *COMMAND)
+    [line] = ran.stderr.splitlines()
+    assert (ran.status, line.startswith("skillpact: Standard output")) == (3, True)
+
+
+@pytest.mark.parametrize("redirection", [">/dev/full", "2>/dev/full", "2>&-"])
+def test_an_error_keeps_its_status_where_it_cannot_be_printed(redirection):
+    ran = process("sh", "-c", f'"$@" check absent --format=json {redirection}', "sh", *COMMAND)
+    assert (ran.status, "Nothing matches" in ran.stdout + ran.stderr) == (2, True)

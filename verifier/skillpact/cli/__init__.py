@@ -5,12 +5,13 @@ import gc
 import signal
 import sys
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import partial
 from importlib import import_module
 from types import ModuleType
-from typing import NamedTuple, NoReturn
+from typing import Any, NamedTuple, NoReturn
 
 from skillpact import __version__
-from skillpact.report.console import Console
+from skillpact.report.console import Console, print_out
 from skillpact.support.errors import MachineError, Stop
 from skillpact.support.wording import show, suggest
 
@@ -63,6 +64,21 @@ class CommandGroup(NamedTuple):
     package: str = __name__  # holds a module for each
 
 
+class _Parser(argparse.ArgumentParser):
+    """Unlike the library's, it does not pass over help or a version that cannot be written."""
+
+    def _print_message(self, message: str, file: Any = None) -> None:
+        if file is not sys.stdout:
+            super()._print_message(message, file)
+        elif status := guarded(partial(_print_help, message), Console("text")):
+            sys.exit(status)
+
+
+def _print_help(text: str) -> int:
+    print_out([text])
+    return 0
+
+
 def command_groups() -> Iterator[CommandGroup]:
     """The gate's come first, so that finding one of them loads no companion."""
     yield from (CommandGroup(*each) for each in _GATE_COMMANDS.items())
@@ -80,9 +96,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         _explain_commands(words)
     summary = group.commands[name]
     command = import_module(f"{group.package}.{name.replace('-', '_')}")
-    parser = argparse.ArgumentParser(
-        f"skillpact {name}", description=f"{summary[0].upper()}{summary[1:]}."
-    )
+    parser = _Parser(f"skillpact {name}", description=f"{summary[0].upper()}{summary[1:]}.")
     command.add_arguments(parser)
     arguments = _parse(parser, command, words[1:])
     console = Console(arguments.format)
@@ -108,6 +122,7 @@ def guarded(work: Callable[[], int], console: Console) -> int:
     if hasattr(signal, "SIGHUP") and signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:  # nohup
         signal.signal(signal.SIGHUP, _raise_interrupt)
     try:
+        print_out([])  # with stdout closed, no work is begun whose result would be lost
         return work()
     except KeyboardInterrupt:
         return console.interrupted()
@@ -133,7 +148,7 @@ def _explain_commands(words: list[str]) -> NoReturn:
         f"{title}:\n" + "".join(f"  {name:<17}{summary}\n" for name, summary in commands.items())
         for title, commands, _ in command_groups()
     )
-    parser = argparse.ArgumentParser(
+    parser = _Parser(
         "skillpact",
         usage="skillpact COMMAND [--help] ...",
         description="\n".join(

@@ -5,7 +5,7 @@ import os
 import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TextIO
 
 from skillpact.report.safe_text import as_json, one_line
 from skillpact.support.errors import MachineError, Stop
@@ -16,11 +16,15 @@ if TYPE_CHECKING:
 _CLEAR_LINE = "\r\x1b[K"
 
 
+class _Unwritable(MachineError):
+    """Standard output is closed or full."""
+
+
 class Console:
     """Prints results, messages and progress in the chosen format."""
 
     def __init__(self, format_name: str | None) -> None:
-        self.format = format_name or ("text" if sys.stdout.isatty() else "json")
+        self.format = format_name or ("text" if sys.stdout and sys.stdout.isatty() else "json")
         if isinstance(sys.stdout, io.TextIOWrapper):
             encoding = None if self.format == "text" else "utf-8"
             sys.stdout.reconfigure(encoding=encoding, errors="backslashreplace")
@@ -33,8 +37,7 @@ class Console:
         return Terminal(has_colour=is_wanted and not os.environ.get("NO_COLOR"))
 
     def lines(self, lines: Iterable[str]) -> None:
-        sys.stdout.writelines(f"{line}\n" for line in lines)
-        sys.stdout.flush()
+        print_out([f"{line}\n" for line in lines])
 
     def result(self, data: Mapping[str, Any], text: Callable[["Terminal"], Iterable[str]]) -> int:
         """Prints a result in the chosen format, and returns its exit status."""
@@ -49,19 +52,19 @@ class Console:
 
     def tell(self, lines: Iterable[str]) -> None:
         """For a person. Where stdout is for a program, it goes to stderr."""
-        stream = sys.stdout if self.format == "text" else sys.stderr
-        stream.writelines(f"{line}\n" for line in lines)
-        stream.flush()
+        if self.format == "text":
+            self.lines(lines)
+        else:
+            _print_aside("".join(f"{line}\n" for line in lines))
 
     def confirm(self, question: str, *, at_tty: bool = False) -> bool:
         """Without a terminal to ask at, the answer is no. `at_tty`: stdin may hold other input."""
         with ExitStack() as cleanup, suppress(OSError):
             keyboard = sys.stdin
-            if at_tty and sys.stderr.isatty():
+            if at_tty and sys.stderr and sys.stderr.isatty():
                 keyboard = cleanup.enter_context(open(os.ttyname(sys.stderr.fileno())))
             if keyboard and keyboard.isatty():
-                sys.stderr.write(f"{one_line(question)} [y/N] ")
-                sys.stderr.flush()
+                _print_aside(f"{one_line(question)} [y/N] ")
                 return keyboard.readline().strip().lower() in ("y", "yes")
         return False
 
@@ -72,34 +75,31 @@ class Console:
 
         def show(skill_name: str) -> None:
             ended.append(skill_name)
-            if _is_interactive(sys.stderr):
-                sys.stderr.write(
-                    f"{_CLEAR_LINE}Cases run: {len(ended):,} ({one_line(skill_name)[:50]})"
-                )
-                sys.stderr.flush()
+            show_progress(f"Cases run: {len(ended):,} ({skill_name[:50]})")
 
         try:
             yield show
         finally:
-            if ended and _is_interactive(sys.stderr):
-                sys.stderr.write(_CLEAR_LINE)
+            if ended:
+                show_progress("")
 
     def tool_failed(self, error: Stop) -> int:
         """As hosts of a manifest's tools expect it: `CODE: message` on stderr."""
-        sys.stderr.writelines(f"{one_line(line)}\n" for line in str(error).splitlines())
+        _print_aside("".join(f"{one_line(line)}\n" for line in str(error).splitlines()))
         return error.exit_status
 
     def stop(self, stop: Stop) -> int:
         if hasattr(stop, "code"):
             return self.tool_failed(stop)
-        if self.format == "github":
-            from skillpact.report.github import publish_error
+        with suppress(_Unwritable, BrokenPipeError):  # then stderr still says why we stopped
+            if self.format == "github" and not isinstance(stop, _Unwritable):
+                from skillpact.report.github import publish_error
 
-            self.lines([publish_error(str(stop))])
-            return stop.exit_status
-        if self.format == "json":
-            self.lines([as_json({"ok": False, "error": str(stop)}, indent=2)])
-        sys.stderr.write(f"skillpact: {one_line(str(stop))}\n")
+                self.lines([publish_error(str(stop))])
+                return stop.exit_status
+            if self.format == "json":
+                self.lines([as_json({"ok": False, "error": str(stop)}, indent=2)])
+        _print_aside(f"skillpact: {one_line(str(stop))}\n")
         return stop.exit_status
 
     def crash(self, error: Exception) -> int:
@@ -113,14 +113,50 @@ class Console:
         )
 
     def interrupted(self) -> int:
-        sys.stderr.write("skillpact: interrupted\n")
+        _print_aside("skillpact: interrupted\n")
         return 130
 
     def hang_up(self) -> int:
-        """The reader has gone, as `head` does. Python would complain when it flushes at exit."""
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        """Ends in silence, since the reader has gone, as `head` does."""
+        _abandon(sys.stdout)
         return 141
 
 
+def print_out(texts: list[str]) -> None:
+    """Writes to stdout at once. Raises MachineError where that is closed or full."""
+    if not sys.stdout:
+        raise _Unwritable("Standard output is closed. To discard it, send it to /dev/null.")
+    try:
+        sys.stdout.writelines(texts)
+        sys.stdout.flush()
+    except BrokenPipeError:
+        _abandon(sys.stdout)
+        raise
+    except OSError as error:
+        _abandon(sys.stdout)
+        raise _Unwritable(f"Standard output cannot be written: {error.strerror}.") from None
+
+
+def show_progress(text: str) -> None:
+    """Replaces the last line on a terminal. An empty text clears it."""
+    if _is_interactive(sys.stderr):
+        _print_aside(f"{_CLEAR_LINE}{one_line(text)}")
+
+
+def _print_aside(text: str) -> None:
+    """Writes to stderr. Where that is closed or full, the exit status has to say it all."""
+    if sys.stderr:
+        try:
+            sys.stderr.write(text)
+            sys.stderr.flush()
+        except OSError:
+            _abandon(sys.stderr)
+
+
+def _abandon(stream: TextIO) -> None:
+    """Drops what is left to write, of which Python would complain when it flushes at exit."""
+    os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
+
+
 def _is_interactive(stream: Any) -> bool:
-    return bool(stream.isatty()) and os.environ.get("TERM") != "dumb"
+    return bool(stream and stream.isatty()) and os.environ.get("TERM") != "dumb"
