@@ -59,6 +59,22 @@ class Base:
             for old, new in zip(words[1::3], words[2::3], strict=True)
         }
 
+    def download(self, folders: Iterable[Path]) -> None:
+        """Fetches in one request what a partial clone lacks of these folders at the base.
+
+        Git would otherwise make a request for each file that is read.
+        """
+        names = [f":(literal){each}" for each in folders if each.is_relative_to(self.top)]
+        if names and self._is_partial:
+            options = ("--shortstat", "--no-renames", "--no-ext-diff", "--no-textconv")
+            self.repository.run("diff", *options, self.commit, "--", *names)
+
+    @cached_property
+    def _is_partial(self) -> bool:
+        with suppress(GitError):  # no such setting
+            return bool(self.repository.run("config", "--get-regexp", r"^remote\..*\.promisor$"))
+        return False
+
     def read(self, files: Iterable[Path]) -> dict[Path, bytes]:
         """The content at the base of those files that were there."""
         found: dict[Path, bytes] = {}
@@ -86,14 +102,14 @@ def open_base(inside: str, comparison: BaseRevision) -> Iterator[Base]:
         outer := Repository(top).run("rev-parse", "--show-superproject-working-tree").strip()
     ):
         top = Path(outer)
-    repository = Repository(top)
+    checkout = Repository(top, _credentials(comparison))
     with tempfile.TemporaryDirectory(prefix="skillpact-") as scratch:
+        repository = _with_own_objects(checkout, Path(scratch))
         try:
             commit = _commit(repository, comparison.revision)
         except GitError:
-            fetched = _fetch(_twin(repository, Path(scratch)), comparison, repository)
-            repository = Repository(top, {"GIT_ALTERNATE_OBJECT_DIRECTORIES": f"{scratch}/objects"})
-            commit = _commit(repository, fetched)
+            twin = _twin(checkout, Path(scratch))
+            commit = _fetch(twin, _on_the_remote(checkout, comparison.revision))
         if comparison.from_fork_point:
             with suppress(GitError):  # a shallow checkout has no fork point
                 commit = repository.run("merge-base", commit, "HEAD").strip()
@@ -106,28 +122,35 @@ def _commit(repository: Repository, revision: str) -> str:
     ).strip()
 
 
+def _git_path(repository: Repository, name: str) -> Path:
+    return repository.folder / repository.run("rev-parse", "--git-path", name).strip()
+
+
+def _with_own_objects(checkout: Repository, folder: Path) -> Repository:
+    """The checkout, but what git fetches when a partial clone lacks it lands in `folder`."""
+    (folder / "objects/info").mkdir(parents=True)
+    alternates = f"{_git_path(checkout, 'objects')}\n"
+    (folder / "objects/info/alternates").write_bytes(os.fsencode(alternates))
+    own = {"GIT_OBJECT_DIRECTORY": str(folder / "objects")}
+    return checkout._replace(environment={**checkout.environment, **own})
+
+
 def _twin(repository: Repository, folder: Path) -> Repository:
-    """A repository with the same objects and settings, so that a fetch changes only it."""
-    objects, shallow, config = (
-        repository.folder / repository.run("rev-parse", "--git-path", name).strip()
-        for name in ("objects", "shallow", "config")
-    )
+    """Makes `folder` a repository with the same settings, so that a fetch changes only it."""
+    shallow, config = (_git_path(repository, name) for name in ("shallow", "config"))
     object_format = repository.run("rev-parse", "--show-object-format").strip()
     repository.run("init", "--bare", "--template=", f"--object-format={object_format}", str(folder))
-    (folder / "objects/info/alternates").write_bytes(os.fsencode(f"{objects}\n"))
     if shallow.exists():
         shutil.copyfile(shallow, folder / "shallow")
-    twin = Repository(repository.folder, {"GIT_DIR": str(folder)})
+    twin = Repository(repository.folder, {**repository.environment, "GIT_DIR": str(folder)})
     twin.run("config", "include.path", str(config))
     return twin
 
 
-def _fetch(twin: Repository, comparison: BaseRevision, checkout: Repository) -> str:
+def _fetch(twin: Repository, name: str) -> str:
     """Returns the id of what was fetched."""
-    name = _on_the_remote(checkout, comparison.revision)
-    remote = twin._replace(environment={**twin.environment, **_credentials(comparison)})
     options = ("--quiet", "--depth=1", "--no-tags", "--no-auto-gc", "--no-recurse-submodules")
-    remote.run("fetch", *options, "--refmap=", "--end-of-options", "origin", name)
+    twin.run("fetch", *options, "--refmap=", "--end-of-options", "origin", name)
     return _commit(twin, "FETCH_HEAD")
 
 
@@ -143,10 +166,11 @@ def _credentials(comparison: BaseRevision) -> dict[str, str]:
         return {}
     key = f"http.{os.environ.get('GITHUB_SERVER_URL', 'https://github.com')}/.extraheader"
     login = base64.b64encode(f"x-access-token:{comparison.token}".encode()).decode()
+    taken = int(count) if (count := os.environ.get("GIT_CONFIG_COUNT", "")).isdecimal() else 0
     return {
-        "GIT_CONFIG_COUNT": "2",
-        "GIT_CONFIG_KEY_0": key,
-        "GIT_CONFIG_VALUE_0": "",  # drops the checkout's own header: GitHub refuses two
-        "GIT_CONFIG_KEY_1": key,
-        "GIT_CONFIG_VALUE_1": f"AUTHORIZATION: basic {login}",
+        "GIT_CONFIG_COUNT": str(taken + 2),
+        f"GIT_CONFIG_KEY_{taken}": key,
+        f"GIT_CONFIG_VALUE_{taken}": "",  # drops the checkout's own header: GitHub refuses two
+        f"GIT_CONFIG_KEY_{taken + 1}": key,
+        f"GIT_CONFIG_VALUE_{taken + 1}": f"AUTHORIZATION: basic {login}",
     }

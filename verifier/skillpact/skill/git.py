@@ -6,13 +6,14 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import NamedTuple
 
-from skillpact.support.host import find_program
+from skillpact.support.host import find_program, repository_root
 
 # A folder can bring its own git configuration, and that can name programs to run.
 _SAFE_SETTINGS = (
     "core.fsmonitor=false",
     "safe.bareRepository=explicit",
     "core.hooksPath=/dev/null",
+    "maintenance.auto=false",  # which a partial clone's own fetches would start
 )
 _QUIET = {"GIT_TERMINAL_PROMPT": "0", "GIT_OPTIONAL_LOCKS": "0"}
 _LOCATIONS = ("GIT_DIR", "GIT_WORK_TREE", "GIT_COMMON_DIR", "GIT_INDEX_FILE")
@@ -37,7 +38,8 @@ class Repository(NamedTuple):
 
         if not (program := find_program("git")):
             raise GitError("git is not installed")
-        settings = [word for setting in _SAFE_SETTINGS for word in ("-c", setting)]
+        wanted = (*_SAFE_SETTINGS, *(f"safe.directory={top}" for top in self._workflows_own()))
+        settings = [word for setting in wanted for word in ("-c", setting)]
         try:
             done = subprocess.run(
                 [program, *settings, "-C", str(self.folder), *arguments],
@@ -53,6 +55,14 @@ class Repository(NamedTuple):
             said = os.fsdecode(done.stderr).strip().partition("\n")[0].removeprefix("fatal: ")
             raise GitError(said or f"git {arguments[0]} failed")
         return done.stdout
+
+    def _workflows_own(self) -> set[Path]:
+        """The checkouts that the workflow made. In a container job another user owns them."""
+        if not (workspace := os.environ.get("GITHUB_WORKSPACE")):
+            return set()
+        folder = self.folder.resolve()
+        tops = filter(None, map(repository_root, (folder, *folder.parents)))
+        return {top for top in tops if top.is_relative_to(Path(workspace).resolve())}
 
     def paths(self, command: str, *arguments: str) -> list[str]:
         return self.run(command, "-z", *arguments).split("\0")[:-1]
