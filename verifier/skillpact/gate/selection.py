@@ -3,16 +3,33 @@
 import hashlib
 import os
 import re
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from pathlib import Path
+from typing import TYPE_CHECKING
 
+from skillpact.gate.request import Request
 from skillpact.gate.results import Shard
+from skillpact.skill.discovery import MARKERS, is_excluded
+from skillpact.skill.git import Repository
+from skillpact.skill.globs import glob
 from skillpact.skill.loader import Skill
+from skillpact.support.wording import listing, show
 
+if TYPE_CHECKING:
+    from skillpact.gate.base import Base
+
+_SUBMODULE_MODE = "160000"
+# What says which packages and runtimes the job installs for the tests.
+_PACKAGE_FILES = (
+    r"[^/]*(requirements|constraints)[^/]*\.(txt|in)|requirements/.*|[^/]*(\.lockb?|-lock\.[a-z]+)"
+    r"|(pyproject|uv|pylock[^/]*|cargo|\.?mise)\.toml|setup\.(py|cfg)|environment\.ya?ml"
+    r"|pipfile|gemfile|go\.(mod|sum)|(package|npm-shrinkwrap|deno)\.json|\.npmrc"
+    r"|\.(python|node)-version|\.nvmrc|\.tool-versions"
+)
 # Files outside the skills that decide how all of them are checked out, tested or judged.
 _GOVERNS_ALL = re.compile(
     r"(?i)\.github/(workflows|actions)/.*|(.*/)?(action\.ya?ml|\.git(attributes|ignore|modules))"
-    r"|.*(policy|policies|trust|\.pub$).*"
+    rf"|.*(policy|policies|trust|\.pub$).*|(.*/)?({_PACKAGE_FILES})"
 )
 
 
@@ -24,6 +41,63 @@ def governing_change(changed: Iterable[Path], top: Path, folders: Sequence[str])
         if _GOVERNS_ALL.fullmatch(name) and inside.isdisjoint(path.parents):
             return name
     return None
+
+
+def unseen_changes(base: "Base", request: Request) -> Iterator[str]:
+    """An error for what has changed within the request's paths, and is not in the checkout."""
+
+    def asked_for(folders: Iterable[Path]) -> str:
+        wanted = (folder for folder in sorted(folders) if _is_asked_for(folder, request))
+        return listing(show(_from_here(str(folder))) for folder in wanted)
+
+    if submodules := asked_for(_unseen_submodules(base)):
+        yield (
+            f"This change moves the submodule {submodules}, which is not checked out at its new "
+            "commit, so the skills in it cannot be checked. Give actions/checkout "
+            "`submodules: recursive`, or run `git submodule update --init --recursive`. "
+            "If it holds no skills, name it in `exclude`."
+        )
+    if skills := asked_for(_unseen_skills(base)):
+        yield (
+            f"This change touches {skills}, which the sparse checkout leaves out in whole or in "
+            "part. Add it to `sparse-checkout`, or leave it out of this check with `path` or "
+            "`exclude`."
+        )
+
+
+def _unseen_submodules(base: "Base") -> Iterator[Path]:
+    options = ("--cached", "--raw", "--no-abbrev", "--no-renames", "--ignore-submodules=none")
+    words = base.repository.paths("diff", *options, base.commit, "--")
+    for facts, name in zip(words[::2], words[1::2], strict=True):
+        (_, mode, old_commit, *_), folder = facts.split(), base.top / name
+        if mode == _SUBMODULE_MODE and (
+            not (folder / ".git").exists()
+            or Repository(folder).run("rev-parse", "HEAD").strip() == old_commit
+        ):
+            yield folder
+
+
+def _unseen_skills(base: "Base") -> set[Path]:
+    """The changed skills of which git's index has a file that the sparse checkout has not."""
+    if not base.changes:
+        return set()
+    changed = {folder for path in base.changes for folder in path.parents}
+    skills, incomplete = set(), set()
+    for entry in base.repository.paths("ls-files", "-t"):
+        is_skipped, name = entry[0] == "S", entry[2:]
+        if name.rpartition("/")[2] in MARKERS:
+            skills.add((base.top / name).parent)
+        if is_skipped and not os.path.lexists(base.top / name):
+            incomplete.add(name.rpartition("/")[0])
+    return changed & skills & {f for name in incomplete for f in (base.top / name / "_").parents}
+
+
+def _is_asked_for(folder: Path, request: Request) -> bool:
+    """Whether a skill in this folder, or below it, would be checked if it were there."""
+    below = glob(f"{folder.as_posix()}/**")
+    paths = (Path(path).resolve().as_posix().rstrip("/") for path in request.paths)
+    is_named = any(glob(f"{path}/**").overlaps(below) for path in paths)
+    return is_named and not is_excluded(str(folder), request.exclude)
 
 
 def touched_skills(changed: Collection[Path], skills: Iterable[Skill]) -> set[str]:

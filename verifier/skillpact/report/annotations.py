@@ -1,13 +1,13 @@
 """GitHub's workflow commands that put a message on a line of a pull request."""
 
 from collections.abc import Iterator, Sequence
-from pathlib import Path
 from typing import NamedTuple
 
 from skillpact.gate.results import Report, SkillResult
 from skillpact.report import outline
 from skillpact.report.safe_text import one_line
 from skillpact.skill.source import Place
+from skillpact.support.host import path_in_repository
 from skillpact.support.wording import clip, count
 
 _SHOWN_OF_EACH_KIND = 10  # by GitHub, for one step
@@ -22,11 +22,11 @@ class Annotation(NamedTuple):
     message: str
     place: Place | None = None
 
-    def command(self, root: Path) -> str:
+    def command(self) -> str:
         properties: dict[str, object] = {}
         if place := self.place:
             properties = {
-                "file": outline.from_root(place.file, root),
+                "file": path_in_repository(place.file),
                 "line": place.line,
                 "col": place.column,
             }

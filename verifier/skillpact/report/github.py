@@ -16,7 +16,7 @@ from skillpact.report.markdown import prose
 from skillpact.report.safe_text import as_json, one_line
 from skillpact.report.terminal import Terminal
 from skillpact.report.text import check_text
-from skillpact.support import atomic, host
+from skillpact.support import atomic
 
 _MAX_OUTPUT_CHARACTERS = 200_000  # GitHub allows a job 1 MB, counted in UTF-16
 
@@ -51,7 +51,7 @@ def publish_error(message: str) -> str:
         set_outputs({"level": Level.NONE.value, "skills": "{}"})
         heading = "## ❌ SkillPact: the check did not run"
         add_to_summary(lambda _: f"{heading}\n\n**Failed:** {prose(message)}\n\n")
-    return Annotation("error", "", message).command(Path())
+    return Annotation("error", "", message).command()
 
 
 def add_to_summary(text_within: Callable[[int], str]) -> None:
@@ -62,8 +62,7 @@ def add_to_summary(text_within: Callable[[int], str]) -> None:
 
 
 def commands(shown: Iterable[Annotation]) -> Iterator[str]:
-    root = host.workspace() or Path.cwd()
-    return (annotation.command(root) for annotation in shown)
+    return (annotation.command() for annotation in shown)
 
 
 def unused_path(name: str) -> Path:

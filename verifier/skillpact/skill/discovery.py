@@ -14,7 +14,7 @@ from skillpact.support.errors import UsageError
 from skillpact.support.host import repository_root
 from skillpact.support.wording import show, suggest
 
-_MARKERS = (skill_md.FILE_NAME, contract.FILE_NAME)
+MARKERS = (skill_md.FILE_NAME, contract.FILE_NAME)
 
 
 def find_skills(patterns: Sequence[str], exclude: Sequence[str] = ()) -> list[str]:
@@ -60,7 +60,7 @@ def expand(pattern: str) -> list[str]:
 def _folders(pattern: str) -> list[str]:
     matches = expand(pattern)
     folders = [
-        str(Path(match).parent) if Path(match).name in _MARKERS else match for match in matches
+        str(Path(match).parent) if Path(match).name in MARKERS else match for match in matches
     ]
     if found := sorted(Path(folder).as_posix() for folder in folders if os.path.isdir(folder)):
         return found
@@ -94,7 +94,7 @@ def _skills_below(root: str, ignored: "_IgnoredPaths") -> Iterator[str]:
         if kind is Kind.LINK and os.path.isfile(f"{root}/{path}/{skill_md.FILE_NAME}"):
             yield Path(root, path).as_posix()
         elif kind is not Kind.FOLDER and (
-            name in _MARKERS
+            name in MARKERS
             or (name.lower() == "skill.md" and (not parent or _has_name(Path(root, path))))
         ):
             yield Path(root, parent).as_posix()

@@ -36,6 +36,20 @@ def workspace() -> Path | None:
     return Path(named).resolve() if named else repository_root(Path.cwd())
 
 
+def path_in_repository(file: str) -> str:
+    """A file's path from the top of its repository, by which GitHub knows it.
+
+    With `path:`, actions/checkout puts that top below the workspace. A submodule has none.
+    """
+    folder = Path(os.path.realpath(os.path.dirname(file) or "."))
+    root = workspace() or Path.cwd()
+    if not folder.is_relative_to(root):
+        return file
+    tops = filter(None, map(repository_root, (*reversed(folder.parents), folder)))
+    top = next((each for each in tops if each.is_relative_to(root)), root)
+    return (folder / os.path.basename(file)).relative_to(top).as_posix()
+
+
 def search_path() -> list[str]:
     """The caller's PATH without relative entries, which lead wherever a stranger's files are."""
     entries = os.environ.get("PATH", os.defpath).split(os.pathsep)
