@@ -19,7 +19,7 @@ from pathlib import Path
 
 CHECKOUT = Path(__file__).resolve().parent.parent
 SOURCE = CHECKOUT / "verifier" / "skillpact"
-EXTRAS = ("mcp", "sigstore")
+EXTRAS = ("mcp", "model-signing", "sigstore")
 
 PACKAGE_MANAGERS = {
     "apt-get": ["install", "--yes", "--quiet", "--no-install-recommends"],

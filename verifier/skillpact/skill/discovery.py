@@ -17,9 +17,11 @@ from skillpact.support.wording import show, suggest
 MARKERS = (skill_md.FILE_NAME, contract.FILE_NAME)
 
 
-def find_skills(patterns: Sequence[str], exclude: Sequence[str] = ()) -> list[str]:
+def find_skills(
+    patterns: Sequence[str], exclude: Sequence[str] = (), *, with_ignored: bool = False
+) -> list[str]:
     """The skills' folders, sorted, each once however many names lead to it."""
-    ignored = _IgnoredPaths()
+    ignored = _IgnoredPaths(asks_git=not with_ignored)
     by_real_path: dict[str, str] = {}
     for pattern in patterns:
         is_named = os.path.exists(pattern)
@@ -35,7 +37,7 @@ def find_skills(patterns: Sequence[str], exclude: Sequence[str] = ()) -> list[st
 
 
 def is_archive(path: str) -> bool:
-    return path.endswith((".tar.gz", ".tgz")) and not os.path.isdir(path)
+    return path.endswith((".tar.gz", ".tgz", ".zip", ".skill")) and not os.path.isdir(path)
 
 
 def is_excluded(folder: str, exclude: Sequence[str]) -> bool:
@@ -111,7 +113,8 @@ def _has_name(path: Path) -> bool:
 class _IgnoredPaths:
     """The untracked paths that git ignores. When git cannot tell, none are left out."""
 
-    def __init__(self) -> None:
+    def __init__(self, *, asks_git: bool) -> None:
+        self._asks_git = asks_git
         self._by_repository: dict[Path, set[str]] = {}
 
     def below(self, folder: str) -> set[str]:
@@ -124,7 +127,7 @@ class _IgnoredPaths:
 
     def _around(self, folder: str) -> tuple[set[str], str]:
         real = Path(os.path.realpath(folder))
-        if not (top := repository_root(real)):
+        if not self._asks_git or not (top := repository_root(real)):
             return set(), ""
         if top not in self._by_repository:
             options = ("--others", "--ignored", "--exclude-standard", "--directory")

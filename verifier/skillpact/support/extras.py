@@ -10,13 +10,13 @@ from typing import Literal
 
 from skillpact.support.errors import MachineError
 
-Extra = Literal["mcp", "sigstore"]
+Extra = Literal["mcp", "model-signing", "sigstore"]
 _installing = threading.Lock()
 
 
 def has_extra(name: Extra) -> bool:
     with _installing:
-        return bool(importlib.util.find_spec(name)) or _install(name)
+        return bool(importlib.util.find_spec(name.replace("-", "_"))) or _install(name)
 
 
 def require(name: Extra) -> None:
