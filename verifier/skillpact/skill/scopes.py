@@ -14,7 +14,7 @@ EFFECTS: tuple[Effect, ...] = get_args(Effect)
 PATH_EFFECTS: tuple[Effect, ...] = ("read", "write")
 PATH_VARIABLES = ("$INPUT", "$INPUT_DIR", "$OUTPUT", "$WORKDIR", "$SKILL_DIR", "$TMPDIR")
 LOCAL = "@local"
-MAX_ENTRIES = 20_000  # in all the scopes of a contract
+MAX_ENTRIES = 50_000  # in all the scopes of a contract
 VERBS = {
     "read": "read",
     "write": "write",
