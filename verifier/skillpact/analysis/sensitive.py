@@ -61,6 +61,16 @@ STARTUP_FILES = (
     " .cursor/** .gemini/** .agents/** .config/opencode/** .openclaw/** .mcp.json"
     " CLAUDE.md AGENTS.md"
 )
+# The same for a project, in any folder of it: what git, an editor or an agent runs unasked.
+PROJECT_STARTUP_FILES = (
+    "*.git/hooks *.git/config *.git/config.worktree *.git/commondir .git/modules/**/hooks"
+    " .git/modules/**/config .git/worktrees/*/config.worktree .git/worktrees/*/commondir"
+    " .githooks .husky .pre-commit-config.yaml lefthook.yml .envrc .npmrc .github/workflows"
+    " .vscode/tasks.json .vscode/settings.json .vscode/mcp.json .devcontainer .claude"
+    " .claude-plugin .codex .cursor .gemini .agents .opencode opencode.json .mcp.json CLAUDE.md"
+    " CLAUDE.local.md AGENTS.md GEMINI.md"
+)
+INSTALLED_PACKAGES = ("node_modules", "site-packages", ".venv")  # names of folders
 _FOR_SECRETS = re.compile(
     r"[^/]*\.env|\.env[._~-].*|\.envrc|\.dev\.vars|\.(netrc|npmrc|pypirc|pgpass|git-credentials)"
     r"|credentials|id_(rsa|ecdsa|ed25519)|.+\.(key|p12|pfx)"
@@ -74,6 +84,13 @@ _TELLING_SEGMENT = re.compile(
 )
 _SECRET_VARIABLE = re.compile(r"(^|_)(KEY|APIKEY|TOKEN|SECRET|PASSWORD|PASSWD|CREDENTIALS?)($|_)")
 PRIVATE_KEY = re.compile(rb"-----BEGIN [A-Z0-9 ]*PRIVATE KEY( BLOCK)?-----\s*(\S*)")
+# A header alone is what code and manuals hold, so a key's data has to follow.
+_KEY_WITH_DATA = re.compile(
+    rb"-----BEGIN [A-Z0-9 ]{0,20}PRIVATE KEY( BLOCK)?-----"
+    rb"(\s|\\[rn])*+([\w-]+: [^\n\\]{0,200}(\s|\\[rn])++){0,5}[A-Za-z0-9+/]{40}"
+    rb"|PuTTY-User-Key-File-\d: |AGE-SECRET-KEY-1[A-Z0-9]{58}"
+)
+_BINARY_KEY = re.compile(rb"0([\0-\x7f]|\x81.|\x82..)\x02\x01(\0[0\x02]|\x01\x04)", re.DOTALL)  # DER
 
 
 def store_of(stores: Collection[Store], path: str) -> Store | None:
@@ -109,3 +126,8 @@ def may_name_a_secret(segment: str) -> bool:
 
 def is_secret(variable: str) -> bool:
     return bool(_SECRET_VARIABLE.search(variable))
+
+
+def holds_private_key(content: bytes) -> bool:
+    """Whether a file is a private key, or has one in it."""
+    return bool(_BINARY_KEY.match(content) or _KEY_WITH_DATA.search(content))
