@@ -50,7 +50,14 @@ _REFUSALS = (
 )
 
 
-def compile_filter(machine: str) -> bytes:
+# For kernels that cannot tell the host's Unix sockets from a command's own.
+NO_UNIX_SOCKETS = (
+    _Refusal("socket(AF_UNIX)", 41, 198, errno.EACCES, (0, _IF_EQUAL, 1)),
+    _Refusal("socketpair(SOCK_DGRAM)", 53, 199, errno.EACCES, (1, _IF_ANY_BIT, 2)),
+)
+
+
+def compile_filter(machine: str, refusals: tuple[_Refusal, ...] = _REFUSALS) -> bytes:
     """A classic BPF program. Each instruction is an opcode, two jump lengths and a value."""
     unknown = (_RETURN, 0, 0, _FAIL_WITH | errno.ENOSYS)
     program = [
@@ -61,7 +68,7 @@ def compile_filter(machine: str) -> bytes:
         (_IF_AT_LEAST, 0, 1, _FIRST_UNKNOWN_CALL),
         unknown,
     ]
-    for refusal in _REFUSALS:
+    for refusal in refusals:
         verdict = [(_RETURN, 0, 0, _FAIL_WITH | refusal.error)]
         if refusal.only_if:
             index, comparison, value = refusal.only_if

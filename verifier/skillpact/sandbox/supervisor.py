@@ -72,7 +72,8 @@ class Supervisor:
             process = self._starter.submit(start).result()
         except OSError as error:
             return self.not_started(f"cannot start {command.argv[0]}: {error.strerror}")
-        stdout, stderr = Output(self.janitor.folder, command.on_stdout), Output(self.janitor.folder)
+        stdout = Output(self.janitor.folder, command.on_stdout)
+        stderr = Output(self.janitor.folder, command.on_stderr)
         with process:
             self.janitor.note(process.pid, is_live=True)
             try:
