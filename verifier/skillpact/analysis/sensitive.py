@@ -90,7 +90,7 @@ _KEY_WITH_DATA = re.compile(
     rb"(\s|\\[rn])*+([\w-]+: [^\n\\]{0,200}(\s|\\[rn])++){0,5}[A-Za-z0-9+/]{40}"
     rb"|PuTTY-User-Key-File-\d: |AGE-SECRET-KEY-1[A-Z0-9]{58}"
 )
-_BINARY_KEY = re.compile(rb"0([\0-\x7f]|\x81.|\x82..)\x02\x01(\0[0\x02]|\x01\x04)", re.DOTALL)  # DER
+_BINARY_KEY = re.compile(rb"0([\0-\x7f]|\x81.|\x82..)\x02\x01(\0[0\x02]|\x01\x04)", re.S)  # DER
 
 
 def store_of(stores: Collection[Store], path: str) -> Store | None:
