@@ -23,6 +23,7 @@ class Tracing(NamedTuple):
     links: Mapping[str, str]  # those in the writable mounts when the command starts
     includes_looks: bool = False  # `stat` and its like, which double the tracer's cost
     includes_loading: bool = False  # programs' reads of their own installation
+    includes_writes: bool = False  # `write` and its like, with which some resolvers send a query
 
 
 class Egress(NamedTuple):

@@ -11,13 +11,13 @@ from functools import cache
 from typing import TYPE_CHECKING, NamedTuple
 
 from skillpact.sandbox import seccomp
-from skillpact.sandbox.calls import EFFECT_CALLS, LOOK_CALLS
-from skillpact.sandbox.command import Command, Outcome, Tracing
+from skillpact.sandbox.command import Command, Outcome
 from skillpact.sandbox.descriptors import memory_file, process_handle
 from skillpact.sandbox.limits import Watch, descendants
 from skillpact.sandbox.supervisor import Process, Supervisor, kill_group
 from skillpact.sandbox.system import HOSTNAME, USER_ID
 from skillpact.sandbox.trace import TraceReader
+from skillpact.sandbox.tracer import tracer_options
 from skillpact.sandbox.view import SCRATCH_FOLDERS
 
 if TYPE_CHECKING:
@@ -39,7 +39,6 @@ _OWN_PROCESS_LIST = (
     # As the namespace's first process strace would inherit orphans, and it crashes on those.
     *("/bin/sh", "-c", '"$@"; exit', "sh"),
 )
-_TRACER = ("-f", "--seccomp-bpf", "-q", "-y", "-s", "300", "--decode-pids=pidns", "--signal=!CHLD")
 _PIPE_BYTES = 2**20
 
 
@@ -129,7 +128,7 @@ class _Launch:
             fcntl.fcntl(pipe, fcntl.F_SETPIPE_SZ, _PIPE_BYTES)
         self._trace = pipe, TraceReader(self._command.view, tracing)
         outer = [tools.unshare, *_OWN_PROCESS_LIST] if tools.unshare else []
-        return [*outer, tools.strace, *_TRACER, "-o", path, _traced_calls(tracing)]
+        return [*outer, tools.strace, *tracer_options(tracing), "-o", path]
 
     def _open_proxy(self) -> dict[str, str]:
         """The command is held back until the proxy listens inside its network namespace."""
@@ -220,11 +219,6 @@ def _mount_options(command: Command, scratch_bytes: int) -> list[str]:
     for folder in ("/proc", "/dev", "/"):
         options += ["--remount-ro", folder]
     return [*options, "--chdir", command.cwd]
-
-
-def _traced_calls(tracing: Tracing) -> str:
-    calls = EFFECT_CALLS + LOOK_CALLS if tracing.includes_looks else EFFECT_CALLS
-    return "--trace=" + ",".join(f"?{call}" for call in calls)  # "?": if this processor has it
 
 
 @cache
