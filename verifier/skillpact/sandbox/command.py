@@ -31,6 +31,7 @@ class Egress(NamedTuple):
 
     allows: Callable[[str], bool]
     local_refusal: str | None  # why local addresses are closed, or None when they are open
+    ports: frozenset[int] | None = None  # None for any
 
     @classmethod
     def of(
