@@ -1,27 +1,18 @@
 """A skill's tools, from its manifest, its contract's commands and its frontmatter alike."""
 
-import re
 from collections.abc import Iterator, Mapping
 from typing import Any, Literal, NamedTuple
 
 from skillpact.skill.contract import Argv, Capability, Contract, Schema, mcp_hints
-from skillpact.skill.contract_writer import (
-    NO_VERSION,
-    as_contract,
-    blank_contract,
-    declare,
-    valid_name,
-)
 from skillpact.skill.harness_fields import HarnessFields
 from skillpact.skill.loader import Skill
-from skillpact.skill.manifest import EFFECT_OF, Manifest, ManifestTool, ToolLimits
-from skillpact.skill.scopes import EFFECTS, PATH_EFFECTS, Effect, Reach
+from skillpact.skill.manifest import EFFECT_OF, ManifestTool, ToolLimits
+from skillpact.skill.scopes import EFFECTS, Effect, Reach
+from skillpact.skill.served_tools import DISPATCHERS, implied_contract, served_tools
 from skillpact.skill.skill_md import SkillMd
 
 CAPABILITY_OF: Mapping[Effect, str] = {e: e for e in EFFECTS} | {e: n for n, e in EFFECT_OF.items()}
-DISPATCHERS = {"bash": ("bash", "-c"), "node": ("node", "-e"), "python": ("python3", "-c")}
 
-_MAX_NAME = 64
 _COMMAND_LIMITS = ToolLimits(seconds=600, output_bytes=16 * 2**20)
 _WORDS = {"type": "array", "items": {"type": "string"}}
 _COMMON_INPUTS = {
@@ -116,84 +107,53 @@ class Tool(NamedTuple):
 
 def tools_of(skill: Skill, fields: HarnessFields) -> Iterator[Tool]:
     """The skill's contract, if it has one, must fit the schema."""
-    listed = skill.manifest.tools if isinstance(skill.manifest, Manifest) else ()
-    contract = skill.contract or _implied(skill, fields)
-    name, served = contract.name or "", set()
-    common: dict[str, Any] = {"skill": skill, "fields": fields, "contract": contract}
-    for each in listed:
-        if capability := each.capability_in(contract):
-            served.add(capability.id)
+    contract = skill.contract or implied_contract(skill, fields)
+    skill_name = contract.name or ""
+    for name, capability, listed, is_dispatch in served_tools(skill, contract, fields):
+        common: dict[str, Any] = {
+            "name": name,
+            "skill": skill,
+            "fields": fields,
+            "contract": contract,
+            "capability": capability,
+        }
+        if listed:
             yield Tool(
-                name=each.name,
-                alias=each.name,
+                alias=name,
                 kind="manifest",
-                title=each.title,
-                description=each.description,
-                capability=capability,
-                argv=each.cli,
-                input_schema=each.input_schema,
-                limits=each.limits,
-                manifest=each,
+                title=listed.title,
+                description=listed.description,
+                argv=listed.cli,
+                input_schema=listed.input_schema,
+                limits=listed.limits,
+                manifest=listed,
                 **common,
             )
-    for capability in contract.capabilities:
-        if capability.cli and capability.id not in served:
+        elif capability and not is_dispatch:
             yield Tool(
-                name=_portable(f"{name}_{capability.id}"),
                 alias=capability.id,
                 kind="command",
-                title=f"{name}: {capability.id}",
+                title=f"{skill_name}: {capability.id}",
                 description=capability.summary,
-                capability=capability,
                 argv=capability.cli,
                 input_schema=_schema(args={**_WORDS, "description": "Its command-line arguments."}),
                 limits=_COMMAND_LIMITS,
                 **common,
             )
-    if argv := DISPATCHERS.get(fields.dispatch or ""):
-        text = {"type": "string", "description": f"What {argv[0]} is to run."}
-        description = (
-            skill.skill_md.get("description") if isinstance(skill.skill_md, SkillMd) else ""
-        )
-        yield Tool(
-            name=_portable(name),
-            alias=name,
-            kind="dispatch",
-            title=name,
-            description=str(description or ""),
-            capability=contract.capabilities[-1] if not skill.has_contract_file else None,
-            argv=argv,
-            input_schema=_schema(command=text, args=_WORDS),
-            limits=_COMMAND_LIMITS,
-            **common,
-        )
-
-
-def _implied(skill: Skill, fields: HarnessFields) -> Contract:
-    manifest = skill.manifest if isinstance(skill.manifest, Manifest) else None
-    data = blank_contract(
-        valid_name(manifest.name if manifest else skill.name) or "skill", NO_VERSION
-    )
-
-    def add(capability: dict[str, Any]) -> dict[str, Any]:
-        added = {
-            "id": f"tool{len(data['capabilities'])}",
-            "summary": "",
-            "effects": [],
-            **capability,
-        }
-        data["capabilities"].append(added)
-        return added
-
-    for tool in manifest.tools if manifest else ():
-        capability = add({"entry": {"mcp_tool": tool.name}, **tool.declared_shape})
-        declare(data, capability, "exec", tool.cli[:1])
-        for effect in tool.effects:
-            declare(data, capability, effect, ["$WORKDIR/**"] if effect in PATH_EFFECTS else None)
-    if fields.dispatch in DISPATCHERS or not data["capabilities"]:
-        programs = [words[0] for words in fields.allowed_commands or ()]
-        declare(data, add({}), "exec", None if fields.allowed_commands is None else programs)
-    return as_contract(data, skill.path)
+        else:
+            argv = DISPATCHERS[fields.dispatch or ""]
+            text = {"type": "string", "description": f"What {argv[0]} is to run."}
+            md = skill.skill_md
+            yield Tool(
+                alias=skill_name,
+                kind="dispatch",
+                title=skill_name,
+                description=str(md.get("description") or "") if isinstance(md, SkillMd) else "",
+                argv=argv,
+                input_schema=_schema(command=text, args=_WORDS),
+                limits=_COMMAND_LIMITS,
+                **common,
+            )
 
 
 def _schema(**properties: Any) -> Schema:
@@ -202,8 +162,3 @@ def _schema(**properties: Any) -> Schema:
         "properties": properties | _COMMON_INPUTS,
         "additionalProperties": False,
     }
-
-
-def _portable(name: str) -> str:
-    """As every host accepts it."""
-    return re.sub(r"[^a-z0-9_]", "_", name)[:_MAX_NAME]
