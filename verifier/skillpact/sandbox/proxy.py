@@ -83,7 +83,7 @@ class Proxy:
             self._track(client, cleanup)
             try:
                 request = http.read_request(client)
-                addresses, is_local = self._judge(request.host)
+                addresses, is_local = self._judge(request.host, request.port)
                 if not request.is_servable:
                     raise ValueError(request.method)
             except Refused as refusal:
@@ -102,8 +102,10 @@ class Proxy:
             http.forward(request, client, server, upstream)
         return None
 
-    def _judge(self, host: str) -> tuple[list[str], bool]:
+    def _judge(self, host: str, port: int) -> tuple[list[str], bool]:
         try:
+            if self._egress.ports is not None and port not in self._egress.ports:
+                raise Refused(f"the port {port} is closed")
             vetted = vetted_addresses(host, self._egress)
         except Refused as refusal:
             if len(self._refused) < _MAX_HOSTS:
