@@ -154,7 +154,7 @@ runs:
         FIX_APPARMOR: ${{ inputs.fix-apparmor }}
       run: |
         case "$FIX_APPARMOR/${RUNNER_ENVIRONMENT:-}" in true/* | auto/github-hosted) fix=--fix-apparmor=yes ;; *) fix= ;; esac
-        python=$("$PYTHON" -I "$GITHUB_ACTION_PATH/scripts/install.py" "$RUNNER_TEMP/skillpact-verifier" $SANDBOX $fix)
+        python=$(bash "$GITHUB_ACTION_PATH/scripts/run-python" "$PYTHON" "$GITHUB_ACTION_PATH/scripts/install.py" "$RUNNER_TEMP/skillpact-verifier" $SANDBOX $fix)
         echo "python=$python" >> "$GITHUB_OUTPUT"
 
     - id: check
@@ -192,4 +192,4 @@ runs:
         SKILLPACT_INPUT_TRACES_ONLY: ${{ inputs.traces-only }}
         SKILLPACT_INPUT_FIX_APPARMOR: ${{ inputs.fix-apparmor }}
         SKILLPACT_INPUT_TOKEN: ${{ inputs.token }}
-      run: exec "$SKILLPACT_PYTHON" -I -m skillpact.action
+      run: exec bash "$GITHUB_ACTION_PATH/scripts/run-python" "$SKILLPACT_PYTHON" -m skillpact.action

@@ -35,6 +35,13 @@ def checked(*arguments):
         (".github/workflows/skills.yml", ALL),
         ("config/skillpact-policy.json", ALL),
         ("trusted-keys.txt", ALL),
+        ("requirements.txt", ALL),
+        ("requirements/test.txt", ALL),
+        ("skills/package-lock.json", ALL),
+        ("uv.lock", ALL),
+        ("pyproject.toml", ALL),
+        ("skills/other/requirements.txt", ["other"]),
+        ("docs/requirements.md", []),
     ],
 )
 @pytest.mark.parametrize("is_committed", [True, False])
@@ -122,6 +129,49 @@ def test_deleting_a_contract_is_not_a_way_in(repository, new_place):
     assert [(s["path"], s["reason"]) for s in report["skills"] if not s["ok"]] == [
         (new_place, "This change deletes its contract.")
     ]
+
+
+@pytest.fixture
+def moved_submodule(repository, tmp_path):
+    """Returns the revision before `vendor` moved. It is checked out at its new commit."""
+    make_skill(tmp_path / "vendor/theirs")
+    commit(tmp_path / "vendor")
+    git("-c", "protocol.file.allow=always", "submodule", "add", tmp_path / "vendor", "vendor")
+    before = commit()
+    write("vendor/theirs", {"tool.py": "changed"})
+    commit("vendor")
+    commit()
+    return before
+
+
+@pytest.mark.parametrize(
+    "hide", [("submodule", "deinit", "--force", "vendor"), ("-C", "vendor", "checkout", "HEAD^")]
+)
+def test_a_moved_submodule_that_is_not_checked_out_fails(moved_submodule, hide):
+    since = ("--changed-since", moved_submodule)
+    assert checked(*since)[::2] == (["theirs"], True)
+    git(*hide)
+    for arguments in (since, ("--base", moved_submodule, "--fail-on-widen")):
+        [error] = check("--no-tests", *arguments)["errors"]
+        assert '"vendor"' in error and "submodules: recursive" in error
+    assert checked(*since, "--exclude", "vendor")[2]
+    assert checked("skills", *since)[2]
+    assert checked("--changed-since", "HEAD")[2]
+
+
+@pytest.mark.parametrize("change", ["edit", "delete"])
+@pytest.mark.parametrize("left_out", ["/skills/other/", "/skills/other/tool.py"])
+def test_a_changed_skill_outside_a_sparse_checkout_fails(repository, left_out, change):
+    contract = Path("skills/other/skill.contract.json")
+    contract.unlink() if change == "delete" else contract.write_text(contract.read_text() + " ")
+    commit()
+    git("sparse-checkout", "set", "--no-cone", "/*", f"!{left_out}", "!/skills/top/")
+    since = ("--changed-since", repository)
+    for paths in (["."], ["skills/*"]):
+        [error] = check("--no-tests", *paths, *since)["errors"]
+        assert 'touches "skills/other", which the sparse' in error
+    assert checked(*since, "--exclude", "skills/other")[2]
+    assert checked("skills/base", *since)[2]
 
 
 def shards(total, *arguments):

@@ -68,9 +68,7 @@ def test_fingerprints_are_distinct_and_outlive_edits_around_them(skills):
     def fingerprints():
         results = sarif_run()["runs"][0]["results"]
         return [
-            r["partialFingerprints"]["primaryLocationLineHash"]
-            for r in results
-            if r["ruleId"] == "SCHEMA"
+            r["partialFingerprints"]["skillpact/v1"] for r in results if r["ruleId"] == "SCHEMA"
         ]
 
     before = fingerprints()

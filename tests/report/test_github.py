@@ -10,7 +10,7 @@ from markdown_it import MarkdownIt
 
 from helpers import runner
 from helpers.machine import ROOT
-from helpers.skills import make_skill, skillpact, uncontracted
+from helpers.skills import commit, make_skill, skillpact, uncontracted
 from skillpact.report import markdown
 
 HOSTILE = "\n::set-output name=level::L3\r  ::stop-commands::x ##[error]x \x1b[2J\u202e"
@@ -156,3 +156,15 @@ def test_the_summary_stays_under_the_limit_and_opens_with_every_skill(step):
     assert 900_000 < len(summary) < 2**20
     assert summary.split(b"\n\n")[2].count(b"\n") == 61
     assert b"size limit" in summary[-200:]
+
+
+@pytest.mark.parametrize(("checkout", "prefix"), [("sub", ""), (".", "sub/")])
+def test_a_file_is_named_from_the_top_of_its_repository(step, checkout, prefix):
+    make_skill("sub/demo", kind="other")
+    commit(checkout)
+    [(_, properties, _)] = runner.commands(skillpact("check", "sub", "--format", "github").stdout)
+    [run] = json.loads(Path(runner.outputs(step)["sarif"]).read_text())["runs"]
+    [result] = run["results"]
+    uri = result["locations"][0]["physicalLocation"]["artifactLocation"]["uri"]
+    assert properties["file"] == uri == f"{prefix}demo/skill.contract.json"
+    assert "primaryLocationLineHash" not in result["partialFingerprints"]

@@ -77,6 +77,8 @@ class _Check:
                 self._history = read_history(base, contracts, self._sources.archives)
                 if removed := removed_skills(base):
                     self._notes.append(f"This change removes {listing(map(show, removed))}.")
+                if request.changed_only or request.threshold.fails_on_widening:
+                    self._errors += selection.unseen_changes(base, request)
                 if request.changed_only:
                     self._select_changed(base, comparison.revision)
         except GitError as error:

@@ -53,20 +53,19 @@ def test_skills(
     if problem := platform_problem(is_confined=options.environment.is_confined):
         return [_without_sandbox(skill, roots, problem) for skill in skills]
 
-    from concurrent.futures import ThreadPoolExecutor
-
     from skillpact.environment.session import open_session
+    from skillpact.support.threads import map_on_threads
 
     folders, wants_tracer = [skill.folder for skill in skills], options.audit != "off"
     with open_session(options.environment, folders, wants_tracer=wants_tracer) as session:
         if session.launcher is None and session.machine.obstacle:
             return [_without_sandbox(skill, roots, session.machine.obstacle) for skill in skills]
-        pool = ThreadPoolExecutor(options.environment.jobs)
-        try:
-            return list(pool.map(lambda s: _test(session, s, options, roots, progress), skills))
-        finally:
-            session.supervisor.interrupted.set()
-            pool.shutdown(cancel_futures=True)
+        return map_on_threads(
+            lambda skill: _test(session, skill, options, roots, progress),
+            skills,
+            options.environment.jobs,
+            session.supervisor.interrupted,
+        )
 
 
 def _test(

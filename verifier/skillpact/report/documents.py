@@ -1,11 +1,8 @@
 """The formats in which a result is a file of its own."""
 
-from pathlib import Path
-
 from skillpact.gate.results import Report
 from skillpact.report.json_report import REPORT
 from skillpact.report.safe_text import as_json
-from skillpact.support import host
 
 FILE_NAMES = {
     "json": "report.json",
@@ -19,7 +16,7 @@ def document(report: Report, form: str) -> str:
     if form == "sarif":
         from skillpact.report.sarif import sarif
 
-        return as_json(sarif(report, host.workspace() or Path.cwd()), indent=2)
+        return as_json(sarif(report), indent=2)
     if form == "junit":
         from skillpact.report.junit import junit
 

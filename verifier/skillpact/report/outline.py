@@ -1,8 +1,6 @@
 """What a person is told about a result, whatever the medium."""
 
-import os
 from collections.abc import Iterator
-from pathlib import Path
 from typing import Literal, NamedTuple
 
 from skillpact.gate.results import PolicyFile, Release, Report, SkillResult
@@ -93,12 +91,6 @@ def of_tests(tests: TestRun) -> Iterator[ReportItem]:
         for number, failure in enumerate(case.failures, 1):
             last = case if number == len(case.failures) else None
             yield ReportItem("error", "CASE_FAILED", f"case {case.id}", failure, last)
-
-
-def from_root(file: str, root: Path) -> str:
-    """GitHub knows a file by its path from the top of the repository."""
-    path = Path(os.path.realpath(os.path.dirname(file) or "."), os.path.basename(file))
-    return path.relative_to(root).as_posix() if path.is_relative_to(root) else file
 
 
 def release_facts(release: Release) -> list[tuple[str, str]]:

@@ -3,7 +3,6 @@
 import hashlib
 import re
 from collections import Counter
-from pathlib import Path
 from urllib.parse import quote
 
 from skillpact import __version__
@@ -12,12 +11,13 @@ from skillpact.report import outline
 from skillpact.report.json_forms import Json
 from skillpact.report.outline import ReportItem
 from skillpact.rules.catalogue import OUTCOMES, RULES, Rule
+from skillpact.support.host import path_in_repository
 from skillpact.support.wording import clip
 
 _MAX_RESULTS = 5000  # GitHub shows no more, and refuses five times as many
 
 
-def sarif(report: Report, root: Path) -> Json:
+def sarif(report: Report) -> Json:
     diagnostics = [each for skill in report.skills for each in outline.with_verdict(skill)]
     diagnostics += outline.of_policy(report)
     diagnostics = sorted(diagnostics, key=lambda each: each.severity)[:_MAX_RESULTS]
@@ -46,9 +46,7 @@ def sarif(report: Report, root: Path) -> Json:
                     }
                 ],
                 "columnKind": "unicodeCodePoints",
-                "results": [
-                    _result(each, rules.index(each.rule), root, seen) for each in diagnostics
-                ],
+                "results": [_result(each, rules.index(each.rule), seen) for each in diagnostics],
             }
         ],
     }
@@ -66,9 +64,9 @@ def _rule(rule: str) -> Json:
     }
 
 
-def _result(item: ReportItem, rule_index: int, root: Path, seen: Counter[str]) -> Json:
+def _result(item: ReportItem, rule_index: int, seen: Counter[str]) -> Json:
     place = item.problem.place
-    file = outline.from_root(place.file, root)
+    file = path_in_repository(place.file)
     # Neither lines nor indexes go in, so that an alert outlives edits around it.
     essence = ascii((item.rule, item.label, file, re.sub(r"\d+", "", item.problem.message)))
     fingerprint = hashlib.sha256(essence.encode()).hexdigest()[:16]
@@ -93,7 +91,8 @@ def _result(item: ReportItem, rule_index: int, root: Path, seen: Counter[str]) -
                 }
             }
         ],
-        "partialFingerprints": {"primaryLocationLineHash": f"{fingerprint}:{seen[fingerprint]}"},
+        # upload-sarif adds primaryLocationLineHash, and warns of one that is not its own.
+        "partialFingerprints": {"skillpact/v1": f"{fingerprint}:{seen[fingerprint]}"},
     }
 
 
