@@ -71,6 +71,15 @@ def test_links_are_checked_in_the_start_of_a_huge_file():
     assert list(map(text_at, broken)) == ["first.md)"]
 
 
+def test_scope_entries():
+    def with_entries(number):
+        make_skill(declare={"exec": [f"p{n}" for n in range(number - 1)] + ["python3"]})
+        return errors()
+
+    assert with_entries(50_000) == []
+    assert "over 50,000 entries" in with_entries(50_001)[0]
+
+
 def test_hashed_files():
     make_skill(files={f"data/{number}": "" for number in range(9_998)})
     assert skillpact("hash", "demo").json["files"] == 10_000

@@ -22,8 +22,9 @@ def compare_scopes(old: Contract, new: Contract) -> Iterator[Change]:
             yield Change(
                 "widened", effect, f"It may now {_action(gained)}.", new.place(*at, "level")
             )
+        positions = {entry: position for position, entry in enumerate(after.entries)}
         for entry in dict.fromkeys(gained.entries):
-            place = new.place(*at, "scope", after.entries.index(entry))
+            place = new.place(*at, "scope", positions[entry])
             yield Change(
                 "widened", effect, f"It may now {_action(Reach(effect, (entry,)))}.", place
             )

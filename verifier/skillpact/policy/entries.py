@@ -40,11 +40,7 @@ def used(contract: Contract, capability: Capability) -> Iterator[Declared]:
 
 
 def is_too_large(contract: Contract) -> bool:
-    scopes = [permission.scope for permission in contract.permissions.values()]
-    for capability in contract.capabilities:
-        scopes += capability.effect_scopes.values()
-        scopes += [each.scope for each in capability.conditional_effects]
-    return sum(map(len, set().union(*scopes))) > MAX_CHARACTERS
+    return sum(map(len, set().union(*contract.scopes))) > MAX_CHARACTERS
 
 
 @lru_cache(maxsize=4096)

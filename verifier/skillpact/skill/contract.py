@@ -250,6 +250,15 @@ class Contract(NamedTuple):
     integrity: Integrity | None
     runtime: Runtime
 
+    @property
+    def scopes(self) -> list[tuple[str, ...]]:
+        """Those of the permissions, and those with which capabilities narrow them."""
+        scopes = [permission.scope for permission in self.permissions.values()]
+        for capability in self.capabilities:
+            scopes += capability.effect_scopes.values()
+            scopes += [each.scope for each in capability.conditional_effects]
+        return scopes
+
     def place(self, *pointer: str | int) -> Place:
         return self.document.place(pointer)
 

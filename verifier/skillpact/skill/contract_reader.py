@@ -6,7 +6,7 @@ from typing import Any
 
 from skillpact.skill import contract as model
 from skillpact.skill import schema
-from skillpact.skill.scopes import EFFECTS
+from skillpact.skill.scopes import EFFECTS, MAX_ENTRIES
 from skillpact.skill.source import Unreadable
 from skillpact.skill.strict_json import JsonDocument, Pointer
 from skillpact.support.wording import show
@@ -53,7 +53,7 @@ def read_contract(document: JsonDocument) -> model.Contract:
     root = _Node(_without(document.data, [v.damaged for v in problems + runtime_problems]))
     runtime = _runtime(root, _NO_RUNTIME)
     tests = root.child("tests")
-    return model.Contract(
+    contract = model.Contract(
         document=document,
         schema_problems=tuple(problems),
         runtime_problems=tuple(runtime_problems),
@@ -69,6 +69,10 @@ def read_contract(document: JsonDocument) -> model.Contract:
         integrity=None if root.get("integrity") is None else _integrity(root.child("integrity")),
         runtime=runtime,
     )
+    if sum(map(len, contract.scopes)) > MAX_ENTRIES:
+        message = f"The scopes of this contract hold over {MAX_ENTRIES:,} entries."
+        raise Unreadable(message, "Join some with wildcards.", contract.key_place("permissions"))
+    return contract
 
 
 def _version(document: JsonDocument) -> str:
