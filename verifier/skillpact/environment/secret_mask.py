@@ -1,48 +1,139 @@
-"""Keeps the values of passed variables out of reports, which outlive the log's own masking."""
+"""Keeps the values of passed variables out of reports, which outlive the log's own masking.
 
-import json
+A value is found as it is, in base64 and in hexadecimal, and each of those also behind two layers
+of the escapes of URLs, JSON, Python and HTML.
+"""
+
 import re
-from collections.abc import Iterable
+from base64 import b64encode, urlsafe_b64encode
+from bisect import bisect_left, bisect_right
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 from skillpact.sandbox.output import Output
 from skillpact.skill.source import Place
 
+MASK = "***"
+
 _SHORTEST = 4  # hiding "1" or "on" everywhere would only garble the report
+_SHORTEST_ENCODED = 8  # shorter runs turn up by chance in other encoded data
 _START = 8  # a message may hold only the start of a long value, and then "…"
+_LAYERS = 2
+_MOST_CHARACTERS_FOR_A_BYTE = 12
+_ESCAPE = re.compile(
+    rb"(?:%|\\x)(?P<byte>[0-9a-f]{2})"
+    rb"|(?P<utf16>\\ud[89ab][0-9a-f]{2}\\ud[c-f][0-9a-f]{2}|\\u[0-9a-f]{4})"
+    rb"|&#(?P<decimal>[0-9]{2,3});|&#x(?P<hexadecimal>[0-9a-f]{2});"
+    rb"|\\[^a-z0-9]|\\[bfnrt]|&(?:amp|lt|gt|quot|apos);"
+    rb"|\r?\n",  # base64 is often wrapped
+    re.IGNORECASE,
+)
+_NAMED_ESCAPES = {
+    rb"\b": b"\b",
+    rb"\f": b"\f",
+    rb"\t": b"\t",
+    rb"\n": b"",
+    rb"\r": b"",
+    b"&amp;": b"&",
+    b"&lt;": b"<",
+    b"&gt;": b">",
+    b"&quot;": b'"',
+    b"&apos;": b"'",
+}
+
+_Span = tuple[int, int]
 
 
 class SecretMask:
-    """Replaces secret values in text."""
-
     def __init__(self, values: Iterable[str]) -> None:
-        lines = {line.strip() for value in values for line in value.splitlines()}
-        spellings = {
-            s for line in lines for s in (line, json.dumps(line, ensure_ascii=False)[1:-1])
-        }
-        known = sorted((s for s in spellings if len(s) >= _SHORTEST), key=len, reverse=True)
-        cut_short = [f"{re.escape(s[:_START])}[^\n]*?(?=…)" for s in known if len(s) > _START]
+        spellings = {spelling for value in values for spelling in _spellings(value)}
+        known = sorted(spellings, key=len, reverse=True)
+        starts = sorted({spelling[:_START] for spelling in known if len(spelling) > _START})
+        cut_short = [re.escape(start) + "[^\n]{0,1000}?(?=…)".encode() for start in starts]
         self._longest = len(known[0]) if known else 0
         # Host names are reported in lower case.
-        self._pattern = re.compile("|".join([*map(re.escape, known), *cut_short]), re.IGNORECASE)
+        self._pattern = re.compile(b"|".join([*map(re.escape, known), *cut_short]), re.IGNORECASE)
 
     def tail(self, output: Output, characters: int) -> str:
-        if not self._longest:
-            return output.tail(characters)
-        # A value that the cut would split is hidden while it is still whole.
-        text = self._pattern.sub(
-            lambda found: "\0" * len(found[0]), output.tail(characters + self._longest)
-        )
-        return re.sub("\0+", "***", text[-characters:])
+        """A value that the cut would split is found while it is still whole."""
+        text = output.tail(characters + self._longest * _MOST_CHARACTERS_FOR_A_BYTE)
+        return self._hide(text, len(_bytes(text[:-characters]))) if self._longest else text
 
     def hide_in(self, value: Any) -> Any:
         """Works through the strings of nested tuples, lists and dictionaries."""
         if not self._longest or isinstance(value, Place):
             return value
         if isinstance(value, str):
-            return self._pattern.sub("***", value)
+            return self._hide(value)
         if isinstance(value, dict):
             return {key: self.hide_in(member) for key, member in value.items()}
         if isinstance(value, list | tuple):
             return getattr(value, "_make", type(value))(map(self.hide_in, value))
         return value
+
+    def _hide(self, text: str, skipped_bytes: int = 0) -> str:
+        data, position = _bytes(text), skipped_bytes
+        pieces: list[bytes] = []
+        for start, end in sorted(self._find(data, _LAYERS)):
+            if end > position:
+                if start > position or not pieces:
+                    pieces += [data[position:start], MASK.encode()]
+                position = end
+        return b"".join([*pieces, data[position:]]).decode(errors="surrogatepass")
+
+    def _find(self, data: bytes, layers: int) -> Iterator[_Span]:
+        yield from (found.span() for found in self._pattern.finditer(data))
+        if layers and (plain := _unescape(data)) != data:
+            yield from _before_unescaping(data, list(self._find(plain, layers - 1)))
+
+
+def _spellings(value: str) -> Iterator[bytes]:
+    for text in {value, *(line.strip() for line in value.splitlines())}:
+        if len(text.strip()) >= _SHORTEST:
+            for spelling in map(_bytes, {text, text.lower(), text.replace(" ", "+")}):
+                # What looks like an escape in the value is undone along with the real ones.
+                plain = _unescape(spelling)
+                yield from (spelling, plain) if len(plain) >= _SHORTEST else (spelling,)
+            yield from (each for each in _encodings(_bytes(text)) if len(each) >= _SHORTEST_ENCODED)
+
+
+def _encodings(data: bytes) -> Iterator[bytes]:
+    """In base64 a value has three spellings, by how many bytes come before it."""
+    yield data.hex().encode()
+    for before, mixed in enumerate((0, 2, 3)):  # `mixed` characters also depend on those bytes
+        for encode in (b64encode, urlsafe_b64encode):
+            encoded = encode(bytes(before) + data)[mixed:]
+            yield encoded
+            yield encoded[: (before + len(data)) * 4 // 3 - mixed]  # with more bytes after it
+
+
+def _unescape(data: bytes) -> bytes:
+    return _ESCAPE.sub(_meaning, data)
+
+
+def _meaning(escape: re.Match[bytes]) -> bytes:
+    if digits := escape["byte"] or escape["hexadecimal"]:
+        return bytes([int(digits, 16)])
+    if escape["utf16"]:
+        units = bytes.fromhex(escape[0].lower().replace(rb"\u", b"").decode())
+        return _bytes(units.decode("utf-16-be", "surrogatepass"))
+    if escape["decimal"]:
+        return _bytes(chr(int(escape["decimal"])))
+    return _NAMED_ESCAPES.get(escape[0].lower(), escape[0][1:].strip(b"\n"))
+
+
+def _before_unescaping(data: bytes, spans: list[_Span]) -> Iterator[_Span]:
+    """Where the spans of `_unescape(data)` lie in `data`."""
+    starts: list[int] = []  # of each escape, once all are undone
+    ends: list[int] = []
+    lost = [0]  # bytes, after so many escapes
+    for escape in _ESCAPE.finditer(data) if spans else ():
+        starts.append(escape.start() - lost[-1])
+        ends.append(starts[-1] + len(_meaning(escape)))
+        lost.append(escape.end() - ends[-1])
+    for start, end in spans:
+        yield start + lost[bisect_right(ends, start)], end + lost[bisect_left(starts, end)]
+
+
+def _bytes(text: str) -> bytes:
+    return text.encode(errors="surrogatepass")
