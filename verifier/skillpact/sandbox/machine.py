@@ -20,7 +20,8 @@ _OLDEST_BWRAP = (0, 8)
 _INSTALL = "Install it, for example with `sudo apt-get install {}`."
 _CONTAINER_MARKS = ("/.dockerenv", "/run/.containerenv", "/run/secrets/kubernetes.io")
 _CONTAINER_FIX = (
-    "Run on a virtual machine, or start the container with `--security-opt seccomp=unconfined "
+    "Run on a virtual machine, such as GitHub's `ubuntu-24.04` (not `ubuntu-slim`), or start the "
+    "container with `--security-opt seccomp=unconfined "
     "--security-opt apparmor=unconfined --security-opt systempaths=unconfined`."
 )
 
@@ -91,6 +92,7 @@ def _explain_sandbox_fault(bwrap: str, fault: str) -> MachineProblem:
     version = installed_version("bwrap")
     if version and tuple(map(int, version.split("."))) < _OLDEST_BWRAP:
         fix = "Install 0.8 or later, as Debian 12 and Ubuntu 24.04 have."
+        fix += " On GitHub, use `runs-on: ubuntu-24.04`."
         return MachineProblem("bubblewrap", f"bubblewrap {version} is too old.", fix)
     if any(map(os.path.exists, _CONTAINER_MARKS)):
         cause = f"This container may not create a sandbox ({fault})."

@@ -8,7 +8,9 @@ from collections.abc import Iterable
 from itertools import accumulate
 from pathlib import Path
 
-from skillpact.sandbox.view import HOME, Link, Mount, View
+from skillpact.sandbox.certificates import copy_certificates, trusted_paths
+from skillpact.sandbox.view import HOME, Link, Mount, View, resolve
+from skillpact.support import host
 from skillpact.support.errors import MachineError
 from skillpact.support.posix_paths import is_within
 
@@ -56,7 +58,7 @@ def system_view(folder: Path, private: Iterable[str]) -> View:
             mounts.append(Mount(str(empty), path))
     mounts += [Mount(path, path) for path in _GENERATED_DATA if os.path.isdir(path)]
     try:
-        return View([*mounts, *_etc(folder / "etc")], links)
+        return _with_certificates(View([*mounts, *_etc(folder / "etc")], links), folder)
     except OSError as error:  # it would blame the file of /etc that was being copied
         raise MachineError(
             f"The sandbox cannot be set up in {folder.parent}: {error.strerror or 'a copy failed'}."
@@ -85,6 +87,25 @@ def _etc(etc: Path) -> list[Mount]:
             copy.mkdir()
             mounts.append(Mount(os.path.realpath(source), source))
     return mounts
+
+
+def _with_certificates(view: View, folder: Path) -> View:
+    """The caller's bundles keep their paths, so that the variables which name them hold."""
+    paths = sorted({path for each in trusted_paths().values() for path in each})
+    for number, path in enumerate(paths):
+        inside = resolve(path, view.read_link).path
+        mount, shown = view.mount_of(inside), view.host_path(inside)
+        if mount and mount.source == str(folder / "etc") and shown and not os.path.exists(shown):
+            copy_certificates(path, Path(shown))
+        elif not mount and (os.path.isfile(path) or _is_free_for_a_mount(inside)):
+            copy_certificates(path, copy := folder / f"certificates-{number}")
+            view = view.adding(Mount(str(copy), inside)) if copy.exists() else view
+    return view
+
+
+def _is_free_for_a_mount(folder: str) -> bool:
+    """A mount over the home or a top folder would hide the programs that are shown below it."""
+    return "/" in folder[1:] and not is_within(str(host.home()), folder)
 
 
 def _is_public(path: str) -> bool:

@@ -10,18 +10,24 @@ from pathlib import Path
 from shutil import which
 from typing import NamedTuple
 
+from skillpact.sandbox import installations
+from skillpact.sandbox.certificates import trusted_paths
 from skillpact.sandbox.view import Link, Mount, View, resolve
 from skillpact.support import host
 from skillpact.support.posix_paths import is_within
 from skillpact.support.shebang import interpreter_of
 
-# The parts of an installation that hold code and data. Its settings are beside them.
-_INSTALLATION_PARTS = (
-    *("bin", "lib", "lib64", "libexec", "share", "include", "program", "Cellar", "opt"),
-    *("pyvenv.cfg", "ssl/cacert.pem", "ssl/cert.pem", "etc/fonts"),
-)
 _VERSION_MANAGERS = ("pyenv", "rbenv", "nodenv", "goenv", "asdf", "mise")
+_LOADS_BROWSERS = re.compile(r"python[0-9.]*|pytest|uvx?|node|np[mx]|bunx?|deno|playwright")
 _RESERVED = ("/skillpact", "/proc", "/dev", "/sys", "/etc")
+# Without these, programs call home or keep logs in ways that no author chose.
+_QUIET = {
+    "deno": {"DENO_NO_UPDATE_CHECK": "1"},
+    "gh": {"GH_NO_UPDATE_NOTIFIER": "1"},
+    "npm": {"npm_config_logs_max": "0"},
+    "npx": {"npm_config_logs_max": "0"},
+    "pwsh": {"POWERSHELL_TELEMETRY_OPTOUT": "1", "POWERSHELL_UPDATECHECK": "Off"},
+}
 
 
 class Toolchain(NamedTuple):
@@ -69,6 +75,7 @@ class _Builder:
             if which(base, path=unshimmed) != real:
                 self._search_path.insert(self._search_path.index(shims), os.path.dirname(real))
             found = real
+        self._environment |= _QUIET.get(base, {})
         self._add_program(found)
 
     def _add_program(self, path: str) -> None:
@@ -78,6 +85,8 @@ class _Builder:
         file, _, aliases = resolve(path, _read_host_link)
         if not os.path.isfile(file) or not os.access(file, os.X_OK):
             return
+        if own := installations.own_folder(file):
+            self._add_own_folder(own)
         for location in (*aliases, file):
             self._add_installation(location)
         self.show(path)
@@ -85,6 +94,16 @@ class _Builder:
             self._add_user_packages(Path(path))
         if interpreter := interpreter_of(file):
             (self._add_program if interpreter.startswith("/") else self.add_name)(interpreter)
+
+    def _add_own_folder(self, folder: str) -> None:
+        if self._holds_private(folder):
+            return
+        for part in () if self._is_system(folder) else installations.parts_of_own_folder(folder):
+            self.show(part)
+        for name, value in os.environ.items():  # such as JAVA_HOME and GOROOT
+            is_location = name.endswith(("_HOME", "ROOT")) and os.path.isabs(value)
+            if is_location and os.path.realpath(value) == folder:
+                self._environment[name] = folder
 
     def _add_installation(self, location: str) -> None:
         packages, marker, _ = location.partition("/node_modules/")
@@ -96,9 +115,8 @@ class _Builder:
             self.show(packages + marker.rstrip("/"))
         elif is_virtualenv or self._is_installation(prefix, Path(location).parent.name):
             self._prefixes.add(prefix)
-            for part in (prefix / name for name in _INSTALLATION_PARTS):
-                if is_within(os.path.realpath(part), str(prefix)):
-                    self.show(str(part))
+            for part in installations.parts_of_prefix(prefix):
+                self.show(part)
             if is_virtualenv:
                 self._add_base_interpreter(prefix)
             if prefix.with_name(f"{prefix.name}.complete").exists():  # a runner's tool cache
@@ -106,9 +124,8 @@ class _Builder:
 
     def _is_installation(self, prefix: Path, program_folder: str) -> bool:
         """~/.local looks like one, but its `share` is where applications keep their data."""
-        has_libraries = program_folder == "program" or os.path.isdir(prefix / "lib")
         is_shared = prefix.name == ".local" or self._holds_private(str(prefix))
-        return program_folder in ("bin", "program") and has_libraries and not is_shared
+        return program_folder == "bin" and os.path.isdir(prefix / "lib") and not is_shared
 
     def _add_base_interpreter(self, virtualenv: Path) -> None:
         settings = (virtualenv / "pyvenv.cfg").read_text(errors="replace")
@@ -151,7 +168,18 @@ class _Builder:
     def _append(self, variable: str, folder: str) -> None:
         self._environment[variable] = f"{self._environment.get(variable, '')}:{folder}".lstrip(":")
 
+    def _add_browsers(self) -> None:
+        for variable, folder, browsers in installations.downloaded_browsers():
+            for browser in browsers:
+                self.show(browser)
+            self._environment[variable] = folder
+            # Playwright would run `ldd`, and note the result beside the browser.
+            self._environment["PLAYWRIGHT_SKIP_VALIDATE_HOST_REQUIREMENTS"] = "1"
+
     def finish(self) -> Toolchain:
+        self._environment |= {name: os.pathsep.join(each) for name, each in trusted_paths().items()}
+        if any(map(_LOADS_BROWSERS.fullmatch, self._names)):
+            self._add_browsers()
         if "node" in self._names:
             for folder in os.environ.get("NODE_PATH", "").split(os.pathsep):
                 if os.path.isabs(folder) and os.path.basename(folder.rstrip("/")) == "node_modules":
@@ -180,16 +208,19 @@ def _behind_shim(shim: str) -> str | None:
     """Asks a version manager once, from a folder where no stranger's version file applies."""
     shims = Path(shim).parent
     manager = shims.parent.name.lstrip(".")
-    if shims.name != "shims" or manager not in _VERSION_MANAGERS:
+    if os.path.exists(rustup := shims / "rustup") and str(rustup) != shim and rustup.samefile(shim):
+        manager = "rustup"  # whose shims are links to itself
+    elif shims.name != "shims" or manager not in _VERSION_MANAGERS:
         return None
     search_path = f"{shims.parent}/bin{os.pathsep}{host.trusted_search_path()}"
     if str(shims) not in search_path.split(os.pathsep):
         return None
+    neutral = {"PWD": "/", "PYENV_DIR": "/", "PYENV_ROOT": str(shims.parent)}
     try:
         answer = subprocess.run(
             [which(manager, path=search_path) or manager, "which", Path(shim).name],
             cwd="/",
-            env={**os.environ, "PWD": "/", "PYENV_DIR": "/", "PYENV_ROOT": str(shims.parent)},
+            env={**os.environ, **neutral, "RUSTUP_AUTO_INSTALL": "0"},
             stdin=subprocess.DEVNULL,
             capture_output=True,
             timeout=20,
