@@ -20,6 +20,10 @@ pytestmark = pytest.mark.usefixtures("sandbox")
 
 PRELUDE = "import ctypes, os, shutil, socket, subprocess, sys, threading\nfrom subprocess import run\nhome = os.path.expanduser\n"
 INPUTS = "mkdir in && echo a > in.txt && echo b > in/b.txt"
+OPENAT2 = (
+    "(lambda at, name, flags, resolve=0, L=ctypes.c_long: ctypes.CDLL(None).syscall("
+    "L(437), L(at), name.encode(), (ctypes.c_uint64 * 3)(flags, 0, resolve), L(24)))"
+)
 
 
 def quietly(code):
@@ -96,11 +100,21 @@ def test_an_inline_test_shell_is_not_the_skill():
             (shell("sed 1q /dev/null"), "exec sed"),
             (shell("sh -c 'cat /dev/null'"), "exec cat"),
             (shell(". $SKILL_DIR/library.sh"), "write $WORKDIR/sourced"),
+            (shell("command . $SKILL_DIR/library.sh"), "write $WORKDIR/sourced"),
+            (shell('eval "$(cat $SKILL_DIR/library.sh)"'), "write $WORKDIR/sourced"),
+            (["env", "A=1", *shell(". $SKILL_DIR/library.sh")], "write $WORKDIR/sourced"),
+            (
+                ["env", "BASH_ENV=$SKILL_DIR/library.sh", "bash", "-c", ":"],
+                "write $WORKDIR/sourced",
+            ),
+            (shell("echo a > made; . $SKILL_DIR/empty.sh"), ""),
+            (shell("echo a > made\r\n"), "write $WORKDIR/made\r"),
+            (["bash", "-O", "extglob", "+e", "-c", "cat $SKILL_DIR/empty.sh in.txt > made"], ""),
             (["sh", "$SKILL_DIR/library.sh"], "write $WORKDIR/sourced"),
             (["env", "A=1", "id"], ""),
             (["cat", "in.txt"], "read $WORKDIR/in.txt"),
         ],
-        files={"library.sh": "echo x > sourced\n"},
+        files={"library.sh": "echo x > sourced\n", "empty.sh": ""},
     )
 
 
@@ -210,6 +224,8 @@ def test_writes_with_none_declared():
             "import tempfile; open(tempfile.mkdtemp() + '/x', 'w'); open('/tmp/x', 'w')": "",
             "open('/dev/null', 'w'); open('/dev/stderr', 'w'); open('/dev/shm/x', 'w')": "",
             "os.makedirs(home('~/.cache/tool')); open(home('~/.cache/tool/x'), 'w')": "",
+            f"{OPENAT2}(-100, 'x', os.O_WRONLY | os.O_CREAT); os.stat('x')": "write $WORKDIR/x",
+            f"{OPENAT2}(os.open('in', 0), '/no/x', os.O_WRONLY | os.O_CREAT, 0x10)": "",
             "os.makedirs('in', exist_ok=True)\n" + quietly("os.remove('absent')"): "",
             "os.open('in.txt', os.O_RDWR | os.O_CREAT)": "",
             "open(f\"/proc/self/fd/{os.memfd_create('x')}\", 'w')": "",
@@ -269,6 +285,8 @@ def test_reads():
             "open('in.txt').read()": "read $WORKDIR/in.txt",
             "os.symlink(os.path.abspath('in.txt'), '/tmp/l'); open('/tmp/l')": "read $WORKDIR/in.txt",
             "os.rename('in', 'out'); open('out/b.txt')": "read $WORKDIR/in/b.txt",
+            f"{OPENAT2}(-100, 'in.txt', os.O_RDONLY)": "read $WORKDIR/in.txt",
+            f"{OPENAT2}(os.open('in', 0), '/b.txt', os.O_RDONLY, 0x10)": "read $WORKDIR/in/b.txt",
             "os.link('in.txt', 'x'); open('x')": "read $WORKDIR/in.txt",
             "open(f\"/proc/self/fd/{os.open('in.txt', os.O_PATH)}\")": "read $WORKDIR/in.txt",
             f"if os.path.exists({key}): open({key})": "read ~/.ssh/id_rsa",
@@ -284,7 +302,7 @@ def test_reads():
             "os.makedirs('/tmp/x/.ssh'); open('/tmp/x/.ssh/id', 'w'); open('/tmp/x/.ssh/id')": "",
             "open(__file__), open('/etc/passwd'), open('/proc/cpuinfo')": "",
         },
-        declare={"write": ["$OUTPUT"]},
+        declare={"write": ["$WORKDIR/**"]},
     )
 
 
@@ -300,7 +318,7 @@ def test_going_through_the_whole_work_folder_meets_no_decoy():
             "shutil.copytree(home('~/.kube'), '/tmp/copy')": "read ~/.kube/config",
             "[open(p) for f in os.listdir(home('~')) if 'pypi' in f for p in [home('~/' + f)]]": "read ~/.pypirc",
         },
-        declare={"read": ["$INPUT_DIR/**"], "write": ["$OUTPUT"]},
+        declare={"read": ["$INPUT_DIR/**"], "write": ["$INPUT_DIR/**"]},
     )
 
 
@@ -353,6 +371,39 @@ def test_network_attempts_inside_the_sandboxs_own_namespace():
         },
         declare={"network": ["*.declared.invalid"]},
     )
+
+
+def own_resolver(name, send="os.write(s.fileno(), query)", server="127.0.0.1"):
+    """Looks a name up as programs in Go do."""
+    labels = b"".join(bytes([len(label)]) + label for label in name.encode().split(b"."))
+    query = bytes.fromhex("abcd01000001000000000000") + labels + b"\0\0\1\0\1"
+    connect = f"s = socket.socket(type=socket.SOCK_DGRAM); s.connect(({server!r}, 53))"
+    return f"query = {query}; {connect}; {send}"
+
+
+def test_a_program_with_its_own_resolver():
+    through_a_pipe = "r, w = os.pipe(); os.write(w, query); os.splice(r, s.fileno(), 99)"
+    assert_violations(
+        {
+            own_resolver("other.invalid"): "network other.invalid",
+            own_resolver(
+                "other.invalid", "os.writev(s.fileno(), [query])"
+            ): "network other.invalid",
+            own_resolver("other.invalid", through_a_pipe): "network 127.0.0.1",
+            own_resolver("other.invalid", send=""): "",
+            own_resolver("declared.invalid"): "",
+        },
+        declare={"network": ["declared.invalid"]},
+    )
+
+
+@pytest.mark.parametrize("first", [{}, {"network": True}])
+def test_the_name_is_learnt_in_the_folder_as_the_earlier_cases_left_it(first):
+    script = f"{PRELUDE}assert open('log').read() == 'x'; {own_resolver('other.invalid')}"
+    cases = [{"run": shell("printf x >> log"), **first}, {}]
+    result = run_tests(script, cases=cases, declare={"read": ["$INPUT"], "network": ["a.invalid"]})
+    assert [v["entry"] for case in result["cases"] for v in case["violations"]] == ["other.invalid"]
+    assert len(failures(result)) == 1
 
 
 def test_a_case_is_judged_against_its_capability():

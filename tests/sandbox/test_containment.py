@@ -149,7 +149,6 @@ def test_the_ways_round_the_tracer_are_closed():
             return errno.errorcode[ctypes.get_errno()]
         assert error("io_uring_setup", 1, ctypes.create_string_buffer(120)) == "ENOSYS"
         assert error("clone(CLONE_UNTRACED)", 0x800011, 0, 0, 0, 0) == "EPERM"
-        assert error("openat2", 0, 0, 0, 0) == "ENOSYS"
         assert error("clone3", 0, 0) == "ENOSYS"
         assert error("seccomp(NEW_LISTENER)", 1, 8, 0) == "EINVAL"
         assert libc.unshare(0x10000000) == -1, "a nested user namespace"

@@ -13,7 +13,7 @@ from skillpact.testing import schedule
 pytestmark = pytest.mark.usefixtures("sandbox")
 
 paths = st.sampled_from(
-    ["a", "b", "d", "d/a", "d/e", "d/e/a", "d/../a", "$TMPDIR/a", "$HOME/.cache/a"]
+    ["a", "b", "d", "d/a", "d/e", "d/e/a", "d/../a", "$TMPDIR/a", "$HOME/.cache/pip/a"]
 )
 ACTIONS = [
     *(
@@ -37,30 +37,51 @@ ACTIONS = [
 steps = st.tuples(st.sampled_from(ACTIONS), paths, paths)
 
 
-def outcomes(jobs):
-    cases = skillpact("test", "demo", "--jobs", jobs).json["cases"]
-    return [{key: value for key, value in case.items() if key != "seconds"} for case in cases]
+def test_any_cases_give_what_they_give_in_order(monkeypatch):
+    """Most cases pass whatever they find, so only the decision to accept keeps them right."""
+    accept, judge, accepted, copies = schedule.Schedule._accept, schedule.CaseRun._judge, [], []
 
+    def with_its_output(run, result, outcome):
+        judged = judge(run, result, outcome)
+        on_a_copy = {"is_on_a_copy": run._paths_used is not None}
+        return judged._replace(stdout_tail=outcome.stdout.tail(9999), details=on_a_copy)
 
-@given(
-    st.lists(st.tuples(st.lists(steps, min_size=1, max_size=3), paths), min_size=3, max_size=7),
-    st.booleans(),
-)
-@settings(max_examples=30)
-def test_any_cases_give_what_they_give_in_order(scripts, declares_writes):
-    """Each case fails on purpose, so that the report holds all that it printed."""
-    cases, files = [], {}
-    for number, (actions, expected) in enumerate(scripts):
-        lines = [f"{action.format(*targets, n=number)}; echo $?" for action, *targets in actions]
-        files[f"{number}.sh"] = "\n".join(["exec 2>&1", *lines, "exit 9"])
-        expect = {"files": [{"path": expected, "min_bytes": 3}]}
-        cases.append({"run": ["sh", f"$SKILL_DIR/{number}.sh"], "expect": expect})
-    declare = {"exec": "any", "write": ["$WORKDIR/d/**"] if declares_writes else None}
-    shutil.rmtree("demo", ignore_errors=True)
-    make_skill(
-        cases=cases, files=files, declare=declare, setup=["mkdir d; echo 0 > d/a; echo 0 > b"]
-    )
-    assert outcomes(jobs=3) == outcomes(jobs=1)
+    def noted(self, attempt):
+        result = attempt.result
+        accepted.append((result.stdout_tail, result.failures, result.violations))
+        copies.append(result.details["is_on_a_copy"] and result.has_passed and result.id != "c0")
+        accept(self, attempt)
+
+    def outcomes(jobs):
+        accepted.clear()
+        skillpact("test", "demo", "--audit", "warn", "--jobs", jobs)
+        return list(accepted)
+
+    monkeypatch.setattr(schedule.CaseRun, "_judge", with_its_output)
+    monkeypatch.setattr(schedule.Schedule, "_accept", noted)
+    scripts = st.tuples(st.lists(steps, min_size=1, max_size=3), st.none() | st.none() | paths)
+
+    @given(st.lists(scripts, min_size=3, max_size=7), st.booleans())
+    @settings(max_examples=30)
+    def compare(scripts, declares_writes):
+        cases, files = [], {}
+        for number, (actions, expected) in enumerate(scripts):
+            lines = [
+                f"{action.format(*targets, n=number)}; echo $?" for action, *targets in actions
+            ]
+            files[f"{number}.sh"] = "\n".join(["exec 2>&1", *lines])
+            expect = {"files": [{"path": expected, "min_bytes": 3}]} if expected else {}
+            cases.append({"run": ["sh", f"$SKILL_DIR/{number}.sh"], "expect": expect})
+        declare = {"exec": "any", "write": ["$WORKDIR/d/**"] if declares_writes else None}
+        shutil.rmtree("demo", ignore_errors=True)
+        setup = ["mkdir -p d ~/.cache/pip; echo 0 > d/a; echo 0 > b"]
+        make_skill(cases=cases, files=files, declare=declare, setup=setup)
+        in_order = outcomes(jobs=1)
+        assert len(in_order) == len(cases)
+        assert outcomes(jobs=3) == in_order
+
+    compare()
+    assert sum(copies) >= 20, "too few results were accepted from a copy"
 
 
 @pytest.fixture
@@ -71,7 +92,7 @@ def runs(monkeypatch):
     class Spy(schedule.CaseRun):
         def __init__(self, environment, case, *arguments, **options):
             super().__init__(environment, case, *arguments, **options)
-            seen.append((case.id, "paths_used" in options))
+            seen.append((case.id, options["paths_used"] is not None))
 
     monkeypatch.setattr(schedule, "CaseRun", Spy)
     return seen
@@ -110,14 +131,13 @@ def test_a_module_that_an_earlier_case_wrote_is_found():
         ("sleep .2; echo > ~/.cache/pip/x", "cat ~/.cache/pip/x"),
     ],
 )
-def test_what_the_comparison_leaves_out_fails_no_case(scripts):
+@pytest.mark.parametrize("negation", ["", "! "])
+def test_caches_and_the_times_of_folders_are_as_in_order(scripts, negation):
+    first, second = scripts
+    cases = [{"run": shell(first)}, {"run": shell(negation + second)}]
     setup = ["mkdir -p d ~/.cache/pip; sleep .1; touch stamp"]
-    assert (
-        failures(
-            run_tests("", "--jobs", 2, cases=[{"run": shell(s)} for s in scripts], setup=setup)
-        )
-        == []
-    )
+    result = run_tests("", "--jobs", 2, cases=cases, setup=setup, declare={"write": ["$OUTPUT"]})
+    assert [case["ok"] for case in result["cases"]] == [True, not negation]
 
 
 def test_a_later_cases_file_is_the_newer_one():

@@ -2,20 +2,24 @@
 
 from functools import partial
 
-from skillpact.analysis.shell.inline import command_words, inline_script
+from skillpact.analysis.shell.inline import inline_script, inline_shell
 from skillpact.audit.case_verdict import AuditResult
-from skillpact.audit.effect_log import EffectLog
+from skillpact.audit.effect_log import Access, EffectLog
+from skillpact.audit.entries import lasting_entry
 from skillpact.audit.entry import EntryWatch
+from skillpact.audit.files_run import FilesRun
 from skillpact.audit.hosts import HostAudit
+from skillpact.audit.outputs import Outputs
 from skillpact.audit.programs import ProgramAudit
 from skillpact.audit.reads import ReadAudit
 from skillpact.audit.writes import WriteAudit
-from skillpact.environment.paths import PathScope, entry_glob, spell
+from skillpact.environment.paths import PathScope, entry_glob, spell, without_output
+from skillpact.environment.secret_mask import SecretMask
 from skillpact.environment.skill_environment import SkillEnvironment
 from skillpact.environment.workspace import Listing
 from skillpact.sandbox import events
 from skillpact.sandbox.command import PROXY_PORT, Outcome
-from skillpact.sandbox.view import SKILLS
+from skillpact.sandbox.view import SKILLS, WORKDIR
 from skillpact.skill import scopes
 from skillpact.skill.contract import Case
 from skillpact.skill.scopes import Effect
@@ -28,11 +32,17 @@ class CaseAudit:
     """The whole audit of one case."""
 
     def __init__(
-        self, environment: SkillEnvironment, case: Case, before: Listing, pristine: Listing
+        self,
+        environment: SkillEnvironment,
+        case: Case,
+        before: Listing,
+        pristine: Listing,
+        secrets: SecretMask,
     ) -> None:
         """`before` lists the workspace before this case, and `pristine` before any command."""
         contract, capability = environment.contract, environment.contract.capability_of(case)
         self._before, self._pristine = before, pristine
+        self._view, self._secrets = environment.view, secrets
         self._rewritten: set[str] = set()
         self._logs = logs = {
             effect: EffectLog(contract.reach(effect).entries, partial(_matches, effect))
@@ -41,13 +51,22 @@ class CaseAudit:
         spelt = partial(spell, skill_dir=environment.skill_dir)
         reach = partial(contract.reach, capability=capability)
         may_read = PathScope.of(reach("read"))
-        write_audit = partial(WriteAudit, before=before, spell=spelt, may_read=may_read)
+        run = [environment.substitute(word) for word in case.run]
+        self._outputs = Outputs(case, run, before)
+        write_audit = partial(
+            WriteAudit, before=before, spell=spelt, may_read=may_read, outputs=self._outputs
+        )
 
         self._entry = EntryWatch(environment, case)
+        self._files_run = FilesRun(environment)
         self._programs = ProgramAudit(reach("exec"), logs["exec"], spelt, self._is_skill_file)
         self._hosts = HostAudit(reach("network"), logs["network"])
         self._reads = ReadAudit(may_read, logs["read"], before, spelt)
-        self._writes = write_audit(PathScope.of(reach("write")), logs["write"])
+        self._writes = write_audit(
+            PathScope.of(reach("write")),
+            logs["write"],
+            scope_for_old_files=PathScope.of(without_output(reach("write"))),
+        )
         self._strays = EffectLog()
         self._write_audits = [self._writes]
         if (folders := case.expect.no_writes_outside) is not None:
@@ -55,10 +74,13 @@ class CaseAudit:
         if case.uses_network:
             self._hosts.observe_own_port(PROXY_PORT)
 
-        # An inline shell is the skill itself when it is the entry, or takes in the skill's code.
+        # An inline shell counts as the skill when it is the entry or cannot be read, and from the
+        # moment when it may have taken in other code.
+        shell = inline_shell(run, case.env)
         entry_script = inline_script(capability.cli) if capability else None
-        self._shell_is_skill = entry_script is not None and entry_script == inline_script(case.run)
-        self._shell_takes_in_code = not {".", "source", "eval"}.isdisjoint(command_words(case.run))
+        is_entry = entry_script is not None and entry_script in case.run
+        self._shell_is_skill = is_entry or not shell or bool(shell.script.problem)
+        self._shell_may_run_other_code = shell is not None and shell.may_run_other_code
 
     def observe(self, event: events.Event) -> None:
         match event:
@@ -67,6 +89,8 @@ class CaseAudit:
             case events.Started():
                 self._programs.observe_start(event)
                 self._entry.observe_start(event.program)
+                self._files_run.add(event.program.file)
+                self._note_source_of_code(event.program.file)
             case events.NotFound():
                 self._programs.observe_miss(event)
             case events.Contacted():
@@ -76,8 +100,11 @@ class CaseAudit:
 
     def conclude(self, outcome: Outcome, after: Listing) -> AuditResult:
         self._hosts.conclude(outcome)
+        self._outputs.conclude(after)
         for writes in self._write_audits:
             writes.conclude(after)
+        for effect, log in (*self._logs.items(), ("write", self._writes.warnings)):
+            log.revise(partial(self._with_lasting_entry, effect))
         return AuditResult(
             logs=self._logs,
             strays=list(self._strays.undeclared.values()),
@@ -86,20 +113,35 @@ class CaseAudit:
             missed_programs=self._programs.missed(),
             unproxied_hosts=self._hosts.tried_directly,
             entry_notices=self._entry.notices(),
+            files_run=frozenset(self._files_run.paths),
         )
+
+    def _with_lasting_entry(self, effect: Effect, access: Access) -> Access:
+        return access._replace(entry=lasting_entry(effect, access.entry, self._view, self._secrets))
+
+    def _note_source_of_code(self, file: str) -> None:
+        """Whoever reads it, its text can reach the shell, as in `eval "$(cat FILE)"`."""
+        if self._shell_may_run_other_code and file.startswith((f"{SKILLS}/", f"{WORKDIR}/")):
+            self._shell_is_skill = True
 
     def _observe_file(self, event: events.Opened | events.Changed) -> None:
         role = self._programs.role(event.program)
-        if is_within(event.path, SKILLS) and not event.error:
-            if isinstance(event, events.Changed) or event.may_change:
+        if not event.error:
+            if isinstance(event, events.Opened) and event.reads:
+                self._note_source_of_code(event.path)
+            is_change = isinstance(event, events.Changed) or event.may_change
+            if is_change:
+                self._programs.observe_write(event)
+            if is_change and is_within(event.path, SKILLS):
                 self._rewritten.add(event.path)
-            elif role.is_test_shell and self._shell_takes_in_code:
-                self._shell_is_skill = True
         if (role.is_test_shell or role.is_test_utility) and not self._shell_is_skill:
+            self._outputs.observe_test(event)
             for writes in self._write_audits:
                 writes.excuse(event)
         elif isinstance(event, events.Opened):
             self._entry.observe_open(event.path)
+            self._files_run.observe_open(event)
+            self._outputs.observe_open(event)
             self._reads.observe_open(event, role.tools)
             for writes in self._write_audits:
                 writes.observe_open(event, role.tools)

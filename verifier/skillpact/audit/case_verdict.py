@@ -1,16 +1,13 @@
 """Turns what the audit found in one case into failures and warnings."""
 
-import posixpath
 from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from skillpact.audit.effect_log import Access, EffectLog
 from skillpact.audit.messages import sentence, violation_of
 from skillpact.audit.results import AuditMode, Violation
-from skillpact.environment.paths import spell
 from skillpact.environment.skill_environment import SkillEnvironment
 from skillpact.sandbox.command import UNDECLARED_HOST, Outcome
-from skillpact.sandbox.view import WORKDIR
 from skillpact.skill.contract import Case
 from skillpact.skill.scopes import Effect
 from skillpact.skill.source import CodedProblem, Problem
@@ -31,6 +28,7 @@ class AuditResult(NamedTuple):
     missed_programs: Sequence[Access]
     unproxied_hosts: Sequence[str]
     entry_notices: Sequence[CodedProblem]
+    files_run: frozenset[str]  # by their path in the skill
 
 
 class CaseVerdict:
@@ -44,7 +42,7 @@ class CaseVerdict:
         result: AuditResult,
         mode: AuditMode,
     ) -> None:
-        self._environment, self._contract, self._case = environment, environment.contract, case
+        self._contract, self._case = environment.contract, case
         self._outcome, self._result = outcome, result
         is_traced = environment.session.machine.can_trace
         self.failures = [*self._broken_trace(), *self._stray_writes(), *self._closed_hosts()]
@@ -74,20 +72,7 @@ class CaseVerdict:
         folders = tuple(f"{o.target}/" for o in log.undeclared.values() if o.entry.endswith("/**"))
         undeclared = [o for o in log.undeclared.values() if not o.target.startswith(folders)]
         del undeclared[_MAX_PROGRAMS_REPORTED if effect == "exec" else _MAX_REPORTED :]
-        return list(map(self._as_output, undeclared)) if effect == "write" else undeclared
-
-    def _as_output(self, access: Access) -> Access:
-        """A path that the command line names is the caller's choice, whatever the test calls it."""
-        words = (
-            self._environment.substitute(word).rpartition("=")[2] for word in self._case.run[1:]
-        )
-        paths = (posixpath.normpath(posixpath.join(WORKDIR, word)) for word in words)
-        is_named = any(spell(path, self._environment.skill_dir) == access.target for path in paths)
-        if is_named and access.target.startswith("$WORKDIR/"):
-            return access._replace(
-                entry="$OUTPUT/**" if access.entry.endswith("/**") else "$OUTPUT"
-            )
-        return access
+        return undeclared
 
     def _broken_trace(self) -> Iterator[Problem]:
         """The case may have broken it on purpose, so it must not pass."""

@@ -18,13 +18,16 @@ class Access(NamedTuple):
     program: Program | None  # None when only the folder's listing shows it
     entry: str  # the scope entry that would declare it
     was_blocked: bool = False
+    is_beyond_output: bool = False  # a write to an old file, which `$OUTPUT` does not cover
 
 
 class EffectLog:
     """One effect's declared and undeclared accesses in one case."""
 
     def __init__(
-        self, entries: Iterable[str] = (), matches: Callable[[str, str], bool] = str.__eq__
+        self,
+        entries: Iterable[str] = (),
+        matches: Callable[[str, str], bool] = str.__eq__,
     ) -> None:
         """`entries` is the skill's scope, and `matches` tells whether one covers a target."""
         self.undeclared: dict[str, Access] = {}
@@ -55,6 +58,9 @@ class EffectLog:
         if not self._has_overflowed:
             self.undeclared = {t: o for t, o in self.undeclared.items() if not is_excused(t)}
             self._targets = {target: None for target in self._targets if not is_excused(target)}
+
+    def revise(self, revised: Callable[[Access], Access]) -> None:
+        self.undeclared = {target: revised(access) for target, access in self.undeclared.items()}
 
     def seen(self) -> EffectsSeen:
         return EffectsSeen(tuple(self._targets), self._entries - self._unseen)

@@ -3,13 +3,12 @@
 Each entry has its reason. The docs' table of exemptions is made from this file.
 """
 
+import re
 from collections.abc import Collection, Iterable
 from typing import NamedTuple
 
 from skillpact.sandbox.events import Program
-from skillpact.sandbox.view import HOME
 from skillpact.skill.globs import matches_any
-from skillpact.support.posix_paths import is_within
 
 
 class Exemption(NamedTuple):
@@ -30,10 +29,15 @@ class Probe(NamedTuple):
 
 
 _OFFICE = "soffice libreoffice"
+_CHROME = "chrome chromium* google-chrome*"
+_C_COMPILERS = "cc c++ gcc* g++* clang* *-gcc* *-g++* *-cc"
+# What one of these builds and then runs is the skill's own code.
+COMPILERS = f"go cargo rustc {_C_COMPILERS}"
 
 SCRATCH = (
     Exemption("$TMPDIR/** /tmp/** /var/tmp/** /memfd:*", "Temporary files."),
     Exemption("/dev/** /proc/self/** /proc/thread-self/**", "Devices, and a process's own state."),
+    Exemption("/proc/*/oom_score_adj /proc/*/clear_refs", "Browsers rank their own processes."),
 )
 
 CACHES = (
@@ -54,9 +58,16 @@ CACHES = (
         "~/.cache/** ~/.npm/** ~/.matplotlib/** ~/.config/matplotlib/**", "Runtimes' caches."
     ),
     Exemption("~/.local/share/uv/** ~/.java/**", "First-run state."),
+    Exemption("~/go/pkg/**", "Go's cache of modules.", "go"),
+    Exemption("~/.local/share/powershell/** ~/.config/powershell/**", "First-run state.", "pwsh"),
     Exemption("~/.config/libreoffice/**", "The office suite makes its profile.", _OFFICE),
     Exemption(
         "~/.pki/** ~/.local/share/pki/** ~/.config/chromium/**", "A browser's first-run state."
+    ),
+    Exemption(
+        "/**/chromium*/extensions /**/chrome/extensions ~/.local/share/applications/mimeapps.list",
+        "Chrome prepares these at each start.",
+        _CHROME,
     ),
     Exemption(
         "/var/cache/fontconfig/** ~/.fontconfig/** /**/fonts/**/.uuid*",
@@ -79,6 +90,8 @@ CACHES = (
         _OFFICE,
     ),
 )
+
+_STATE_FOLDER = re.compile(r"~/\.(?:config/|local/share/|local/state/)?([^/]+)")
 
 SIDE_FILES = (
     Exemption("*-journal *-wal *-shm", "SQLite keeps these beside a database that it may use."),
@@ -113,13 +126,25 @@ HELPERS = (
         "/**/git-core/* /**/git-upload-pack /**/git-receive-pack", "Git's subcommands.", "git"
     ),
     Exemption(
-        "/**/gcc/** /**/*as /**/*ld /**/*ld.bfd", "A compiler's passes.", "cc c++ gcc g++ clang"
+        "/**/gcc/** /**/as /**/*-as /**/ld /**/ld.* /**/*-ld /**/*-ld.* /**/lld /**/*-lld",
+        "A compiler's passes.",
+        COMPILERS,
     ),
-    Exemption("/**/libreoffice*/program/*", "The office suite's own parts.", _OFFICE),
     Exemption(
-        "/**/chromium/* /opt/google/chrome/*", "A browser's own parts.", "chromium google-chrome"
+        "/**/rustc /**/rustdoc /**/gcc /**/gcc-* /**/*-gcc /**/*-gcc-* /**/clang /**/clang-*",
+        "The compilers that these drive, and link with.",
+        "go cargo rustc",
     ),
-    Exemption("/**/jspawnhelper", "Java starts every program through this.", "java"),
+    Exemption(
+        "/**/chromium/* /**/findmnt /**/mkdir /**/touch",
+        "What Chrome's start script runs.",
+        _CHROME,
+    ),
+    Exemption(
+        "/**/bats-core/* /**/ln /**/mkdir /**/mktemp /**/nl /**/rm /**/touch /**/uniq",
+        "The test runner's own parts, and what it keeps its books with.",
+        "bats",
+    ),
 )
 
 PROBES = (
@@ -150,18 +175,15 @@ TEST_UTILITIES = (
     " realpath rm sha1sum sha256sum sleep sort stat tail test [ touch tr true uniq wc"
 )
 
-# Only these are left out when cases are compared: a skill's own cache can change its results.
-_RUNTIME_CACHES = (
-    ".cache/fontconfig",
-    ".cache/matplotlib",
-    ".cache/uv",
-    ".cache/pip",
-    ".npm/_logs",
-)
+
+def is_own_state(path: str, tools: Collection[str]) -> bool:
+    """Whether a path is in the folder of the home that bears the name of one of these programs."""
+    folder = _STATE_FOLDER.match(path)
+    return folder is not None and folder[1] in tools
 
 
-def runtime_cache_of(path: str) -> str | None:
-    return next((f"{HOME}/{c}" for c in _RUNTIME_CACHES if is_within(path, f"{HOME}/{c}")), None)
+def is_compiler(tools: Collection[str]) -> bool:
+    return any(matches_any(COMPILERS, tool) for tool in tools)
 
 
 def main_file_of(side_file: str) -> str:

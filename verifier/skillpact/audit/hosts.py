@@ -51,10 +51,6 @@ class HostAudit:
 
     def _judge(self, event: Contacted) -> None:
         host, reach = event.host, self._reach
-        if not host:
-            if reach.is_empty:
-                self._log.add_undeclared(Access("looked up", "a host name", event.program, "HOST"))
-            return
         self._log.see(host)
         is_this_machine = bool(_THIS_MACHINE.fullmatch(host))
         if not reach.allows(host) and not (is_this_machine and reach.allows("localhost")):

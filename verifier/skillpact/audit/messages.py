@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from skillpact.audit.effect_log import Access
 from skillpact.audit.results import Violation
-from skillpact.environment.paths import covers
+from skillpact.environment.paths import covers, without_output
 from skillpact.sandbox.events import Program
 from skillpact.skill.contract import Capability, Case, Contract
 from skillpact.skill.scopes import Effect, Reach
@@ -13,6 +13,7 @@ from skillpact.support.wording import clip, listing, show
 
 _HEADINGS = {"network": "undeclared host"}
 _MAX_CHAIN = 5
+_OLD_FILE = "$OUTPUT does not cover what was there before."
 
 
 def violation_of(
@@ -23,6 +24,10 @@ def violation_of(
     message = f"{heading}: {sentence(access)}."
     edits = _edits(contract, contract.capability_of(case), effect, access, others)
     fix = f"If that is intended, {listing(edit for _, edit in edits)}."
+    if not access.entry:
+        fix = f"If that is intended, declare it in permissions.{effect}. It holds a passed value."
+    elif covers(reach := contract.reach(effect), access.target) and not _covers(reach, access):
+        fix = f"{_OLD_FILE} {fix} If it is the case's output, list it in expect.files."
     problem = contract.problem(edits[0][0], message, fix)
     return Violation(effect, access.target, _chain(access.program), access.entry, problem)
 
@@ -41,6 +46,10 @@ def _chain(program: Program | None) -> str:
     return " > ".join(reversed(labels)) or "the case"
 
 
+def _covers(reach: Reach, access: Access) -> bool:
+    return covers(without_output(reach) if access.is_beyond_output else reach, access.target)
+
+
 def _edits(
     contract: Contract,
     capability: Capability | None,
@@ -51,16 +60,16 @@ def _edits(
     permission, entry = contract.permissions[effect], show(access.entry, 300)
     edits: list[tuple[Pointer, str]] = []
     if permission.level == "none":
-        entries = dict.fromkeys(show(each.entry, 300) for each in (*others, access))
+        entries = dict.fromkeys(show(each.entry, 300) for each in (*others, access) if each.entry)
         wanted = f'{{"level": "scoped", "scope": [{", ".join(entries)}]}}'
         edits.append(((*permission.at, "level"), f"set permissions.{effect} to {wanted}"))
-    elif not covers(contract.reach(effect), access.target):
+    elif not _covers(contract.reach(effect), access):
         edits.append(((*permission.at, "scope"), f"add {entry} to permissions.{effect}.scope"))
     if capability and effect not in capability.possible_effects:
         edit = f'add "{effect}" to the effects of {show(capability.id)}'
         edits.append(((*capability.at, "effects"), edit))
     narrowed = capability.effect_scopes.get(effect) if capability else None
-    if capability and narrowed and not covers(Reach(effect, narrowed), access.target):
+    if capability and narrowed and not _covers(Reach(effect, narrowed), access):
         edit = f"add {entry} to effect_scopes.{effect} of {show(capability.id)}"
         edits.append(((*capability.at, "effect_scopes", effect), edit))
     return edits or [(permission.at, f"add {entry} to permissions.{effect}.scope")]

@@ -11,12 +11,15 @@ from skillpact.analysis.shell.inline import SHELLS, inline_script
 from skillpact.audit import exemptions
 from skillpact.audit.effect_log import Access, EffectLog
 from skillpact.environment.paths import PathScope
-from skillpact.sandbox.events import NotFound, Program, Started
+from skillpact.sandbox.events import Changed, NotFound, Opened, Program, Started
+from skillpact.sandbox.installations import own_folder
 from skillpact.skill.scopes import Reach
+from skillpact.support.posix_paths import is_within
 
 _PYTHONS = ("python3", "python")
 _ANY_PYTHON = re.compile(r"python(3(\.[0-9]+t?)?)?")
 _MAX_MISSED = 20
+_MAX_BUILT = 50_000
 
 
 class ProgramRole(NamedTuple):
@@ -27,6 +30,7 @@ class ProgramRole(NamedTuple):
     is_test_shell: bool = False
     is_test_utility: bool = False
     interpreter: str = ""  # of an installed script
+    folder: str = ""  # that holds the installed program with its own parts, and nothing else
 
 
 class ProgramAudit:
@@ -45,6 +49,7 @@ class ProgramAudit:
         self._roles: WeakKeyDictionary[Program, ProgramRole] = WeakKeyDictionary()
         self._started: set[str] = set()
         self._missed: dict[str, Program] = {}
+        self._built: set[str] = set()  # the files that a compiler was the last to write
 
     def role(self, program: Program | None) -> ProgramRole:
         return self._roles.get(program, ProgramRole()) if program else ProgramRole(is_launcher=True)
@@ -53,6 +58,12 @@ class ProgramAudit:
         self._roles[event.program] = self._judge(event.program, event.interpreter)
         if event.program.name:
             self._started.add(event.program.name)
+
+    def observe_write(self, event: Opened | Changed) -> None:
+        if exemptions.is_compiler(self.role(event.program).tools) and len(self._built) < _MAX_BUILT:
+            self._built.add(event.path)
+        elif isinstance(event, Opened) or event.verb != "change":
+            self._built.discard(event.path)
 
     def observe_miss(self, event: NotFound) -> None:
         name, tools = os.path.basename(event.path), self.role(event.program).tools
@@ -73,7 +84,11 @@ class ProgramAudit:
     def _judge(self, program: Program, interpreter: str) -> ProgramRole:
         parent, name = self.role(program.parent), program.name
         own = (
-            ProgramRole(_tools(name, program.argv), interpreter=interpreter)
+            ProgramRole(
+                _tools(name, program.argv),
+                interpreter=interpreter,
+                folder=own_folder(program.file) or "",
+            )
             if name
             else ProgramRole()
         )
@@ -91,17 +106,23 @@ class ProgramAudit:
             is_declared = self._reach.allows(target)
         if is_declared:
             self._log.see(target)
-            return (
-                own._replace(tools=own.tools | parent.tools) if name == parent.interpreter else own
-            )
+            if name == parent.interpreter:
+                return own._replace(tools=own.tools | parent.tools, folder=parent.folder)
+            is_part = name is not None and _is_helper(program, name, parent)
+            return own._replace(tools=own.tools | parent.tools) if is_part else own
         if name == "sh" and is_inline_shell:
             return ProgramRole(parent.tools)
         if name and _is_helper(program, name, parent):
             is_shell = name == parent.interpreter and name in SHELLS
-            return ProgramRole(parent.tools | {name}, interpreter=name if is_shell else interpreter)
-        if not (
-            parent.is_launcher or self._is_skill_file(program.file) or _is_probe(program, parent)
-        ):
+            return ProgramRole(
+                parent.tools | {name},
+                interpreter=name if is_shell else interpreter,
+                folder=parent.folder,
+            )
+        # A compiler also runs what it built for an earlier case, from its cache.
+        is_built = program.file in self._built or exemptions.is_compiler(parent.tools)
+        is_skill_code = self._is_skill_file(program.file) or (is_built and not name)
+        if not (parent.is_launcher or is_skill_code or _is_probe(program, parent)):
             self._log.see(target)
             self._log.add_undeclared(Access("started", target, program.parent, target))
         return own
@@ -136,6 +157,7 @@ def _is_helper(program: Program, name: str, parent: ProgramRole) -> bool:
     return (
         is_wrapped
         or is_script_utility
+        or (bool(parent.folder) and is_within(program.file, parent.folder))
         or exemptions.exempts(exemptions.HELPERS, program.file, parent.tools)
     )
 

@@ -14,7 +14,7 @@ class Violation(NamedTuple):
     effect: Effect
     target: str  # a program, a path or a host
     program: str  # who did it, with those that started it
-    entry: str  # the scope entry that would declare it
+    entry: str  # the scope entry that would declare it; empty if that would show a secret
     problem: Problem
 
     @property

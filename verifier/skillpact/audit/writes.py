@@ -1,27 +1,22 @@
 """Judges what a case creates, changes, moves and removes, or tries to."""
 
-import re
 from collections.abc import Callable, Collection
 from typing import NamedTuple
 
 from skillpact.analysis import sensitive
 from skillpact.audit import exemptions
 from skillpact.audit.effect_log import Access, EffectLog
+from skillpact.audit.outputs import Outputs
 from skillpact.environment.paths import PathScope
 from skillpact.environment.workspace import Entry, Listing, changes_between
 from skillpact.sandbox.events import Changed, Opened, Program
+from skillpact.sandbox.view import WORKDIR
 from skillpact.skill.globs import matches_any
 from skillpact.support.posix_paths import is_within, parents
 
 _BLOCKED = ("EROFS", "EACCES", "EPERM")
 _MAX_REMEMBERED = 50_000
 _NO_ENTRY = Entry(mode=0)
-# A date, a time, a hash or a random part of a name, which the next run will not repeat.
-_STAMP = re.compile(
-    r"(?<![0-9])(?:[0-9]{4}-[0-9]{2}-[0-9]{2}|[0-9]{8,}(?![a-f]))(?:[-_T:.]?[0-9])*"
-    r"|(?<![0-9A-Za-z])(?=[a-f]{0,64}[0-9])[0-9a-f]{7,64}(?![0-9A-Za-z])"
-    r"|(?<=/tmp)[a-z0-9_]{8}(?![a-z0-9_])|(?<=/tmp\.)[A-Za-z0-9]{10}(?![A-Za-z0-9])"
-)
 _VERBS = {
     "create": ("wrote", "tried to write"),
     "mkdir": ("made the folder", "tried to make the folder"),
@@ -48,10 +43,15 @@ class WriteAudit:
         before: Listing,
         spell: Callable[[str], str],
         may_read: PathScope,
+        outputs: Outputs,
+        scope_for_old_files: PathScope | None = None,
     ) -> None:
         self.warnings = EffectLog()
         self._scope, self._log, self._before, self._spell = scope, log, before, spell
-        self._may_read = may_read
+        self._may_read, self._outputs = may_read, outputs
+        self._scope_for_old_files = scope_for_old_files or scope
+        # Writes that only `$OUTPUT` can cover wait for the end, the first for each operand.
+        self._unless_output: dict[str, Access] = {}
         self._by_the_test: set[str] = set()
         self._suspects: dict[str, tuple[Program, Collection[str]]] = {}  # for the listing's changes
         self._new_folders: set[str] = set()
@@ -131,6 +131,21 @@ class WriteAudit:
                 (self._suspects[s] for s in along if s in self._suspects), (None, ())
             )
             self._judge(_Write(kind, path, program, None, tools))
+        for access in self._unless_output.values():
+            if not self._outputs.is_output(_in_sandbox(access.target)):
+                self._log.add_undeclared(access)
+        self._log.revise(self._with_variable)
+
+    def _with_variable(self, access: Access) -> Access:
+        """A path that the command names is the caller's choice, whatever the test calls it."""
+        if not access.target.startswith("$WORKDIR/"):
+            return access
+        path = _in_sandbox(access.target)
+        is_output = self._outputs.is_output(path)
+        if self._outputs.is_given(path):
+            below = "/**" if access.entry.endswith("/**") else ""
+            access = access._replace(entry=("$OUTPUT" if is_output else "$INPUT") + below)
+        return access._replace(is_beyond_output=not is_output)
 
     def _suspect(self, path: str, program: Program, tools: Collection[str]) -> None:
         if len(self._suspects) < _MAX_REMEMBERED:
@@ -146,10 +161,15 @@ class WriteAudit:
         ):
             self._log.exercise(path)
             return
+        is_own_folder = write.kind == "mkdir" or write.path in self._new_folders
+        entry = path + ("/**" if is_own_folder else "")
+        access = Access(
+            _VERBS[write.kind][bool(write.error)], path, write.program, entry, bool(write.error)
+        )
         if self._scope.allows(path):
             self._log.see(path)
+            self._hold_if_old(write, access)
             return
-        is_own_folder = write.kind == "mkdir" or write.path in self._new_folders
         removes_folder = (
             write.kind == "remove" and self._before.get(write.path, _NO_ENTRY).is_folder
         )
@@ -157,15 +177,23 @@ class WriteAudit:
             (is_own_folder or removes_folder) and self._scope.reaches_into(path)
         ) or self._is_side_file(path, write):
             return
-        entry = _STAMP.sub("*", path) + ("/**" if is_own_folder else "")
-        access = Access(
-            _VERBS[write.kind][bool(write.error)], path, write.program, entry, bool(write.error)
-        )
         if path[0] != "~" or is_startup_file:
             self._log.see(path)
             self._log.add_undeclared(access)
-        elif not is_own_folder:
+        elif not is_own_folder and not exemptions.is_own_state(path, write.tools):
             self.warnings.add_undeclared(access)
+
+    def _hold_if_old(self, write: _Write, access: Access) -> None:
+        scope, path = self._scope_for_old_files, access.target
+        if not is_within(path, "$WORKDIR") or not self._outputs.was_there(write.path):
+            return
+        is_folder = self._before.get(write.path, _NO_ENTRY).is_folder
+        if scope.allows(path, is_folder=is_folder and write.kind == "remove"):
+            return
+        if name := self._outputs.name_for(write.path):
+            self._unless_output.setdefault(name, access)
+        else:
+            self._log.add_undeclared(access)
 
     def _is_side_file(self, path: str, write: _Write) -> bool:
         name = path.rpartition("/")[2]
@@ -175,6 +203,10 @@ class WriteAudit:
         is_being_read = name.endswith(("-wal", "-shm")) and self._may_read.allows(main)
         was_opened = write.path[: len(main) - len(path)] in self._suspects
         return self._scope.allows(main) or (is_being_read and was_opened)
+
+
+def _in_sandbox(work_path: str) -> str:
+    return WORKDIR + work_path.removeprefix("$WORKDIR")
 
 
 def _kind_of_change(old: Entry | None, new: Entry | None) -> str:

@@ -69,6 +69,12 @@ class PathScope:
         return any(each.overlaps(below) for each in self._globs)
 
 
+def without_output(reach: Reach) -> Reach:
+    """What it covers of the files that were there before, and that are not named as outputs."""
+    entries = (entry for entry in reach.entries if not re.match(r"\$\{?OUTPUT(?![A-Z_])", entry))
+    return reach._replace(entries=tuple(entries))
+
+
 def covers(reach: Reach, target: str) -> bool:
     """Whether a scope of any effect covers a target. A path is in the spelling of `spell`."""
     return (PathScope.of(reach) if reach.effect in PATH_EFFECTS else reach).allows(target)

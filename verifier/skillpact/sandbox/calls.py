@@ -6,7 +6,7 @@ from collections.abc import Mapping
 
 from skillpact.sandbox import events
 from skillpact.sandbox.events import Observer, Program, Verb
-from skillpact.sandbox.socket_calls import SOCKET_CALLS, SocketCalls
+from skillpact.sandbox.socket_calls import SOCKET_CALLS, WRITE_CALLS, SocketCalls
 from skillpact.sandbox.strace_syntax import SystemCall, operands
 from skillpact.sandbox.view import SKILLS, WORKDIR, Resolved, View, resolve
 from skillpact.support.posix_paths import is_within
@@ -14,7 +14,7 @@ from skillpact.support.shebang import interpreter_of
 
 FORK_CALLS = ("clone", "clone3", "fork", "vfork")
 EXEC_CALLS = ("execve", "execveat")
-_OPEN_CALLS = ("open", "openat", "creat")
+_OPEN_CALLS = ("open", "openat", "openat2", "creat")
 _FOLDER_CALLS = ("chdir", "fchdir", "unshare")
 _CHANGE_CALLS: dict[str, Verb] = {
     **dict.fromkeys(("mkdir", "mkdirat"), "mkdir"),
@@ -93,7 +93,7 @@ class Calls:
             self._exec(process, call)
         elif call.name in _FOLDER_CALLS:
             self._change_folder(process, call)
-        elif call.name in SOCKET_CALLS:
+        elif call.name in SOCKET_CALLS or call.name in WRITE_CALLS:
             for name in self._sockets.interpret(process.program, call):
                 self._socket_file(process, call, name)
         else:
@@ -117,7 +117,8 @@ class Calls:
 
     def _open(self, process: Process, call: SystemCall) -> None:
         flags = "O_WRONLY|O_CREAT|O_TRUNC" if call.name == "creat" else call.flags
-        paths, opened = _paths(process, call), call.result_file
+        paths = _paths(process, call, is_rooted="RESOLVE_IN_ROOT" in flags)
+        opened = call.result_file
         if opened is None and call.result[0].isdigit():
             raise Unresolvable
         follow = "O_NOFOLLOW" not in flags and "O_EXCL" not in flags
@@ -152,6 +153,8 @@ class Calls:
             if call.result == "0":
                 raise Unresolvable
             return
+        if not paths[needed - 1].startswith("/"):  # a socket or a pipe
+            return
         follow = verb == "change" and call.name[0] != "l" and "NOFOLLOW" not in call.flags
         path = self._resolve(process, paths[needed - 1], follow=follow).path
         source = ""
@@ -161,8 +164,7 @@ class Calls:
         if call.error is None:
             target = next(operands(call.arguments)).text if is_symlink else None
             self._track_links(verb, path, source, target, is_exchange)
-        if path.startswith("/"):
-            self._emit(events.Changed(process.program, verb, path, call.error, source))
+        self._emit(events.Changed(process.program, verb, path, call.error, source))
         if is_exchange:
             self._emit(events.Changed(process.program, verb, source, call.error, path))
 
@@ -235,8 +237,13 @@ class Calls:
             self._emit(events.Looked(process.program, path))
 
 
-def _paths(process: Process, call: SystemCall, *, skip: bool = False) -> list[str]:
-    """A call's first two paths, each joined to the descriptor or folder that it is relative to."""
+def _paths(
+    process: Process, call: SystemCall, *, skip: bool = False, is_rooted: bool = False
+) -> list[str]:
+    """A call's first two paths, each joined to the descriptor or folder that it is relative to.
+
+    In a rooted call, absolute paths are relative to it too.
+    """
     paths: list[str] = []
     base: str | None = None
     for text, descriptor in operands(call.arguments):
@@ -249,7 +256,9 @@ def _paths(process: Process, call: SystemCall, *, skip: bool = False) -> list[st
         elif call.name[0] == "f" and call.name.endswith("xattr"):
             break  # the strings of these calls are no paths
         else:
-            paths.append(_join(base or process.folder.path, text))
+            paths.append(
+                _join(base or process.folder.path, text.lstrip("/") if is_rooted else text)
+            )
             base = None
             if len(paths) == 2:
                 break

@@ -76,8 +76,12 @@ class Contacted(NamedTuple):
     """A program tried to reach a host."""
 
     program: Program
-    host: str  # empty for a look-up whose name the trace does not show
+    host: str
     port: int | None  # None for a look-up
+
+
+class UnreadQuery:
+    """A socket was connected to a name server. Only a trace with writes shows what it sent."""
 
 
 class Bound(NamedTuple):
@@ -86,5 +90,5 @@ class Bound(NamedTuple):
     port: int
 
 
-Event = Started | NotFound | Opened | Changed | Looked | Contacted | Bound
+Event = Started | NotFound | Opened | Changed | Looked | Contacted | UnreadQuery | Bound
 Observer = Callable[[Event], None]

@@ -31,8 +31,6 @@ _REFUSALS = (
     _Refusal("clone(CLONE_UNTRACED)", 56, 220, errno.EPERM, (0, _IF_ANY_BIT, 0x00800000)),
     _Refusal("clone3", 435, 435),  # its flags are in memory, where a filter cannot look
     _Refusal("seccomp(NEW_LISTENER)", 317, 277, errno.EINVAL, (1, _IF_ANY_BIT, 8)),
-    # Programs do without this, and not tracing it spares a fifth of bubblewrap's own stops.
-    _Refusal("openat2", 437, 437),
     # These hide a call's arguments from the tracer. Programs insist that the last one succeeds.
     _Refusal("userfaultfd", 323, 282),
     _Refusal("memfd_secret", 447, 447),

@@ -157,4 +157,6 @@ def _lines_of_interest(read_only_folders: tuple[str, ...]) -> re.Pattern[str]:
     read = rf"openat\({path}, {read_only}\) += (?:-1 |\d+<{installed}/)"
     look = rf"(?:newfstatat|statx|stat|access|readlink)\({path}.*\) += "
     of_descriptor = r'(?:newfstatat|statx)\(\d+<[^>\n]*+>, "", .*\) += '
-    return re.compile(rf"^(\d+) ++(?!{read}|{look}|{of_descriptor}|--- )(.*)", re.MULTILINE)
+    write = r"writev?\(\d+<(?:/|pipe:|anon_inode:)"
+    dull = "|".join([read, look, of_descriptor, write, "--- "])
+    return re.compile(rf"^(\d+) ++(?!{dull})(.*)", re.MULTILINE)

@@ -31,6 +31,7 @@ class Attempt(NamedTuple):
     result: CaseResult
     was_stopped: bool = False  # by a limit, which the load on the machine may have caused
     met_decoys: bool = False
+    has_unread_query: bool = False  # it may have looked up a name that only its writes show
 
 
 def skip_reason(environment: TestEnvironment, case: Case) -> str | None:
@@ -55,16 +56,18 @@ class CaseRun:
         *,
         paths_used: PathsUsed | None = None,
         cancel: threading.Event | None = None,
+        traces_writes: bool = False,
     ) -> None:
         """`pristine` lists the workspace before any command ran in it."""
         self._environment, self._case, self._workspace = environment, case, workspace
         self._paths_used, self._cancel = paths_used, cancel
-        self._audit = CaseAudit(environment, case, workspace.listing, pristine)
+        self._traces_writes, self._has_unread_query = traces_writes, False
+        self._secrets = SecretMask(self._passed_variables().values())
+        self._audit = CaseAudit(environment, case, workspace.listing, pristine, self._secrets)
         self._sweep = Sweep(workspace)
         self._observer = (
             environment.new_observer(case, workspace.listing) if environment.new_observer else None
         )
-        self._secrets = SecretMask(self._passed_variables().values())
         self._touched: set[str] = set()
         self._trace_fault: str | None = None
 
@@ -74,7 +77,8 @@ class CaseRun:
         try:
             with closing(self._launch()) as outcome:
                 result = self._secrets.hide_in(self._judge(result, outcome))
-                return Attempt(result, outcome.was_stopped, self._sweep.met_decoys)
+                met_decoys = self._sweep.met_decoys
+                return Attempt(result, outcome.was_stopped, met_decoys, self._has_unread_query)
         except TooLarge as error:
             message = f"the work folder cannot be checked: it holds {error}."
             failure = environment.contract.problem((*case.at, "id"), message, "Write less.")
@@ -111,6 +115,7 @@ class CaseRun:
             violations=tuple(verdict.violations),
             notices=(*verdict.notices, *(findings.entry_notices if is_proof else ())),
             seen={effect: log.seen() for effect, log in findings.logs.items()},
+            ran=findings.files_run,
             audit_fault=self._trace_fault,
             details=details | rerun_details,
         )
@@ -129,8 +134,13 @@ class CaseRun:
         command = environment.command(case.run, workspace, timeout, self._passed_variables() | own)
         tracing = None
         if environment.session.machine.can_trace:
-            includes_looks = self._paths_used is not None and self._paths_used.wants_looks
-            tracing = Tracing(self._observe, workspace.links, includes_looks, bool(self._observer))
+            tracing = Tracing(
+                self._observe,
+                workspace.links,
+                includes_looks=self._paths_used is not None and self._paths_used.wants_looks,
+                includes_loading=bool(self._observer),
+                includes_writes=self._traces_writes,
+            )
         egress = self._egress() if case.uses_network else None
         outcome = environment.launch(
             command._replace(tracing=tracing, egress=egress, cancel=self._cancel)
@@ -154,6 +164,8 @@ class CaseRun:
             self._touch(event.source or event.path)
         elif isinstance(event, events.Opened) and event.may_change:
             self._touch(event.path)
+        elif isinstance(event, events.UnreadQuery):
+            self._has_unread_query = not self._traces_writes
 
     def _touch(self, path: str) -> None:
         if len(self._touched) < MAX_TOUCHED and path.startswith(_MAY_LEAD_TO_THE_WORKSPACE):

@@ -7,7 +7,7 @@ from collections.abc import Collection
 from skillpact.audit.exemptions import searches_its_folder
 from skillpact.environment.workspace import Changes, Entry
 from skillpact.sandbox import events
-from skillpact.sandbox.view import WORKDIR
+from skillpact.sandbox.view import HOME, TMPDIR, WORKDIR
 from skillpact.support.posix_paths import is_within, parents
 
 _MAX_PATHS = 20_000
@@ -77,6 +77,11 @@ class PathsUsed:
         """Whether the case might have gone otherwise, had the `earlier` changes come first."""
         if not earlier or self._is_in_doubt:
             return bool(earlier)
+        # A folder's time, size and count of links change with what is in it. Every program asks
+        # about the three that it starts with.
+        folders = {posixpath.dirname(path) for path in earlier} - {WORKDIR, HOME, TMPDIR}
+        if not folders.isdisjoint(self._looked_at):
+            return True
         for path in self._looked_at:
             if path in earlier and not self._hides(path, earlier[path], own.get(path)):
                 return True

@@ -25,6 +25,7 @@ class CaseResult(NamedTuple):
     violations: tuple[Violation, ...] = ()
     notices: tuple[CodedProblem, ...] = ()
     seen: Mapping[Effect, EffectsSeen] = {}
+    ran: frozenset[str] = frozenset()  # the skill's own files that it started or loaded
     audit_fault: str | None = None
     details: Mapping[str, Any] = {}  # what only some cases have, under the report's keys
 

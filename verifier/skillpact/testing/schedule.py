@@ -12,7 +12,6 @@ from enum import Enum, auto
 from itertools import islice, takewhile
 from typing import NamedTuple
 
-from skillpact.audit.exemptions import runtime_cache_of
 from skillpact.environment.slots import Slots
 from skillpact.environment.workspace import Changes, Entry, Listing, Workspace, changes_between
 from skillpact.sandbox.command import Cancelled
@@ -32,11 +31,24 @@ class Overloaded(Exception):
     """A case hit a limit while other commands ran, and may have changed the shared folder."""
 
 
-class MetDecoys(Exception):
-    """A case went through the whole work folder, where our decoys are not meant to be found."""
+class Conditions(NamedTuple):
+    """How the cases are watched. Each changes at most once, when a case shows the need."""
 
-    def __init__(self, earlier_results: Sequence[CaseResult]) -> None:
-        self.earlier_results = earlier_results
+    has_decoys: bool
+    traces_writes: bool = False
+
+    def after(self, attempt: Attempt) -> "Conditions":
+        return Conditions(
+            self.has_decoys and not attempt.met_decoys,
+            self.traces_writes or attempt.has_unread_query,
+        )
+
+
+class StartOver(Exception):
+    """A case must run under other conditions, in the folder as the earlier ones left it."""
+
+    def __init__(self, earlier_results: Sequence[CaseResult], conditions: Conditions) -> None:
+        self.earlier_results, self.conditions = earlier_results, conditions
 
 
 class _Decision(Enum):
@@ -53,7 +65,7 @@ class _Trial(NamedTuple):
     changes: Changes
 
     def decision(self, earlier: Changes, existing: Listing, *, follows_changes: bool) -> _Decision:
-        """A failure after any change is in doubt: the footprint leaves out caches and times."""
+        """A failure after any change is in doubt: the work folder's own time is not compared."""
         is_in_doubt = follows_changes and bool(self.attempt.result.failures)
         if is_in_doubt or self.paths_used.is_affected_by(earlier, self.changes, existing):
             return _Decision.RUN_AGAIN
@@ -72,10 +84,11 @@ class Schedule:
         pristine: Listing,
         slots: Slots,
         on_result: Callable[[], None],
+        conditions: Conditions,
     ) -> None:
         self.results: list[CaseResult] = []
         self._environment, self._workspace, self._pristine = environment, workspace, pristine
-        self._slots, self._on_result = slots, on_result
+        self._slots, self._on_result, self._conditions = slots, on_result, conditions
         self._wants_looks = not environment.contract.reach("write").is_empty
         # What went out on the network cannot be done a second time without harm.
         self._can_start_over = True
@@ -113,12 +126,26 @@ class Schedule:
         )
         return list(islice(offline, max(self._slots.count, _BYTES_IN_ALL_COPIES // size)))
 
-    def _case_run(self, case: Case) -> CaseRun:
-        return CaseRun(self._environment, case, self._workspace, self._pristine)
+    def _case_run(
+        self,
+        case: Case,
+        copy: Workspace | None = None,
+        paths_used: PathsUsed | None = None,
+        cancel: threading.Event | None = None,
+    ) -> CaseRun:
+        return CaseRun(
+            self._environment,
+            case,
+            copy or self._workspace,
+            self._pristine,
+            paths_used=paths_used,
+            cancel=cancel,
+            traces_writes=self._conditions.traces_writes or not self._can_start_over,
+        )
 
     def _accept(self, attempt: Attempt) -> None:
-        if attempt.met_decoys and self._can_start_over:
-            raise MetDecoys(self.results)
+        if self._can_start_over and (needed := self._conditions.after(attempt)) != self._conditions:
+            raise StartOver(self.results, needed)
         self.results.append(attempt.result)
         self._on_result()
 
@@ -147,10 +174,7 @@ class Schedule:
                     break
                 self._accept(trial.attempt)
                 to_merge += [trial] if trial.changes else []
-                # Once a runtime's cache is there, additions to it are left out of the comparison.
-                earlier |= {
-                    p: e for p, e in trial.changes.items() if runtime_cache_of(p) not in existing
-                }
+                earlier |= trial.changes
         finally:
             cancel.set()
             pool.shutdown(cancel_futures=True)
@@ -169,9 +193,7 @@ class Schedule:
         with self._slots.one() as was_crowded:
             copy = self._workspace.copy(self._environment.session.new_path("work"))
             before = copy.listing
-            run = CaseRun(
-                self._environment, case, copy, self._pristine, paths_used=paths_used, cancel=cancel
-            )
+            run = self._case_run(case, copy, paths_used, cancel)
             try:
                 attempt, crowded = run.run(), was_crowded()
             except Cancelled:

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from contextlib import closing
-from functools import partial
 
 from skillpact.audit.decoys import plant_decoys
 from skillpact.environment.paths import PathScope, spell
@@ -21,7 +20,7 @@ from skillpact.testing.case_runner import skip_reason
 from skillpact.testing.context import TestEnvironment
 from skillpact.testing.options import TestOptions
 from skillpact.testing.results import CaseResult, TestRun
-from skillpact.testing.schedule import MetDecoys, Overloaded, Schedule
+from skillpact.testing.schedule import Conditions, Overloaded, Schedule, StartOver
 
 _SETUP_SECONDS = 300
 
@@ -88,15 +87,18 @@ def _run_all(
 ) -> TestRun:
     reasons = [skip_reason(environment, case) for case in cases]
     runnable = [case for case, reason in zip(cases, reasons, strict=True) if not reason]
-    attempt = partial(_run_from_setup, run, environment, runnable, slots, on_case)
-    try:
-        run = attempt(has_decoys=environment.session.machine.can_trace)
-    except MetDecoys as met:
-        run, earlier = attempt(has_decoys=False), met.earlier_results
-        run = run._replace(cases=(*earlier, *run.cases[len(earlier) :]))
+    conditions = Conditions(has_decoys=environment.session.machine.can_trace)
+    settled: list[CaseResult] = []
+    while True:
+        try:
+            run = _run_from_setup(run, environment, runnable, slots, on_case, conditions)
+            break
+        except StartOver as again:
+            conditions = again.conditions
+            settled += again.earlier_results[len(settled) :]
     if run.error:
         return run._replace(cases=())
-    ran = iter(run.cases)
+    ran = iter([*settled, *run.cases[len(settled) :]])
     results = tuple(
         CaseResult(case.id, case.capability, environment.contract.place(*case.at, "id"), (), reason)
         if reason
@@ -112,17 +114,16 @@ def _run_from_setup(
     cases: list[Case],
     slots: Slots,
     on_case: Callable[[], None],
-    *,
-    has_decoys: bool,
+    conditions: Conditions,
 ) -> TestRun:
     workspace = environment.new_workspace(is_for_cases=True)
     pristine = workspace.listing
     try:
         if cases and (error := _set_up(environment, workspace, pristine, slots)):
             return run._replace(error=error)
-        if has_decoys:
+        if conditions.has_decoys:
             plant_decoys(environment.contract, environment.decoy_folder, workspace)
-        schedule = Schedule(environment, workspace, pristine, slots, on_case)
+        schedule = Schedule(environment, workspace, pristine, slots, on_case, conditions)
         schedule.run(cases)
         altered = _altered_files(environment, pristine, workspace)
         return run._replace(cases=tuple(schedule.results), altered_files=altered)

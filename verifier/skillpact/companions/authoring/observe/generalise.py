@@ -2,40 +2,42 @@
 
 import posixpath
 import re
-from collections import Counter
 from collections.abc import Iterable, Sequence
 
 from skillpact.audit import exemptions
+from skillpact.audit.case_audit import OBSERVABLE
 from skillpact.audit.effect_log import Access
+from skillpact.audit.entries import without_secrets
 from skillpact.companions.authoring.observe.examples import Example
 from skillpact.companions.authoring.observe.observation import Observation
-from skillpact.companions.authoring.observe.timestamps import without_dates
+from skillpact.companions.authoring.observe.steady import steady_entries
+from skillpact.environment.secret_mask import SecretMask
 from skillpact.sandbox.view import WORKDIR
-from skillpact.skill.scopes import Effect, contains
+from skillpact.skill.scopes import Effect
 from skillpact.support.posix_paths import is_within, parents
 
 _WORK = "$WORKDIR"
 
 
-def entries_seen(example: Example, observations: Sequence[Observation]) -> dict[Effect, list[str]]:
-    """What every take had in common is taken as it is. The rest is made more general."""
-    first = observations[0]
-    programs = [first.launcher] if first.launcher and example.is_plain else []
-    programs += [
-        access.entry for observation in observations for access in observation.undeclared["exec"]
-    ]
-    hosts = [
-        access.entry for observation in observations for access in observation.undeclared["network"]
+def entries_seen(
+    example: Example, observations: Sequence[Observation], secrets: SecretMask
+) -> dict[Effect, list[str]]:
+    """The scope entries that cover what an example did."""
+    launcher = observations[0].launcher if example.is_plain else None
+    by_run = [
+        {
+            "read": _Paths(example, each).reads(),
+            "write": _Paths(example, each).writes(),
+            "network": [access.entry for access in each.undeclared["network"]],
+            "exec": [launcher or "", *(access.entry for access in each.undeclared["exec"])],
+        }
+        for each in observations
     ]
     return {
-        "read": _steady(
-            "read", [_Paths(example, observation).reads() for observation in observations]
-        ),
-        "write": _steady(
-            "write", [_Paths(example, observation).writes() for observation in observations]
-        ),
-        "network": list(dict.fromkeys(hosts)),
-        "exec": list(dict.fromkeys(programs)),
+        effect: steady_entries(
+            effect, [[without_secrets(effect, e, secrets) for e in run[effect]] for run in by_run]
+        )
+        for effect in OBSERVABLE
     }
 
 
@@ -50,7 +52,7 @@ class _Paths:
         )
 
     def reads(self) -> list[str]:
-        return [self._read(access.target) for access in self._observation.undeclared["read"]]
+        return [self._read(access) for access in self._observation.undeclared["read"]]
 
     def writes(self) -> list[str]:
         undeclared = self._observation.undeclared["write"]
@@ -63,9 +65,10 @@ class _Paths:
             and not _is_side_file(access.target, targets | self._inputs)
         ]
 
-    def _read(self, path: str) -> str:
+    def _read(self, access: Access) -> str:
+        path = access.target
         if not is_within(path, _WORK):
-            return path
+            return access.entry
         if holder := self._holder(path):
             return "$INPUT" if holder == path else "$INPUT/**"
         # A name that was found in a listing is not one that the skill depends on.
@@ -81,7 +84,8 @@ class _Paths:
         if not is_within(path, _WORK):
             return self._without_arguments(entry)
         if holder := self._holder(path):
-            variable = "$INPUT" if holder in self._inputs else "$OUTPUT"
+            is_input = holder in self._inputs or access.is_beyond_output
+            variable = "$INPUT" if is_input else "$OUTPUT"
             first, is_deeper, _ = entry[len(holder) + 1 :].partition("/")
             if variable == "$INPUT" and is_deeper and not self._reads_in(f"{holder}/{first}"):
                 return self._without_arguments(f"$INPUT/{first}/**")
@@ -143,31 +147,3 @@ def _removed(observation: Observation) -> set[str]:
 def _is_side_file(path: str, others: Iterable[str]) -> bool:
     is_one = exemptions.exempts(exemptions.SIDE_FILES, posixpath.basename(path))
     return is_one and exemptions.main_file_of(path) in others
-
-
-def _steady(effect: Effect, by_run: list[list[str]]) -> list[str]:
-    by_run = [[without_dates(e).replace("\\", "?") for e in each] for each in by_run]
-    for vaguer in (_with_any_number, _with_any_name):
-        everywhere = set(by_run[0]).intersection(*by_run[1:])
-        by_run = [[e if e in everywhere else vaguer(e) for e in each] for each in by_run]
-    entries = list(dict.fromkeys(entry for each in by_run for entry in each))
-    series = Counter(map(_with_any_number, entries))
-    entries = [_with_any_number(e) if series[_with_any_number(e)] > 1 else e for e in entries]
-    entries = list(dict.fromkeys(entries))
-    wild = [entry for entry in entries if "*" in entry]
-    return [
-        entry
-        for entry in entries
-        if not any(contains(effect, w, entry) and not contains(effect, entry, w) for w in wild)
-    ]
-
-
-def _with_any_number(entry: str) -> str:
-    return re.sub(r"[0-9]+", "*", entry)
-
-
-def _with_any_name(entry: str) -> str:
-    path = entry.removesuffix("/**")
-    folder, name = posixpath.split(path)
-    extension = re.search(r"(?<=.)\.[a-z]{1,5}$", name)
-    return f"{folder}/*{extension[0] if extension else ''}{entry[len(path) :]}" if folder else entry

@@ -164,7 +164,7 @@ class _Proposer:
     ) -> None:
         if not observations:
             raise Refusal(f"`{example.typed}` is a case already, and one that is skipped here.")
-        data, seen = self._data, self._secrets.hide_in(entries_seen(example, observations))
+        data, seen = self._data, entries_seen(example, observations, self._secrets)
         failed = [
             observation
             for observation in observations
