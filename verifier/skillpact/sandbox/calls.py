@@ -80,7 +80,7 @@ class Calls:
     def __init__(self, view: View, links: Mapping[str, str], observer: Observer) -> None:
         self._view = view
         # The trace is read a little late, so links in writable places are known from it alone.
-        self._links = {"/dev/fd": "/proc/self/fd", **links}
+        self._links = {"/dev/fd": "/proc/self/fd", **view.scratch_links, **links}
         self._emit = observer
         self._sockets = SocketCalls(observer)
 

@@ -5,11 +5,14 @@ from collections.abc import Callable, Iterable
 from contextlib import suppress
 from typing import NamedTuple
 
+from skillpact.support.posix_paths import is_within
+
 WORKDIR = "/skillpact/work"
 HOME = f"{WORKDIR}/.home"
 TMPDIR = f"{WORKDIR}/.tmp"
 SKILLS = "/skillpact/skills"
 SCRATCH_FOLDERS = ("/tmp", "/var/tmp", "/dev/shm")
+OWN_SCRATCH = "/tmp/skillpact"  # for the caches of tools that the verifier sets up
 
 _MAX_LINKS = 40  # the kernel's own limit
 _MAX_REMEMBERED = 10_000
@@ -70,6 +73,10 @@ class View:
     def __init__(self, mounts: Iterable[Mount] = (), links: Iterable[Link] = ()) -> None:
         self.mounts = {mount.target: mount for mount in mounts}
         self.links = {link.path: link for link in links}
+        # A command can replace these, so only its trace tells where they lead.
+        self.scratch_links = {
+            path: target for path, target in self.links.values() if is_within(path, OWN_SCRATCH)
+        }
         self._deepest_first = sorted(((f"{t}/", m) for t, m in self.mounts.items()), reverse=True)
         self._fixed_links: dict[str, str | None] = {}
 
@@ -95,7 +102,8 @@ class View:
         """The target of a link that no command can change."""
         if path in self._fixed_links:
             return self._fixed_links[path]
-        target = self.links[path].target if path in self.links else None
+        is_fixed = path in self.links and path not in self.scratch_links
+        target = self.links[path].target if is_fixed else None
         if self.is_read_only(path):
             with suppress(OSError, ValueError):
                 target = os.readlink(self.host_path(path) or "")
