@@ -190,7 +190,7 @@ def test_a_work_folder_made_to_resist_is_reported_and_removed(tmp_path, monkeypa
     Path("scratch").mkdir()
     script = "import os\nfor _ in range(60): os.mkdir('d' * 99); os.chdir('d' * 99)"
     cases = [{"run": shell("mkdir -p locked/in && chmod 0 locked/in locked")}, {}]
-    result = run_tests(script, cases=cases, declare={"write": ["$OUTPUT"], "exec": "any"})
+    result = run_tests(script, cases=cases, declare={"write": ["$WORKDIR/**"], "exec": "any"})
     assert [case["ok"] for case in result["cases"]] == [True, False]
     assert list(Path("scratch").iterdir()) == []
 

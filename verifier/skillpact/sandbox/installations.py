@@ -6,7 +6,6 @@ from collections.abc import Iterator
 from functools import lru_cache
 from pathlib import Path
 
-from skillpact.analysis.sensitive import is_named_for_secrets
 from skillpact.support import host
 from skillpact.support.posix_paths import is_within
 
@@ -17,6 +16,10 @@ _SHARED_PARTS = re.compile(
 _PUBLIC_SETTINGS = ("ssl/cacert.pem", "ssl/cert.pem", "etc/fonts")
 _FOR_MANY_PROGRAMS = re.compile(
     r"s?bin|lib(32|64|exec)?|.*-linux-(gnu|musl)|\.local|local|usr|opt|"
+)
+_SETTINGS = re.compile(
+    r"\..*|etc|var|.+\.(key|pem|p12|pfx)"
+    r"|(auth|config|credentials?|secrets?|settings|tokens?)(\.(json|toml|txt|xml|ya?ml))?"
 )
 _VERSION_FILES = ("VERSION", "release")  # as Go and the JDKs have
 _SHARED_LIBRARY = re.compile(r".+\.so(\.[0-9]+)*")
@@ -49,8 +52,7 @@ def own_folder(program: str) -> str | None:
 def parts_of_own_folder(folder: str) -> list[str]:
     """All of it, but for what may be settings."""
     names = _names_in(Path(folder))
-    kept = [n for n in names if n[0] != "." and n not in ("etc", "var")]
-    kept = [name for name in kept if not is_named_for_secrets(name)]
+    kept = [name for name in names if not _SETTINGS.fullmatch(name)]
     return [folder] if kept == names else _inside(Path(folder), kept)
 
 
