@@ -1,70 +1,43 @@
-"""A skill as one reproducible .tar.gz file, and the safe way to open a stranger's."""
+"""A skill as one reproducible archive, and the safe way to open a stranger's."""
 
-import gzip
 import os
-import shutil
 import stat
-import tarfile
 import zlib
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import IO, cast
+from types import ModuleType
 
-from skillpact.skill.files import is_in_git_folder, path_fault
+from skillpact.skill.archive_entry import MAX_BYTES, MAX_ENTRIES, ArchiveEntry
+from skillpact.skill.files import Kind, is_in_git_folder, path_fault
 from skillpact.support.errors import Refusal
 from skillpact.support.wording import show
 
-MAX_ENTRIES = 30_000
-MAX_BYTES = 4 * 2**30
-
-_CHUNK = 2**16
-_SLACK = 2**18  # for the headers before an entry, or the padding after the last
 _LONGEST_NAME = 255
 
 
 def pack(folder: Path, paths: Iterable[str], archive: Path) -> None:
     """The same files give the same bytes: no times, owners or order of the machine get in."""
-    with (
-        archive.open("xb") as file,
-        gzip.GzipFile("", "wb", 6, file, mtime=0) as compressed,
-        tarfile.open(fileobj=compressed, mode="w", format=tarfile.PAX_FORMAT) as tar,
-    ):
-        for path in sorted(paths):
-            status = (folder / path).stat()
-            member = tarfile.TarInfo(f"{folder.name}/{path}")
-            member.size, member.mode = status.st_size, _plain_mode(status.st_mode)
-            with (folder / path).open("rb") as content:
-                tar.addfile(member, content)
+    files = [
+        (f"{folder.name}/{path}", folder / path, _plain_mode((folder / path).stat().st_mode))
+        for path in sorted(paths)
+    ]
+    _format_of(archive).write(files, archive)
 
 
 def unpack(archive: Path | str, destination: Path) -> Path:
     """Returns the archive's one folder. It may hold only plain files, at plain paths."""
     try:
-        with _BoundedStream(archive) as stream, tarfile.open(fileobj=stream, mode="r:") as tar:
-            for number, member in enumerate(tar, 1):
-                if tar.pax_headers.keys() - {"comment"}:
-                    raise ValueError("it has a header that overrides all its entries")
-                if number > MAX_ENTRIES:
-                    raise ValueError(f"it has over {MAX_ENTRIES:,} entries")
-                _require_one_meaning(member, stream.last_block)
-                stream.limit = member.offset_data + member.size + _SLACK
-                _extract(tar, member, destination)
-            # This library stops at a damaged header. Other unpackers go on, to files unchecked.
-            stream.seek(tar.offset)
-            if any(chunk.strip(b"\0") for chunk in iter(lambda: stream.read(_CHUNK), b"")):
-                raise ValueError("there is more after its last entry")
+        room = MAX_BYTES
+        for number, entry in enumerate(_format_of(Path(archive)).read(Path(archive)), 1):
+            if number > MAX_ENTRIES:
+                raise ValueError(f"it has over {MAX_ENTRIES:,} entries")
+            _extract(entry, room, destination)
+            room -= entry.size
     except (FileExistsError, NotADirectoryError, IsADirectoryError):
         raise Refusal(f"{archive} cannot be unpacked: two entries have one path.") from None
-    except (
-        ValueError,
-        EOFError,
-        RecursionError,
-        tarfile.TarError,
-        zlib.error,
-        gzip.BadGzipFile,
-    ) as error:
+    except (ValueError, EOFError, RecursionError, zlib.error) as error:
         raise Refusal(f"{archive} cannot be unpacked: {error}.") from None
     tops = list(destination.iterdir()) if destination.is_dir() else []
     if len(tops) != 1 or not tops[0].is_dir():
@@ -78,49 +51,35 @@ def unpacked(archive: str) -> Iterator[Path]:
         yield unpack(archive, Path(scratch))
 
 
-class _BoundedStream(gzip.GzipFile):
-    """The library takes a header into memory whatever its size, so it may read only so far."""
+def _format_of(archive: Path) -> ModuleType:
+    """The name decides where it can, as for whoever unpacks it: one file can be of both kinds."""
+    from skillpact.skill import tar_format, zip_format
 
-    last_block = b""
-    limit = _SLACK
-
-    def read(self, size: int | None = -1) -> bytes:
-        if size is None or size < 0 or self.tell() + size > self.limit:
-            raise ValueError("one of its headers, or its padding, is too large")
-        self.last_block = super().read(size)
-        return self.last_block
+    if archive.suffix in (".gz", ".tgz", ".zip", ".skill"):
+        return zip_format if archive.suffix in (".zip", ".skill") else tar_format
+    with archive.open("rb") as file:
+        return zip_format if file.read(2) == b"PK" else tar_format
 
 
-def _require_one_meaning(member: tarfile.TarInfo, header: bytes) -> None:
-    """Unpackers disagree about a name given twice, so they could install what we never saw."""
-    has_several_extensions = member.offset_data - member.offset > 4 * tarfile.BLOCKSIZE
-    has_prefix_outside_ustar = header[257:265] != tarfile.POSIX_MAGIC and any(header[345:500])
-    overrides_size = any(key == "size" or key.startswith("GNU.") for key in member.pax_headers)
-    if has_several_extensions or has_prefix_outside_ustar or overrides_size:
-        raise ValueError(
-            f"the headers of {show(member.name)} are too long, or can be read in two ways"
-        )
-
-
-def _extract(tar: tarfile.TarFile, member: tarfile.TarInfo, destination: Path) -> None:
-    path = member.name.removeprefix("./")
-    if path == "." and member.isdir():
+def _extract(entry: ArchiveEntry, room: int, destination: Path) -> None:
+    path, is_folder = entry.name.removeprefix("./"), entry.kind is Kind.FOLDER
+    if path == "." and is_folder and not entry.size:
         return
     fault = path_fault(path) or ("is git's own" if is_in_git_folder(path) else None)
     if any(len(os.fsencode(name)) > _LONGEST_NAME for name in path.split("/")):
         fault = f"has a name of over {_LONGEST_NAME} bytes"
-    if not member.isdir() and (not member.isfile() or member.issparse()):
+    if not is_folder and entry.kind is not Kind.FILE:
         fault = "is a link, or not a regular file"
-    if not 0 <= member.size <= MAX_BYTES - member.offset_data or (member.isdir() and member.size):
+    if not 0 <= entry.size <= room or (is_folder and entry.size):
         fault = f"has a false size, or takes the archive over {MAX_BYTES >> 30} GiB"
     if fault:
-        raise ValueError(f"{show(member.name)} {fault}")
+        raise ValueError(f"{show(entry.name)} {fault}")
     target = destination / path
-    (target if member.isdir() else target.parent).mkdir(parents=True, exist_ok=True)
-    if member.isfile():
+    (target if is_folder else target.parent).mkdir(parents=True, exist_ok=True)
+    if not is_folder:
         with target.open("xb") as file:
-            shutil.copyfileobj(cast(IO[bytes], tar.extractfile(member)), file, _CHUNK)
-        os.chmod(target, _plain_mode(member.mode))
+            file.writelines(entry.chunks)
+        os.chmod(target, _plain_mode(entry.mode))
 
 
 def _plain_mode(mode: int) -> int:
