@@ -4,16 +4,20 @@ import os
 import re
 import stat
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 
 def replace(path: Path, content: bytes) -> None:
-    """Writes `path`, keeping the mode of the file that it replaces."""
+    """Writes `path`, keeping the mode and the owner of the file that it replaces."""
     target = path.resolve()
     with _staged(target, content, 0o666) as staged:
         if target.exists():
-            staged.chmod(stat.S_IMODE(target.stat().st_mode))
+            old = target.stat()
+            with suppress(OSError, AttributeError):  # only root may give a file away
+                os.lchown(staged, -1, old.st_gid)
+                os.lchown(staged, old.st_uid, -1)
+            staged.chmod(stat.S_IMODE(old.st_mode))
         staged.replace(target)
 
 
@@ -21,6 +25,19 @@ def create(path: Path, content: bytes, mode: int = 0o666) -> None:
     """Writes a new file. Raises FileExistsError rather than overwrite anything."""
     with _staged(path, content, mode) as staged:
         os.link(staged, path)
+
+
+@contextmanager
+def locked(path: Path) -> Iterator[None]:
+    """Makes others who lock `path` wait. The lock is on its folder, since the file is replaced."""
+    with ExitStack() as cleanup:
+        with suppress(ImportError, OSError):  # Windows and some network drives have no such lock
+            import fcntl
+
+            folder = os.open(path.resolve().parent, os.O_RDONLY)
+            cleanup.callback(os.close, folder)
+            fcntl.flock(folder, fcntl.LOCK_EX)
+        yield
 
 
 def staging_path(target: Path) -> Path:
