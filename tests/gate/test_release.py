@@ -101,7 +101,7 @@ def test_a_release_does_not_guess_what_is_secret():
     make_skill("dist/demo", files={".env": "secret"})
     write(".", {".gitignore": "dist/\n"})
     commit()
-    assert "Git ignores all" in release("dist/demo", "out")["error"]
+    assert "`--force` if git ignores them" in release("dist/demo", "out")["error"]
     assert "inside the skill" in release("dist/demo", "dist/demo/out")["error"]
     write(".git", {"index": "damaged"})
     assert "Git cannot say" in release("dist/demo", "out")["error"]

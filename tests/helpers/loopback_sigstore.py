@@ -150,13 +150,14 @@ class Instance:
             },
         }
 
-    def token(self, workflow=WORKFLOW):
+    def token(self, workflow=WORKFLOW, caller=None):
         now = int(time.time())
         claims = {
             "iss": ISSUER,
             "aud": "sigstore",
             "sub": "repo:acme/skills:ref:refs/heads/main",
             "job_workflow_ref": workflow,
+            "repository": caller or workflow.partition("/.github/")[0],
         }
         return jwt.encode(
             {**claims, "iat": now, "nbf": now - 5, "exp": now + 300}, self.token_key, "ES256"
@@ -170,12 +171,14 @@ class Instance:
         identity = x509.UniformResourceIdentifier(
             f"https://github.com/{claims['job_workflow_ref']}"
         )
+        source = f"https://github.com/{claims['repository']}".encode()
         draft = (
             self._draft(x509.Name([]), key, is_authority=False)
             .add_extension(x509.ExtendedKeyUsage([x509.ExtendedKeyUsageOID.CODE_SIGNING]), False)
             .add_extension(x509.SubjectAlternativeName([identity]), True)
             .add_extension(extension("1.3.6.1.4.1.57264.1.1", ISSUER.encode()), False)
             .add_extension(extension("1.3.6.1.4.1.57264.1.8", der(0x0C, ISSUER.encode())), False)
+            .add_extension(extension("1.3.6.1.4.1.57264.1.12", der(0x0C, source)), False)
         )
         # RFC 6962, 3.2: the log signs the certificate as it is without the log's own extension.
         body = draft.sign(self.ca_key, hashes.SHA256()).tbs_certificate_bytes
@@ -237,6 +240,8 @@ class Instance:
 
 class Handler(BaseHTTPRequestHandler):
     def do_GET(self):
+        with (self.server.instance.folder / "logins").open("a") as logins:
+            logins.write("login\n")
         self.answer(200, {"value": self.server.instance.token()})
 
     def do_POST(self):

@@ -1,6 +1,7 @@
 """A write that is killed, or finds no room, leaves the old file and a way on."""
 
 import json
+import os
 import signal
 import sys
 import tarfile
@@ -9,8 +10,8 @@ from pathlib import Path
 import pytest
 
 from helpers.skills import (
+    commit,
     findings,
-    git,
     hash_and_sign,
     make_skill,
     process,
@@ -84,7 +85,7 @@ def test_a_leftover_fails_a_signed_skill_with_its_fix():
 @pytest.mark.usefixtures("sandbox")
 def test_a_leftover_is_not_released():
     make_skill()
-    git("init")
+    commit()
     hindered(KILL, "hash", "demo")
     assert skillpact("release", "demo", "-o", "out").status == 0
     with tarfile.open("out/demo.tar.gz") as archive:
@@ -97,6 +98,16 @@ def test_no_room_for_the_sandbox_names_the_temporary_folder():
     ran = hindered(NO_ROOM, "check", make_skill())
     assert ran.status == 3
     assert "File too large. Make room there, or set TMPDIR" in ran.stderr
+
+
+@pytest.mark.skipif(not hasattr(os, "geteuid") or os.geteuid(), reason="only root can chown")
+def test_root_leaves_a_file_with_its_owner(writer):
+    for path in Path("demo").iterdir():
+        os.chown(path, 12345, 54321)
+    before = files()
+    assert skillpact(*writer).status == 0
+    kept = [path.stat() for path in before if path.parts[0] == "demo"]
+    assert {(status.st_uid, status.st_gid) for status in kept} == {(12345, 54321)}
 
 
 def test_the_longest_file_name_can_be_written():

@@ -110,13 +110,54 @@ def test_another_root_is_an_unknown_log_and_not_a_forgery(instance, sandbox):
         assert check("--trusted-key", SIGNER, *config)["level"] == "L2-tested"
 
 
-def test_a_root_that_knows_the_log_but_not_the_authority(instance):
+@pytest.mark.parametrize(
+    ("part", "words"),
+    [("certificateAuthorities", "certificate authority"), ("ctlogs", "certificate log")],
+)
+def test_a_key_that_sigstore_has_changed_is_not_taken_for_a_forgery(instance, part, words):
     config, other = (
         json.loads(each.config_file.read_text()) for each in (instance, Instance("other"))
     )
-    config["trustedRoot"]["certificateAuthorities"] = other["trustedRoot"]["certificateAuthorities"]
+    config["trustedRoot"][part] = other["trustedRoot"][part]
     write(".", {"mixed.json": "\ufeff" + json.dumps(config)})
+    [finding] = findings("demo", "--trust-config", "mixed.json")
+    assert (finding["code"], words in finding["message"]) == ("SIGSTORE_UNVERIFIED", True)
+    edit_contract(lambda data: data["skill"].update(version="2.0.0"))
     assert codes("demo", "--trust-config", "mixed.json") == ["SIGNATURE_INVALID"]
+
+
+def test_a_release_is_verified_under_the_root_that_signing_fetched(sandbox):
+    """The loopback instance stands for the public one after a change of keys."""
+    instance = Instance("instance")
+    script = (
+        "import sys; from sigstore.models import ClientTrustConfig as Config\n"
+        "from skillpact.cli import main\n"
+        "Config.production = lambda: Config.from_json(open('instance/trust.json').read())\n"
+        "sys.exit(main())"
+    )
+    release = ("release", make_skill(), "-o", "out", "--sign", "sigstore", "--format", "json")
+    command = (*with_loopback_only(), *instance.serving(), sys.executable, "-c", script, *release)
+    assert process(*command, env=os.environ | AMBIENT).json["level"] == "L3-signed"
+
+
+def test_many_skills_are_signed_with_one_login():
+    instance = Instance("instance")
+    skills = [str(make_skill(f"skills/{name}")) for name in "abc"]
+    assert sign(instance, "skills").json["skills"] == skills
+    assert Path("instance/logins").read_text() == "login\n"
+    for skill in skills:
+        assert skillpact("verify", skill, "--trust-config", instance.config_file).status == 0
+
+
+def test_a_stranger_who_calls_a_reusable_workflow_does_not_sign_as_its_owner(instance, sandbox):
+    token = instance.token(caller="stranger/skills")
+    signer = sign(instance, "demo", "--identity-token", token, variables={}).json["trusted_key"]
+    assert signer == f"{SIGNER}|https://github.com/stranger/skills"
+    trusting = ("--trust-config", instance.config_file, "--trusted-key")
+    assert [check(*trusting, key)["level"] for key in (SIGNER, signer)] == [
+        "L2-tested",
+        "L3-signed",
+    ]
 
 
 def test_a_contract_cannot_choose_the_staging_root(instance):

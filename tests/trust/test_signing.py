@@ -1,5 +1,7 @@
 import json
 import stat
+import sys
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
@@ -11,6 +13,7 @@ from helpers.skills import (
     make_skill,
     process,
     skillpact,
+    uncontracted,
     write,
 )
 from skillpact.skill.contract_reader import read_contract
@@ -45,6 +48,51 @@ def test_signing_twice_replaces_and_a_second_signer_adds():
     ]
     verified = skillpact("verify", "demo")
     assert (verified.status, verified.json["signatures"]) == (0, {author: True, reviewer: True})
+
+
+def test_signers_at_work_together_all_keep_their_signatures():
+    """Each write is slow, so that without a lock every one would start from the same contract."""
+    skillpact("hash", make_skill())
+    keys = {skillpact("keygen", f"{n}.pem").json["public_key"] for n in range(3)}
+    slowly = "import os, sys, time; os.fsync = lambda _: time.sleep(0.3)"
+    script = f"{slowly}; from skillpact.cli import main; sys.exit(main())"
+    with ThreadPoolExecutor(3) as pool:
+        sign = (sys.executable, "-c", script, "sign", "demo")
+        runs = list(pool.map(lambda n: process(*sign, f"{n}.pem"), range(3)))
+    assert [ran.status for ran in runs] == [0, 0, 0], runs
+    assert {signature["key"] for signature in signatures()} == keys
+
+
+def test_an_edit_during_signing_is_neither_lost_nor_signed(monkeypatch):
+    hash_and_sign(make_skill())
+    sign = ed25519.sign
+
+    def edit_and_sign(*arguments):
+        edit_contract(lambda data: data["skill"].update(version="2.0.0"))
+        return sign(*arguments)
+
+    monkeypatch.setattr(ed25519, "sign", edit_and_sign)
+    assert "was changed while" in skillpact("sign", "demo", "author.pem").json["error"]
+    assert "2.0.0" in CONTRACT.read_text()
+
+
+def test_a_repository_is_hashed_and_signed_at_once_or_not_at_all():
+    make_skill("skills/a", files={"examples/inner/SKILL.md": "an example"})
+    make_skill("skills/b")
+    uncontracted("skills/c")
+    skillpact("keygen", "key.pem")
+    first = Path("skills/a/skill.contract.json")
+    assert "skills/c/skill.contract.json" in skillpact("hash", ".").json["error"]
+    assert "integrity" not in first.read_text()
+    hashed = skillpact("hash", ".", "--exclude", "skills/c").json
+    assert (hashed["files"], [each["files"] for each in hashed["skills"]]) == (5, [3, 2])
+    write("skills/b", {"tool.py": "changed"})
+    assert skillpact("sign", "skills/a", "skills/b", "key.pem").status == 1
+    assert '"sig"' not in first.read_text()
+    skillpact("hash", "skills/b")
+    signed = skillpact("sign", "skills/*", "key.pem", "--exclude", "skills/c").json
+    assert signed["skills"] == ["skills/a", "skills/b"]
+    assert [skillpact("verify", skill).status for skill in signed["skills"]] == [0, 0]
 
 
 def test_hash_keeps_signatures_for_as_long_as_they_hold():

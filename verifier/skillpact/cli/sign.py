@@ -1,47 +1,59 @@
-"""`skillpact sign`: the command to sign a contract with a key."""
+"""`skillpact sign`: the command to sign contracts with a key."""
 
 from argparse import ArgumentParser, Namespace
+from collections.abc import Sequence
 from pathlib import Path
 
-from skillpact.arguments.common import add_skill, named_skill, readable_contract, roots_of
+from skillpact.arguments.common import add_format, roots_of
+from skillpact.arguments.many_skills import add_skills, skills_to_change
 from skillpact.report.console import Console
 from skillpact.rules.validation import validate
-from skillpact.skill.contract import ROLES, Contract
-from skillpact.skill.loader import Skill
+from skillpact.skill.contract import ROLES
 from skillpact.support.errors import Refusal
+from skillpact.trust.installed_copies import dropped_file_warnings
+from skillpact.trust.private_files import ignored_files
 from skillpact.trust.roots import Roots
-from skillpact.trust.signing import clear_leftovers, sign_with_key
+from skillpact.trust.signing import Signable, clear_leftovers, sign_with_key
 
 
 def add_arguments(parser: ArgumentParser) -> None:
-    add_skill(parser)
+    add_signing(parser)
     parser.add_argument(
         "key_file", type=Path, metavar="KEYFILE", help="a private key from `keygen`"
     )
     parser.add_argument("--signer", default="", metavar="TEXT", help="a label; it is not signed")
-    add_role(parser)
 
 
-def add_role(parser: ArgumentParser) -> None:
+def add_signing(parser: ArgumentParser) -> None:
+    add_skills(parser)
+    add_format(parser)
     parser.add_argument("--role", choices=ROLES, default="author", help="only an author gives L3")
 
 
 def run(arguments: Namespace, console: Console) -> int:
-    skill, roots = named_skill(arguments), roots_of(arguments)
-    contract = signable_contract(skill, roots)
-    public_key = sign_with_key(
-        skill, contract, roots, arguments.role, arguments.key_file, arguments.signer
-    )
-    sentence = f"Signed {skill.contract_path} as {arguments.role} with {public_key}"
-    return console.say({"ok": True, "public_key": public_key}, sentence)
+    roots = roots_of(arguments)
+    skills = signable_skills(arguments, roots)
+    key = sign_with_key(skills, roots, arguments.role, arguments.key_file, arguments.signer)
+    return report_signing(skills, {"public_key": key}, f"{arguments.role} with {key}", console)
 
 
-def signable_contract(skill: Skill, roots: Roots) -> Contract:
+def signable_skills(arguments: Namespace, roots: Roots) -> list[Signable]:
     """A signature over stale hashes would vouch for files that are not there."""
-    contract = readable_contract(skill)
-    if contract.integrity is None:
-        raise Refusal("The contract lists no hashes yet. Run `skillpact hash` first.")
-    for error in validate(clear_leftovers(skill), roots).errors:
-        if error.code == "SCHEMA" or error.code.startswith("INTEGRITY_"):
-            raise Refusal(f"Nothing was signed. {error.code} at {error.problem.located}")
-    return contract
+    skills = skills_to_change(arguments)
+    for skill, contract in skills:
+        if contract.integrity is None:
+            raise Refusal(f"{skill.contract_path} lists no hashes yet. Run `skillpact hash` first.")
+        sifted = clear_leftovers(skill)
+        for error in validate(sifted.without(ignored_files(sifted)), roots).errors:
+            if error.code == "SCHEMA" or error.code.startswith("INTEGRITY_"):
+                raise Refusal(f"Nothing was signed. {error.code} at {error.problem.located}")
+    return skills
+
+
+def report_signing(
+    skills: Sequence[Signable], signer: dict[str, str], how: str, console: Console, *more: str
+) -> int:
+    warnings = [warning for skill, _ in skills for warning in dropped_file_warnings(skill)]
+    data = {"ok": True, **signer, "skills": [s.path for s, _ in skills], "warnings": warnings}
+    signed = (f"Signed {skill.contract_path} as {how}" for skill, _ in skills)
+    return console.say(data, *(f"warning: {each}" for each in warnings), *signed, *more)

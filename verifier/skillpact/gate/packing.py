@@ -1,44 +1,58 @@
 """Makes the archive of a skill: its contract, with fresh hashes, and the files that it lists."""
 
+from collections.abc import Iterator
 from pathlib import Path
 
-from skillpact.gate.evidence import Evidence, validate_readable
+from skillpact.gate.evidence import validate_readable
 from skillpact.skill import archive, skill_md
+from skillpact.skill.checkouts import Tracking
 from skillpact.skill.contract import FILE_NAME, Contract
-from skillpact.skill.files import SkillFiles
-from skillpact.skill.git import GitError, Repository
 from skillpact.skill.loader import Skill, load_skill
 from skillpact.support.errors import Refusal
-from skillpact.support.host import repository_root
+from skillpact.support.wording import count, listing, show
+from skillpact.trust.coverage import Coverage
+from skillpact.trust.file_list import hash_files
+from skillpact.trust.private_files import outside_git, secret_files
 from skillpact.trust.roots import Roots
-from skillpact.trust.signing import write_hashes
+from skillpact.trust.signing import clear_leftovers, write_hashes
 
-_CURED_BY_PACKING = ("INTEGRITY_", "SIGNATURE_INVALID", "FM_NAME_DIR")
+_FIXED_BY_PACKING = ("INTEGRITY_", "SIGNATURE_INVALID", "FM_NAME_DIR")
+_WHY = {Tracking.UNTRACKED: "git does not track them", Tracking.IGNORED: "git ignores them"}
 
 
-def pack_skill(
-    skill: Skill, private: frozenset[str], roots: Roots, staging: Path, target: Path
-) -> Evidence | None:
-    """Returns the evidence against a skill that is not fit to be packed."""
-    evidence, contract = Evidence(skill, validate_readable(skill, roots)), skill.contract
-    is_fit = all(error.code.startswith(_CURED_BY_PACKING) for error in evidence.validation.errors)
-    if not is_fit or not contract:
-        return evidence
-    left_out = _ignored_files(skill) - set(contract.integrity.files if contract.integrity else ())
-    left_out |= private
-    if skill_md.FILE_NAME in left_out:
+def is_fit(skill: Skill, roots: Roots) -> bool:
+    """Whether it has no error but those that packing corrects."""
+    errors = validate_readable(skill, roots).errors
+    return bool(skill.contract) and all(e.code.startswith(_FIXED_BY_PACKING) for e in errors)
+
+
+def pack_skill(skill: Skill, roots: Roots, staging: Path, target: Path) -> list[str]:
+    """Packs a skill that is fit, and returns what its author should know about the archive."""
+    assert skill.contract
+    contract, tracking = skill.contract, outside_git(skill)
+    if skill_md.FILE_NAME in tracking:
         raise Refusal(
-            f"Git ignores all of {skill.path}, so nothing tells its secrets from its files. "
-            "Run `skillpact hash` on it, and check the list."
+            f"Git does not track {skill.shown(skill_md.FILE_NAME)}, and only what it tracks is "
+            "released. `git add` the skill's files, with `--force` if git ignores them."
+        )
+    secrets = secret_files(skill.without(tracking))
+    left_out = {*tracking, *secrets}
+    integrity = contract.integrity
+    if integrity and integrity.signatures and (signed := left_out.intersection(integrity.files)):
+        raise Refusal(
+            f"{skill.path} is signed with {_named(signed)}, which git does not track. `git add` "
+            "what belongs to the skill. Remove the rest, and hash and sign again."
         )
     copy = staging / skill.name
-    SkillFiles(skill.folder, skip={*left_out, skill.contract_inside}.__contains__).snapshot(
-        copy, {}
-    )
+    skill.files.without({*left_out, skill.contract_inside or ""}).snapshot(copy, {})
     (copy / FILE_NAME).write_bytes(contract.document.source.raw)
-    write_hashes(*load(copy), roots, is_sifted=True)
+    staged = clear_leftovers(load(copy)[0])
+    hashed = write_hashes(staged, hash_files(staged._replace(path=skill.path), contract), roots)
     pack_listed(copy, target)
-    return None
+    notes = list(_left_out_notes(Coverage(skill, contract), tracking, secrets))
+    if dropped := hashed.signatures_dropped:
+        notes.append(f"Dropped {count(dropped, 'signature')} that no longer held.")
+    return [f"{skill.path}: {note}" for note in notes]
 
 
 def pack_listed(folder: Path, target: Path) -> None:
@@ -49,24 +63,19 @@ def pack_listed(folder: Path, target: Path) -> None:
 def load(folder: Path) -> tuple[Skill, Contract]:
     skill = load_skill(str(folder))
     if not skill.contract:
-        raise Refusal("With its hashes, the contract is over the size limit.")
+        raise Refusal(f"With its hashes, the contract of {folder.name} is over the size limit.")
     return skill, skill.contract
 
 
-def _ignored_files(skill: Skill) -> set[str]:
-    """Such as .env, which is not for the public. Here a doubt is a refusal."""
-    clones = [path.removesuffix(".git") for path in skill.files.entries if path.endswith("/.git")]
-    try:
-        return {
-            clone + path.rstrip("/")
-            for clone in ("", *clones)
-            if repository_root(skill.folder / clone)
-            for path in Repository(skill.folder / clone).paths(
-                "ls-files", "--others", "--ignored", "--exclude-standard"
-            )
-        }
-    except GitError as error:
-        raise Refusal(
-            f"Git cannot say which files it ignores ({error}), and those may be secrets. "
-            "Mend the checkout, or release a fresh clone."
-        ) from None
+def _left_out_notes(
+    coverage: Coverage, tracking: dict[str, Tracking], secrets: frozenset[str]
+) -> Iterator[str]:
+    for kind in Tracking:
+        if paths := {p for p, why in tracking.items() if why is kind and coverage.must_list(p)}:
+            yield f"Left out, as {_WHY[kind]}: {_named(paths)}."
+    if secrets:
+        yield f"Left out, as uncommitted files of secrets: {_named(secrets)}."
+
+
+def _named(paths: set[str] | frozenset[str]) -> str:
+    return listing(map(show, sorted(paths)), limit=5)

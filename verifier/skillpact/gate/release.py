@@ -1,28 +1,34 @@
-"""Hashes and archives a skill, tests that very archive, and signs it if it reached L2."""
+"""Hashes and archives skills, tests those very archives, and signs them if all of them pass."""
 
+import hashlib
 import os
 import shutil
+from collections.abc import Sequence
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from skillpact.gate import packing
 from skillpact.gate.evaluation import Evaluation, evaluate
 from skillpact.gate.evidence import Evidence, Progress
 from skillpact.gate.request import Request, Threshold
-from skillpact.gate.results import Level, Release, Report, SkillResult
+from skillpact.gate.results import Level, Release, Report
 from skillpact.gate.settings import GateSettings, resolve_settings
-from skillpact.gate.verdict import decide
+from skillpact.gate.sources import open_sources
 from skillpact.skill import archive
 from skillpact.skill.contract import FILE_NAME
-from skillpact.skill.discovery import is_archive
+from skillpact.skill.discovery import expand, is_archive
 from skillpact.skill.loader import Skill, load_skill
 from skillpact.support.errors import Refusal, UsageError
 from skillpact.support.hashing import digest
 from skillpact.support.wording import listing, show
 from skillpact.testing.options import TestOptions
-from skillpact.trust.private_files import private_files
+from skillpact.trust.installed_copies import dropped_file_warnings
 from skillpact.trust.signing import require_identity, sign_keyless
+
+ARCHIVE_FORMATS = ("tar.gz", "zip", "skill")
+
+_SUMS_FILE = "SHA256SUMS"
 
 
 class ReleasePlan(NamedTuple):
@@ -30,14 +36,14 @@ class ReleasePlan(NamedTuple):
 
     output: Path  # a folder that does not exist yet
     signs: bool = False
-    tested_digest: str | None = None  # of an archive that another job took to L2
+    tested_digest: str | None = None  # of the archives that another job has tested
+    archive_format: str | None = None  # None: tar.gz, or that of the tested archives
 
 
 def release(request: Request, plan: ReleasePlan, progress: Progress = lambda _: None) -> Report:
     _check_request(request, plan)
     if plan.signs:
         require_identity()
-
     if isinstance(settings := resolve_settings(request), Report):
         return settings
     with TemporaryDirectory(prefix="skillpact-") as scratch:
@@ -45,14 +51,14 @@ def release(request: Request, plan: ReleasePlan, progress: Progress = lambda _: 
 
 
 def _check_request(request: Request, plan: ReleasePlan) -> None:
-    source = request.paths[0]
-    if len(request.paths) > 1 or not os.path.exists(source):
-        raise UsageError("A release is of one skill. Name its folder, or its archive.")
     # An output that arrives empty must not turn the signing job into one that runs skill code.
-    if bool(plan.tested_digest) != is_archive(source) or (plan.tested_digest and not plan.signs):
+    is_digest_wanted = any(map(is_archive, request.paths))
+    if not plan.signs if plan.tested_digest else is_digest_wanted:
         raise UsageError("To sign an archive, give its path, `archive-digest` and `sign` together.")
     if not plan.tested_digest:
         _require_full_tests(request.tests)
+    elif plan.archive_format or request.exclude:
+        raise UsageError("Tested archives are signed as they are. Choose them in the testing job.")
     if request.threshold.fails_on_widening or request.changed_only or request.shard:
         raise UsageError(
             "`fail-on-widen`, `changed-only` and `shard` need a check, in a step of its own."
@@ -63,16 +69,14 @@ def _check_request(request: Request, plan: ReleasePlan) -> None:
         )
     if os.path.lexists(plan.output):
         raise Refusal(f"{plan.output} exists, and a release overwrites nothing. Name a new folder.")
-    if plan.output.resolve().is_relative_to(Path(source).resolve()):
-        raise UsageError(f"{plan.output} is inside the skill, so the next release would hold it.")
 
 
 def _require_full_tests(tests: TestOptions | None) -> None:
     if not tests:
-        raise UsageError("Only what reached L2 is released, so the tests have to run.")
+        raise UsageError("Code is released only at L2, so the tests have to run.")
     if not tests.environment.is_confined:
         raise UsageError(
-            "Only what reached L2 is released, so the tests have to run in the sandbox. "
+            "Code is released only at L2, so the tests have to run in the sandbox. "
             "Leave out `--no-sandbox`, and leave SKILLPACT_SANDBOX unset."
         )
     if tests.audit != "fail":
@@ -92,97 +96,138 @@ class _Release:
         progress: Progress,
     ) -> None:
         self._request, self._plan, self._scratch, self._progress = request, plan, scratch, progress
-        self._source, self._roots = request.paths[0], settings.threshold.roots
-        self._settings = settings._replace(threshold=Threshold(Level.L2, roots=self._roots))
+        self._settings, self._roots = settings, settings.threshold.roots
+        self._beside: list[str] = []  # the folders that hold the skills, and those they require
         self._notes: list[str] = []
 
     def run(self) -> Report:
         """1. pack, 2. test what was packed, 3. sign it, 4. verify what was signed, 5. publish."""
-        unsigned = self._scratch / "unsigned.tar.gz"
-        if unfit := self._pack(unsigned):
-            return self._report(decide(unfit, self._settings))
-        tested, result = self._test(self._unpack(unsigned))
-        if not result.is_ok:
-            return self._report(result)
-        self._require_signable(tested)
+        unsigned, signed = self._scratch / "unsigned", self._scratch / "signed"
+        unsigned.mkdir()
+        if self._plan.tested_digest:
+            self._copy_tested(unsigned)
+        elif unfit := self._pack(unsigned):
+            return self._report(self._evaluate(unfit))
+        skills = self._unpack(unsigned)
+        tested = self._evaluate(skills, self._test_options(skills))
+        if not all(result.is_ok for _, result in tested):
+            return self._report(tested)
+        for evidence, _ in tested:
+            _require_signable(evidence)
+            self._notes += dropped_file_warnings(evidence.skill)
         if not self._plan.signs:
-            return self._report(result, self._publish(unsigned, tested.skill, signer=""))
-        signed = self._scratch / "signed.tar.gz"
-        signer = self._sign(tested.skill.folder, signed)
-        threshold = Threshold(Level.L3, frozenset([signer]), roots=self._roots)
-        self._settings = self._settings._replace(threshold=threshold, tests=None)
-        final, result = self._evaluate(self._unpack(signed), tests=tested.tests)
-        published = self._publish(signed, final.skill, signer) if result.is_ok else None
-        return self._report(result, published)
+            return self._report(tested, self._publish(unsigned, skills, signer=""))
+        signer = self._sign(skills, signed)
+        final = self._evaluate(skills := self._unpack(signed), signer=signer, earlier=tested)
+        is_ok = all(result.is_ok for _, result in final)
+        return self._report(final, self._publish(signed, skills, signer) if is_ok else None)
 
-    def _pack(self, target: Path) -> Evidence | None:
-        """Returns the evidence against a skill that is not fit to be packed."""
-        if not (expected := self._plan.tested_digest):
-            skill = load_skill(self._source, self._request.contract)
-            if private := private_files(skill):
-                left_out = listing(map(show, sorted(private)), limit=5)
-                self._notes.append(f"Left out, as uncommitted files of secrets: {left_out}.")
-            return packing.pack_skill(skill, private, self._roots, self._scratch / "staged", target)
-        shutil.copyfile(self._source, target)
-        if expected.removeprefix("sha256:") != digest(str(target)):
-            raise Refusal(f"{self._source} is not the archive that was tested: its digest differs.")
-        return None
+    def _pack(self, target: Path) -> list[Skill]:
+        """Returns the skills that are not fit to be packed."""
+        with open_sources(self._request) as sources:
+            skills = sources.outermost()
+        if not skills:
+            raise Refusal(f"No skill was found in {listing(map(show, self._request.paths))}.")
+        output = self._plan.output
+        if any(output.resolve().is_relative_to(skill.folder) for skill in skills):
+            raise UsageError(f"{output} is inside the skill, so the next release would hold it.")
+        if unfit := [skill for skill in skills if not packing.is_fit(skill, self._roots)]:
+            return unfit
+        _require_distinct([(skill.name, skill.path) for skill in skills])
+        self._beside = [*dict.fromkeys(os.path.dirname(os.path.abspath(s.path)) for s in skills)]
+        for skill in skills:
+            file = target / f"{skill.name}.{self._plan.archive_format or ARCHIVE_FORMATS[0]}"
+            self._notes += packing.pack_skill(skill, self._roots, self._scratch / "staged", file)
+        return []
 
-    def _unpack(self, file: Path) -> Skill:
-        folder = archive.unpack(file, file.with_suffix(".unpacked"))
-        return load_skill(str(folder), in_archive=f"{folder.name}.tar.gz")
+    def _copy_tested(self, target: Path) -> None:
+        """The copies are compared, so that nothing can change between that and the signing."""
+        named = [Path(match) for path in self._request.paths for match in expand(path)]
+        files = [file for each in named for file in (each.iterdir() if each.is_dir() else [each])]
+        if not (files := [file for file in files if is_archive(str(file))]):
+            raise UsageError("`archive-digest` is for archives, and the path names none.")
+        _require_distinct([(file.name, str(file)) for file in files])
+        for file in files:
+            shutil.copyfile(file, target / file.name)
+        if str(self._plan.tested_digest).removeprefix("sha256:") != _digest_of(target):
+            paths = listing(self._request.paths)
+            raise Refusal(f"{paths} is not what was tested: its digest differs.")
 
-    def _test(self, skill: Skill) -> Evaluation:
-        options = None if self._plan.tested_digest else self._settings.tests
-        if options:
-            beside = os.path.dirname(os.path.abspath(self._source))
-            folders = (*options.environment.skills_path, beside)
-            options = options.with_environment(skills_path=folders)
-        self._settings = self._settings._replace(tests=options)
-        return self._evaluate(skill, is_signed_later=True)
+    def _unpack(self, folder: Path) -> list[Skill]:
+        return [
+            load_skill(str(archive.unpack(file, Path(f"{folder}-{number}"))), in_archive=file.name)
+            for number, file in enumerate(sorted(folder.iterdir()))
+        ]
 
-    def _evaluate(self, skill: Skill, **known: Any) -> Evaluation:
-        if policy := self._settings.policy:
-            policy.look_at_the_set([skill], self._roots)
-        known["is_tested_elsewhere"] = bool(self._plan.tested_digest)
-        [evaluation] = evaluate(
-            [skill], self._settings, self._progress, lambda evidence: evidence._replace(**known)
+    def _test_options(self, skills: Sequence[Skill]) -> TestOptions | None:
+        if self._plan.tested_digest or not (options := self._settings.tests):
+            return None
+        return options.with_environment(
+            skills_path=(*options.environment.skills_path, *self._beside),
+            known_skills={skill.name: str(skill.folder) for skill in skills},
         )
-        return evaluation
 
-    def _require_signable(self, tested: Evidence) -> None:
-        """Told now, since a signature stays in a public log, and the signing job runs no test."""
-        contract = packing.load(tested.skill.folder)[1]
-        if not contract.integrity or not contract.is_at_least("0.8"):
-            raise Refusal("Only a contract of version 0.8 that lists its hashes can reach L3.")
-        if tested.tests and tested.tests.altered_files:
-            raise Refusal(
-                f"The tests change {listing(tested.tests.altered_files)}, which bars L3. "
-                "Keep what the skill writes out of its hashes, with integrity.exclude."
+    def _evaluate(
+        self,
+        skills: Sequence[Skill],
+        tests: TestOptions | None = None,
+        *,
+        signer: str = "",
+        earlier: Sequence[Evaluation] = (),
+    ) -> list[Evaluation]:
+        """Code has to reach L2, and L3 once it is signed. Instructions alone have to reach L1."""
+        if policy := self._settings.policy:
+            policy.look_at_the_set(skills, self._roots)
+        is_l2_asked = self._request.threshold.min_level in (Level.L2, Level.L3)
+        at_l2 = {skill.path for skill in skills if is_l2_asked or _has_code(skill)}
+        runs = {evidence.skill.path: evidence.tests for evidence, _ in earlier}
+
+        def with_context(evidence: Evidence) -> Evidence:
+            path = evidence.skill.path
+            return evidence._replace(
+                tests=runs.get(path, evidence.tests),
+                is_tested_elsewhere=bool(self._plan.tested_digest) and path in at_l2,
+                is_signed_later=not signer,
             )
 
-    def _sign(self, folder: Path, target: Path) -> str:
-        """Tests only ever see copies, so the folder is still byte for byte what was tested."""
-        signer, _ = sign_keyless(*packing.load(folder), self._roots, "author", None)
-        packing.pack_listed(folder, target)
-        return signer
+        evaluations: list[Evaluation] = []
+        for level in (Level.L3 if signer else Level.L2, None):
+            if group := [skill for skill in skills if (skill.path in at_l2) == bool(level)]:
+                threshold = Threshold(level, frozenset(signer.split()), roots=self._roots)
+                self._settings = self._settings._replace(threshold=threshold)  # the lowest stays
+                settings = self._settings._replace(tests=tests)
+                evaluations += evaluate(group, settings, self._progress, with_context)
+        return sorted(evaluations, key=lambda each: each.result.path)
 
-    def _publish(self, file: Path, skill: Skill, signer: str) -> Release:
-        output, name = self._plan.output, f"{skill.folder.name}.tar.gz"
+    def _sign(self, skills: Sequence[Skill], target: Path) -> str:
+        """Tests only ever see copies, so each folder is still byte for byte what was tested."""
+        folders = [packing.load(skill.folder) for skill in skills]
+        signer = sign_keyless(folders, self._roots, "author", None)
+        self._roots = signer.roots
+        target.mkdir()
+        for skill in skills:
+            packing.pack_listed(skill.folder, target / os.path.dirname(skill.path))
+        return signer.trusted_key
+
+    def _publish(self, archives: Path, skills: Sequence[Skill], signer: str) -> Release:
+        """Beside one archive lies its contract, and beside many a list of their digests."""
+        output, sha256 = self._plan.output, f"sha256:{_digest_of(archives)}"
         output.parent.mkdir(parents=True, exist_ok=True)
         with TemporaryDirectory(prefix=".skillpact-", dir=output.parent) as staging:
-            whole = Path(staging, "release")
-            whole.mkdir()
-            shutil.copyfile(file, whole / name)
-            shutil.copyfile(skill.folder / FILE_NAME, whole / FILE_NAME)
+            whole = Path(shutil.copytree(archives, Path(staging, "release")))
+            if len(skills) == 1:
+                shutil.copyfile(skills[0].folder / FILE_NAME, whole / FILE_NAME)
+            else:
+                (whole / _SUMS_FILE).write_bytes(_sums(archives))
             whole.rename(output)
-        return Release(
-            str(output / name), f"sha256:{digest(str(file))}", str(output / FILE_NAME), signer
-        )
+        if len(skills) > 1:
+            return Release(str(output), sha256, "", signer)
+        file = output / os.path.dirname(skills[0].path)
+        return Release(str(file), sha256, str(output / FILE_NAME), signer)
 
-    def _report(self, result: SkillResult, published: Release | None = None) -> Report:
-        report, check = self._settings.report(result), self._settings.policy
-        notes = [*report.notes, *self._notes]
+    def _report(self, evaluations: list[Evaluation], published: Release | None = None) -> Report:
+        report = self._settings.report(*(result for _, result in evaluations))
+        notes, check = [*report.notes, *self._notes], self._settings.policy
         if check and check.policy.requires_signature and not self._plan.signs:
             notes.append("The policy needs a trusted signature, which this archive has yet to get.")
         if not published:
@@ -192,3 +237,40 @@ class _Release:
                 "The signer's identity ends in this ref, so it will not last. Sign from a branch."
             )
         return report._replace(notes=tuple(notes), release=published)
+
+
+def _has_code(skill: Skill) -> bool:
+    return True
+
+
+def _require_distinct(names_and_paths: Sequence[tuple[str, str]]) -> None:
+    seen: dict[str, str] = {}
+    for name, path in names_and_paths:
+        if seen.setdefault(name, path) != path:
+            raise Refusal(
+                f"{seen[name]} and {path} are both named {show(name)}, so they would be one "
+                "archive. Rename or exclude one."
+            )
+
+
+def _require_signable(tested: Evidence) -> None:
+    """Told now, since a signature stays in a public log, and the signing job runs no test."""
+    name, contract = tested.skill.name, tested.skill.contract
+    if not contract or not contract.integrity or not contract.is_at_least("0.8"):
+        raise Refusal(f"{name}: only a contract of version 0.8 that lists its hashes is released.")
+    if tested.tests and tested.tests.altered_files:
+        raise Refusal(
+            f"The tests of {name} change {listing(tested.tests.altered_files)}, which bars L3. "
+            "Keep what the skill writes out of its hashes, with integrity.exclude."
+        )
+
+
+def _sums(folder: Path) -> bytes:
+    """As `sha256sum` prints them."""
+    return os.fsencode("".join(f"{digest(str(f))}  {f.name}\n" for f in sorted(folder.iterdir())))
+
+
+def _digest_of(folder: Path) -> str:
+    """That of its one archive, or of the list of many."""
+    first, *others = folder.iterdir()
+    return hashlib.sha256(_sums(folder)).hexdigest() if others else digest(str(first))

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from skillpact.gate.request import Request
 from skillpact.skill import contract
+from skillpact.skill.checkouts import Checkouts
 from skillpact.skill.discovery import expand, find_skills, is_archive
 from skillpact.skill.loader import Skill, load_skill, shown_path
 from skillpact.support.errors import Refusal, UsageError
@@ -15,9 +16,13 @@ from skillpact.support.errors import Refusal, UsageError
 class Sources:
     """A skill is known by its `folders` entry, which for an archive's is ARCHIVE/NAME."""
 
-    def __init__(self, request: Request, cleanup: ExitStack) -> None:
+    def __init__(self, request: Request, cleanup: ExitStack, *, is_installed: bool = False) -> None:
+        """`is_installed`: they are copies of others' skills, which git may well ignore."""
         patterns = [path for path in request.paths if is_archive(path)]
-        self.folders = find_skills([p for p in request.paths if p not in patterns], request.exclude)
+        others = [path for path in request.paths if path not in patterns]
+        self.folders = find_skills(others, request.exclude, with_ignored=is_installed)
+        self._checkouts, self._is_installed = Checkouts(), is_installed
+        self._named = {Path(os.path.abspath(path)) for path in others}
         self.archives: dict[str, str] = {}
         self.errors: list[str] = []
         self._unpacked: dict[str, str] = {}
@@ -27,7 +32,18 @@ class Sources:
 
     def load(self, folder: str) -> Skill:
         contract_path, archive = self.explicit_contracts.get(folder), self.archives.get(folder)
-        return load_skill(self.real_folder(folder), contract_path, in_archive=archive)
+        skill = load_skill(self.real_folder(folder), contract_path, in_archive=archive)
+        return skill._replace(checkouts=self._checkouts, is_installed=self._is_installed)
+
+    def outermost(self) -> list[Skill]:
+        """The skills, but for those that were found inside one whose hashes cover their files."""
+        skills = {Path(os.path.abspath(folder)): self.load(folder) for folder in self.folders}
+        hashed = {place for place, skill in skills.items() if skill.has_contract_file}
+        return [
+            skill
+            for place, skill in skills.items()
+            if place in self._named or hashed.isdisjoint(place.parents)
+        ]
 
     def real_folder(self, folder: str) -> str:
         return self._unpacked.get(folder, folder)
@@ -61,6 +77,6 @@ class Sources:
 
 
 @contextmanager
-def open_sources(request: Request) -> Iterator[Sources]:
+def open_sources(request: Request, *, is_installed: bool = False) -> Iterator[Sources]:
     with ExitStack() as cleanup:
-        yield Sources(request, cleanup)
+        yield Sources(request, cleanup, is_installed=is_installed)

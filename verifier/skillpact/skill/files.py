@@ -5,7 +5,7 @@ import posixpath
 import re
 import shutil
 import stat
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from enum import Enum
 from functools import cached_property
 from pathlib import Path
@@ -106,6 +106,12 @@ class SkillFiles:
         root = os.path.realpath(self.root)
         target = Path(os.path.realpath(os.path.join(root, path)))
         return target if target.is_relative_to(root) and os.path.exists(target) else None
+
+    def without(self, paths: Iterable[str]) -> "SkillFiles":
+        left_out, rest = set(paths), SkillFiles(self.origin, self.root)
+        rest.entries = {path: kind for path, kind in self.entries.items() if path not in left_out}
+        rest.withheld = self.withheld
+        return rest
 
     def snapshot(
         self,

@@ -1,6 +1,7 @@
 """Reads one skill's folder into a Skill. What cannot be read becomes a value too."""
 
 import os
+from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -14,6 +15,7 @@ from skillpact.skill.source import Place, Source, Unreadable
 from skillpact.skill.strict_json import JsonDocument
 
 if TYPE_CHECKING:
+    from skillpact.skill.checkouts import Checkouts
     from skillpact.skill.manifest import Manifest
 
 MANIFEST_NAME = "skill-runtime.json"
@@ -32,6 +34,8 @@ class Skill(NamedTuple):
     manifest: "Manifest | Unreadable | None" = None
     unreadable_contract: Unreadable | None = None
     is_contract_named: bool = False  # by the user, and so expected to exist
+    checkouts: "Checkouts | None" = None  # shared by the skills of a run, so that git is asked once
+    is_installed: bool = False  # the caller says that it is a copy of somebody else's skill
 
     @property
     def has_contract_file(self) -> bool:
@@ -54,6 +58,10 @@ class Skill(NamedTuple):
 
     def shown(self, relative: str) -> str:
         return shown_path(self.path, relative)
+
+    def without(self, paths: Iterable[str]) -> "Skill":
+        """The same skill, as if it did not have these files."""
+        return self._replace(files=self.files.without(paths))
 
     def snapshot(self, destination: Path, withheld: frozenset[str]) -> "Skill":
         """The same skill, reading from a copy that holds the very bytes that were parsed."""

@@ -1,19 +1,23 @@
 """Sigstore signatures. Verification is offline, against a trust root that the caller chose."""
 
 import base64
+import hashlib
 import json
 import logging
 import os
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from functools import cache
 from importlib import resources
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from cryptography import x509
+from cryptography.exceptions import InvalidSignature
 from pydantic import ValidationError
+from sigstore._internal.fulcio import ExpiredCertificate
 from sigstore.models import Bundle, ClientTrustConfig, TrustedRoot
-from sigstore.oidc import IdentityError, IdentityToken, Issuer, detect_credential
+from sigstore.oidc import ExpiredIdentity, IdentityError, IdentityToken, Issuer, detect_credential
 from sigstore.sign import SigningContext
 from sigstore.verify import Verifier, policy
 
@@ -22,8 +26,10 @@ from skillpact.skill.strict_json import JsonDocument, render
 from skillpact.support.errors import MachineError, Stop, UsageError
 from skillpact.support.wording import clip
 from skillpact.trust.roots import Roots
+from skillpact.trust.signatures import Outcome
 
 _ISSUER_EXTENSION = x509.ObjectIdentifier("1.3.6.1.4.1.57264.1.1")
+_SOURCE_EXTENSION = x509.ObjectIdentifier("1.3.6.1.4.1.57264.1.12")
 _CONFIG_ADVICE = "Use the file that `sigstore --trust-config` takes."
 
 # The library logs what it then raises, and a report is no place for its tracebacks.
@@ -32,59 +38,72 @@ logging.getLogger("sigstore").setLevel(logging.CRITICAL)
 
 class _Root(NamedTuple):
     verifier: Verifier
-    logs: frozenset[str]
+    logs: frozenset[bytes]
+    certificate_logs: frozenset[bytes]
+    authorities: Sequence[x509.Certificate]
 
 
-def check(entry: Mapping[str, Any], payload: bytes, roots: Roots) -> tuple[bool | None, str]:
-    """Whether the entry holds, or None when that cannot be told here; and the reason."""
+def check(entry: Mapping[str, Any], payload: bytes, roots: Roots) -> Outcome:
+    """Whether an entry of a contract holds for the payload."""
     identity, issuer = entry["identity"], entry["issuer"]
     is_staging = entry.get("instance") == "staging"
     if not identity or not issuer or "|" in issuer:  # the library skips the check of an empty one
-        return False, "its identity or its issuer is empty or malformed"
+        return Outcome(False, "its identity or its issuer is empty or malformed")
     if is_staging and not (roots.uses_staging or roots.config_file):
-        return None, "it is from Sigstore's staging instance, which the caller did not ask for"
-    root = _root(roots.config_file, is_staging)
-    # Whatever a stranger's bundle makes the library raise, the signature does not hold.
-    try:
-        bundle = Bundle.from_json(json.dumps(entry["bundle"]))
-        [logged] = json.loads(bundle.to_json())["verificationMaterial"]["tlogEntries"]
-        if logged["logId"]["keyId"] not in root.logs:
-            fix = "upgrade `sigstore`, or name its instance with `--trust-config`"
-            return None, f"it is from an unknown log, so the trust root is old or another: {fix}"
-        root.verifier.verify_artifact(
-            payload, bundle, policy.Identity(identity=identity, issuer=issuer)
-        )
-    except Exception as error:
-        return False, _first_line(error)
-    return True, ""
+        reason = "it is from Sigstore's staging instance, which the caller did not ask for"
+        return Outcome(None, reason)
+    if _is_for_other_content(entry["bundle"], payload):
+        return Outcome(False, "the contract changed after it was signed")
+    wanted = policy.Identity(identity=identity, issuer=issuer)
+    return _check(
+        entry["bundle"],
+        _root(roots, is_staging),
+        lambda verifier, bundle: verifier.verify_artifact(payload, bundle, wanted),
+    )
 
 
-def sign(payload: bytes, roots: Roots, raw_token: str | None) -> dict[str, Any]:
-    """An entry for the contract. It has been verified, since a signing service can half fail."""
+def check_envelope(content: Any, payload: bytes, roots: Roots) -> tuple[str, str, Outcome]:
+    """The identity and issuer of a bundle that wraps its payload, and whether it holds."""
+    subject = ["", ""]
+
+    def verify(verifier: Verifier, bundle: Bundle) -> None:
+        identity, issuer = _subject(bundle.signing_certificate)
+        wanted = policy.Identity(identity=identity, issuer=issuer)
+        if verifier.verify_dsse(bundle, wanted)[1] != payload:
+            raise ValueError("it signs another list of files")
+        subject[:] = identity, issuer
+
+    outcome = _check(content, _root(roots, False), verify)
+    return subject[0], subject[1], outcome
+
+
+def sign(
+    payloads: Sequence[bytes], roots: Roots, raw_token: str | None
+) -> tuple[list[dict[str, Any]], str, Roots]:
+    """An entry for each payload, the calling repository, and the roots under which they hold.
+
+    They have been verified, since a signing service can half fail.
+    """
     # The library's errors have no common base, and some are private.
     try:
         config = _signing_config(roots)
-        token = _given_token(raw_token) if raw_token else _own_token(config)
-        with SigningContext.from_trust_config(config).signer(token) as signer:
-            bundle = signer.sign_artifact(payload)
-        identity, issuer = _subject(bundle.signing_certificate)
+        bundles, token = _bundles(payloads, config, raw_token)
+        identity, issuer = _subject(bundles[0].signing_certificate)
         wanted = policy.Identity(identity=identity, issuer=issuer)
-        Verifier(trusted_root=config.trusted_root).verify_artifact(payload, bundle, wanted)
+        verifier = Verifier(trusted_root=config.trusted_root)
+        for payload, bundle in zip(payloads, bundles, strict=True):
+            verifier.verify_artifact(payload, bundle, wanted)
     except Stop:
         raise
     except Exception as error:
         raise MachineError(f"Sigstore did not sign: {_first_line(error)}.") from None
     if (workflow := _workflow_of(token)) and not identity.endswith(f"/{workflow}"):
         raise MachineError(f"Sigstore certified {identity}, which is not the workflow {workflow}.")
+    subject = {"type": "sigstore", "identity": identity, "issuer": issuer}
     staging = {"instance": "staging"} if roots.uses_staging else {}
-    content = json.loads(bundle.to_json())
-    return {
-        "type": "sigstore",
-        "identity": identity,
-        "issuer": issuer,
-        "bundle": content,
-        **staging,
-    }
+    entries = [{**subject, "bundle": json.loads(each.to_json()), **staging} for each in bundles]
+    caller = _other_caller(bundles[0].signing_certificate)
+    return entries, caller, roots._replace(signing_root=config.trusted_root)
 
 
 def packaged_root(*, is_staging: bool) -> Path:
@@ -96,19 +115,105 @@ def packaged_root(*, is_staging: bool) -> Path:
     return Path(str(folder), "trusted_root.json")
 
 
+def _check(content: Any, root: _Root, verify: Callable[[Verifier, Bundle], object]) -> Outcome:
+    # Whatever a stranger's bundle makes the library raise, the signature does not hold.
+    try:
+        bundle = Bundle.from_json(json.dumps(content))
+        if unknown := _unknown_service(bundle, root):
+            return Outcome(
+                None,
+                f"it is from an unknown {unknown}, so the trust root is old or another: "
+                "upgrade the verifier and `sigstore`, or name its instance with `--trust-config`",
+            )
+        verify(root.verifier, bundle)
+        return Outcome(True, caller=_other_caller(bundle.signing_certificate))
+    except Exception as error:
+        return Outcome(False, _first_line(error))
+
+
+def _is_for_other_content(bundle: Any, payload: bytes) -> bool:
+    """That needs no trust root, so a stale signature is never merely unchecked."""
+    with suppress(KeyError, TypeError, ValueError):
+        signed = bundle["messageSignature"]["messageDigest"]
+        is_sha256 = signed["algorithm"] == "SHA2_256"
+        return is_sha256 and base64.b64decode(signed["digest"]) != hashlib.sha256(payload).digest()
+    return False
+
+
+def _unknown_service(bundle: Bundle, root: _Root) -> str | None:
+    """After Sigstore has changed a key, the library takes an honest signature for a forgery."""
+    [logged] = json.loads(bundle.to_json())["verificationMaterial"]["tlogEntries"]
+    if base64.b64decode(logged["logId"]["keyId"]) not in root.logs:
+        return "log"
+    certificate = bundle.signing_certificate
+    if not any(_has_issued(authority, certificate) for authority in root.authorities):
+        return "certificate authority"
+    stamps = certificate.extensions.get_extension_for_class(
+        x509.PrecertificateSignedCertificateTimestamps
+    ).value
+    is_known = any(stamp.log_id in root.certificate_logs for stamp in stamps)
+    return None if is_known else "certificate log"
+
+
+def _has_issued(authority: x509.Certificate, certificate: x509.Certificate) -> bool:
+    try:
+        certificate.verify_directly_issued_by(authority)
+    except (ValueError, TypeError, InvalidSignature):
+        return False
+    return True
+
+
+def _other_caller(certificate: x509.Certificate) -> str:
+    """A reusable workflow signs under its own name, whichever repository has called it."""
+    identity = _subject(certificate)[0]
+    for extension in certificate.extensions:
+        if extension.oid == _SOURCE_EXTENSION and "/.github/workflows/" in identity:
+            value = extension.value.public_bytes()
+            source = str(value[value.index(b"https://") :].decode())
+            return "" if identity.lower().startswith(f"{source.lower()}/") else source
+    return ""
+
+
+def _bundles(
+    payloads: Sequence[bytes], config: ClientTrustConfig, raw_token: str | None
+) -> tuple[list[Bundle], IdentityToken]:
+    """One certificate serves for ten minutes. After that it takes another."""
+    bundles: list[Bundle] = []
+    while True:
+        token = _given_token(raw_token) if raw_token else _own_token(config)
+        first = len(bundles)
+        try:
+            with SigningContext.from_trust_config(config).signer(token) as signer:
+                for payload in payloads[first:]:
+                    bundles.append(signer.sign_artifact(payload))
+            return bundles, token
+        except (ExpiredCertificate, ExpiredIdentity):
+            if len(bundles) == first:
+                raise
+
+
+def _root(roots: Roots, is_staging: bool) -> _Root:
+    config = Path(roots.config_file).read_bytes() if roots.config_file else b""
+    return _load_root(roots, is_staging, config)
+
+
 @cache
-def _root(config_file: str | None, is_staging: bool) -> _Root:
-    if config_file:
-        config, data = _read_config(config_file)
-        trusted, description = config.trusted_root, data["trustedRoot"]
+def _load_root(roots: Roots, is_staging: bool, _config_as_it_is_now: bytes) -> _Root:
+    if roots.signing_root and is_staging == roots.uses_staging:
+        trusted = roots.signing_root
+    elif roots.config_file:
+        trusted = _read_config(roots.config_file).trusted_root
     else:
-        path = packaged_root(is_staging=is_staging)
-        trusted, description = TrustedRoot.from_file(str(path)), json.loads(path.read_bytes())
-    logs = frozenset(log["logId"]["keyId"] for log in description["tlogs"])
-    return _Root(Verifier(trusted_root=trusted), logs)
+        trusted = TrustedRoot.from_file(str(packaged_root(is_staging=is_staging)))
+    return _Root(
+        Verifier(trusted_root=trusted),
+        frozenset(log.log_id.key_id for log in trusted._inner.tlogs),
+        frozenset(log.log_id.key_id for log in trusted._inner.ctlogs),
+        trusted.get_fulcio_certs(),
+    )
 
 
-def _read_config(file: str) -> tuple[ClientTrustConfig, Any]:
+def _read_config(file: str) -> ClientTrustConfig:
     try:
         document = JsonDocument(Source.read(Path(file), file))
         config = ClientTrustConfig.from_json(document.source.text)
@@ -125,12 +230,12 @@ def _read_config(file: str) -> tuple[ClientTrustConfig, Any]:
         raise UsageError(
             f"{file} cannot be used ({_first_line(error)}). {_CONFIG_ADVICE}"
         ) from None
-    return config, document.data
+    return config
 
 
 def _signing_config(roots: Roots) -> ClientTrustConfig:
     if roots.config_file:
-        return _read_config(roots.config_file)[0]
+        return _read_config(roots.config_file)
     return ClientTrustConfig.staging() if roots.uses_staging else ClientTrustConfig.production()
 
 

@@ -1,57 +1,103 @@
-"""The files in a skill's folder that hold the caller's secrets, and are no part of the skill."""
+"""The files in a skill's folder that are the caller's own, and no part of the skill."""
 
 import os
 import re
 from contextlib import suppress
 from pathlib import Path
 
-from skillpact.analysis.sensitive import is_named_for_secrets
+from skillpact.analysis.sensitive import holds_private_key, is_named_for_secrets
 from skillpact.skill import skill_md
+from skillpact.skill.checkouts import Checkouts, Tracking
 from skillpact.skill.files import Kind, is_in_git_folder
 from skillpact.skill.git import GitError, Repository, is_checkout_of
 from skillpact.skill.loader import Skill
+from skillpact.support.errors import Refusal
 from skillpact.support.hashing import digest
 from skillpact.support.host import repository_root
 
+SIGNING_KEY_START = b"MC4CAQAwBQYDK2Vw"  # PKCS#8's header for ed25519, in base64
+
 _LARGEST_BYTES = 2**20
 _INSTALLED = re.compile(r"(^|/)(node_modules|site-packages)/")
+_INSTALLED_OR_BUILT = re.compile(r"(^|/)(node_modules|site-packages|\.?venv|dist|build|target)/")
 _TEST_DATA = re.compile(r"(^|/)(tests?|testdata|fixtures|examples|evals)/")
 
 
 def private_files(skill: Skill) -> frozenset[str]:
-    """Those that are named for secrets, and that nobody has committed or hashed as they are.
+    """Those that no test may see: files of secrets, and what git ignores but packages and builds.
 
-    A change to the skill can list such a file, or stop git ignoring it, but cannot know its hash.
+    A change to the skill can list such a file, but cannot know its hash.
     """
-    files, integrity = skill.files, skill.contract and skill.contract.integrity
-    if skill.is_archived or files.root != files.origin:
-        return files.withheld
-    listed = integrity.files if integrity else {}
-    named = {
+    if skill.is_archived or skill.files.root != skill.files.origin:
+        return skill.files.withheld
+    ignored = {
+        path
+        for path in ignored_files(skill)
+        if not _INSTALLED_OR_BUILT.search(path) and not _is_hashed(skill, path)
+    }
+    return secret_files(skill.without(ignored)) | ignored
+
+
+def secret_files(skill: Skill) -> frozenset[str]:
+    """Private keys and files named for secrets, unless they are committed or hashed as they are."""
+    files = skill.files
+    suspects = {
         path
         for path, kind in files.entries.items()
-        if kind is Kind.FILE and is_named_for_secrets(path)
-        if not _INSTALLED.search(path) and not is_in_git_folder(path)
+        if kind is Kind.FILE and not _INSTALLED.search(path) and not is_in_git_folder(path)
         if os.path.getsize(files.locate(path)) <= _LARGEST_BYTES
+        if is_named_for_secrets(path) or holds_private_key(_content(skill, path))
+        if not _is_hashed(skill, path)
     }
-    if not named:
+    if not suspects:
         return frozenset()
-
-    committed = _at_head(files.origin, {*named, skill_md.FILE_NAME})
+    committed = _at_head(files.origin, {*suspects, skill_md.FILE_NAME})
 
     def is_the_authors(path: str) -> bool:
-        if listed.get(path) == digest(files.locate(path)):
-            return True
         if path in committed:
             return is_checkout_of(committed[path], files.locate(path))
         is_a_download = skill_md.FILE_NAME not in committed  # of which git can say nothing
-        return is_a_download and bool(_TEST_DATA.search(path))
+        is_test_data = is_a_download and bool(_TEST_DATA.search(path))
+        return is_test_data and SIGNING_KEY_START not in _content(skill, path)
 
-    return frozenset(path for path in named if not is_the_authors(path))
+    return frozenset(path for path in suspects if not is_the_authors(path))
+
+
+def ignored_files(skill: Skill) -> set[str]:
+    return {path for path, why in outside_git(skill).items() if why is Tracking.IGNORED}
+
+
+def outside_git(skill: Skill) -> dict[str, Tracking]:
+    """The files that git does not track. Where git cannot say, that is a refusal."""
+    entries = {} if skill.is_archived else skill.files.entries
+    try:
+        found = (skill.checkouts or Checkouts()).outside_git(skill.folder, entries)
+    except GitError as error:
+        raise Refusal(
+            f"Git cannot say which files it ignores ({error}), and those may be secrets. "
+            "Repair the checkout, or use a fresh clone."
+        ) from None
+    # A skill that is ignored as a whole, as installed ones are, has been asked for by name.
+    is_all_ignored = found.get(skill_md.FILE_NAME) is Tracking.IGNORED
+    return {
+        path: Tracking.UNTRACKED if is_all_ignored else why
+        for path, why in found.items()
+        if entries[path] is not Kind.FOLDER and path != skill.contract_inside
+    }
+
+
+def _content(skill: Skill, path: str) -> bytes:
+    return Path(skill.files.locate(path)).read_bytes()
+
+
+def _is_hashed(skill: Skill, path: str) -> bool:
+    integrity = skill.contract and skill.contract.integrity
+    listed = integrity.files.get(path) if integrity else None
+    is_file = skill.files.entries[path] is Kind.FILE
+    return bool(listed) and is_file and listed == digest(skill.files.locate(path))
 
 
 def _at_head(folder: Path, paths: set[str]) -> dict[str, bytes]:
-
     by_repository: dict[Path, list[Path]] = {}
     for file in map(folder.joinpath, paths):
         if top := repository_root(file.parent):

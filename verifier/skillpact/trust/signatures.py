@@ -13,6 +13,14 @@ from skillpact.trust.roots import Roots
 _TRUST_STRING = r"ed25519:.+|sigstore(-staging)?:[^|]+\|.+"
 
 
+class Outcome(NamedTuple):
+    """Whether a signature holds."""
+
+    is_valid: bool | None  # None: it could not be checked here
+    reason: str = ""
+    caller: str = ""  # the repository that called a reusable workflow of another repository
+
+
 class Verification(NamedTuple):
     """Whether one signature is valid, and whose it is."""
 
@@ -22,12 +30,16 @@ class Verification(NamedTuple):
     reason: str = ""
 
 
-def trust_string(signature: Signature) -> str:
+def trust_string(signature: Signature, caller: str = "") -> str:
     fields = signature.fields
     if signature.type == "ed25519":
         return str(fields["key"])
     scheme = "sigstore-staging" if fields.get("instance") == "staging" else "sigstore"
-    return f"{scheme}:{fields['issuer']}|{fields['identity']}"
+    return keyless_signer(scheme, fields["issuer"], fields["identity"], caller)
+
+
+def keyless_signer(scheme: str, issuer: str, identity: str, caller: str) -> str:
+    return f"{scheme}:{issuer}|{identity}{f'|{caller}' if caller else ''}"
 
 
 def verify_signatures(contract: Contract, roots: Roots) -> tuple[Verification, ...]:
@@ -48,18 +60,26 @@ def verify_signatures(contract: Contract, roots: Roots) -> tuple[Verification, .
             reason = "a contract below version 0.4 that holds a fraction has no signed form"
             return Verification(signature, signer, False, reason)
         if signature.type == "sigstore":
-            return Verification(signature, signer, *_check_keyless(signature, signed, roots))
+            is_valid, reason, caller = _check_keyless(signature, signed, roots)
+            return Verification(signature, trust_string(signature, caller), is_valid, reason)
         fault = ed25519.fault(signer, signature.fields["sig"], signed)
         return Verification(signature, signer, fault is None, fault or "")
 
     return tuple(verify(s) for s in contract.integrity.signatures if contract.is_sound(*s.at))
 
 
-def _check_keyless(signature: Signature, payload: bytes, roots: Roots) -> tuple[bool | None, str]:
+def cannot_check(roots: Roots, extra: extras.Extra) -> Outcome | None:
+    """What keeps a signature that needs these roots and this library from being checked."""
     if roots.doubt:
-        return None, roots.doubt
-    if not extras.has_extra("sigstore"):
-        return None, f"the Sigstore library is missing, so {extras.advice('sigstore')}"
+        return Outcome(None, roots.doubt)
+    if not extras.has_extra(extra):
+        return Outcome(None, f"the library `{extra}` is missing, so {extras.advice(extra)}")
+    return None
+
+
+def _check_keyless(signature: Signature, payload: bytes, roots: Roots) -> Outcome:
+    if unchecked := cannot_check(roots, "sigstore"):
+        return unchecked
     from skillpact.trust import keyless
 
     return keyless.check(signature.fields, payload, roots)

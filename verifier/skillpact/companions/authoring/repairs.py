@@ -16,8 +16,9 @@ from skillpact.skill.loader import Skill, parse_contract
 from skillpact.skill.skill_md import SkillMd, read_skill_md
 from skillpact.skill.source import Source, Unreadable
 from skillpact.support import atomic
+from skillpact.trust.file_list import list_files
 from skillpact.trust.roots import Roots
-from skillpact.trust.signing import write_hashes
+from skillpact.trust.signing import clear_leftovers, write_hashes
 
 _PLAIN_VALUE = re.compile(r"(?P<key>[A-Za-z_][\w-]*:[ \t]+)(?P<value>[^\s'\"|>&!#].*?)[ \t]*")
 _VERSION_NUMBER = re.compile(rb'("contract_version"\s*:\s*)(0\.[0-9])(?![0-9eE])')
@@ -52,10 +53,14 @@ def renew_hashes(skill: Skill, roots: Roots) -> Repair | None:
     contract = skill.contract
     if not contract or not contract.integrity or not may_change(skill):
         return None
-    if contract.schema_problems or not write_hashes(skill, contract, roots).changed:
+    if contract.schema_problems:
+        return None
+    listed = list_files(clear_leftovers(skill), contract)
+    if not write_hashes(skill, listed.digests, roots).changed:
         return None
     before, after = contract.document.source.raw, Path(skill.contract_path).read_bytes()
-    return Repair(skill.contract_path, "renewed the hashes", before, after)
+    reason = ". ".join(["renewed the hashes", *(note.rstrip(".") for note in listed.notes())])
+    return Repair(skill.contract_path, reason, before, after)
 
 
 def may_change(skill: Skill) -> bool:
