@@ -16,6 +16,7 @@ from skillpact.skill.contract import Case
 from skillpact.skill.scopes import LOCAL
 from skillpact.testing.context import TestEnvironment
 from skillpact.testing.expectations import check_expectations, locate_expected_file
+from skillpact.testing.hidden_paths import HiddenPaths
 from skillpact.testing.idempotency import check_idempotency
 from skillpact.testing.paths_used import PathsUsed
 from skillpact.testing.results import CaseResult
@@ -64,7 +65,7 @@ class CaseRun:
         self._traces_writes, self._has_unread_query = traces_writes, False
         self._secrets = SecretMask(self._passed_variables().values())
         self._audit = CaseAudit(environment, case, workspace.listing, pristine, self._secrets)
-        self._sweep = Sweep(workspace)
+        self._sweep, self._hidden = Sweep(workspace), HiddenPaths(environment)
         self._observer = (
             environment.new_observer(case, workspace.listing) if environment.new_observer else None
         )
@@ -87,6 +88,8 @@ class CaseRun:
     def _judge(self, result: CaseResult, outcome: Outcome) -> CaseResult:
         environment, case, workspace = self._environment, self._case, self._workspace
         failures = check_expectations(environment, case, outcome, workspace)
+        if hidden_path_fix := self._explain_by_hidden_path(outcome) if failures else "":
+            failures[0] = failures[0]._replace(fix=hidden_path_fix)
         details: dict[str, Any] = {}
         if outcome.exit_code is not None:
             runtime_failures, details = check_runtime(environment.contract, case, outcome)
@@ -116,9 +119,16 @@ class CaseRun:
             notices=(*verdict.notices, *(findings.entry_notices if is_proof else ())),
             seen={effect: log.seen() for effect, log in findings.logs.items()},
             ran=findings.files_run,
+            hidden_path_fix=hidden_path_fix,
             audit_fault=self._trace_fault,
             details=details | rerun_details,
         )
+
+    def _explain_by_hidden_path(self, outcome: Outcome) -> str:
+        if outcome.exit_code is None or not self._environment.session.options.is_confined:
+            return ""
+        tails = (output.tail(_TAIL_CHARACTERS) for output in (outcome.stdout, outcome.stderr))
+        return self._hidden.explanation("\n".join(tails), self._workspace.listing)
 
     def _note_expected_files(self) -> None:
         if self._paths_used:
@@ -155,6 +165,7 @@ class CaseRun:
     def _observe(self, event: events.Event) -> None:
         self._audit.observe(event)
         self._sweep.observe(event)
+        self._hidden.observe(event)
         if self._observer:
             self._observer.observe(event)
         if self._paths_used:

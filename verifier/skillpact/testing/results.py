@@ -26,6 +26,7 @@ class CaseResult(NamedTuple):
     notices: tuple[CodedProblem, ...] = ()
     seen: Mapping[Effect, EffectsSeen] = {}
     ran: frozenset[str] = frozenset()  # the skill's own files that it started or loaded
+    hidden_path_fix: str = ""  # also in the first failure
     audit_fault: str | None = None
     details: Mapping[str, Any] = {}  # what only some cases have, under the report's keys
 
