@@ -11,6 +11,7 @@ from skillpact.analysis.scripts import Code
 from skillpact.analysis.sensitive import is_secret
 from skillpact.analysis.shell.launchers import launched
 from skillpact.companions.authoring.observe.inputs import ExampleInputs
+from skillpact.companions.authoring.observe.suites import IN_THE_SKILL, runner_of
 from skillpact.skill.files import Kind
 from skillpact.skill.folder_names import with_skill_dir
 from skillpact.skill.loader import Skill
@@ -36,6 +37,7 @@ class Example(NamedTuple):
     named: list[Named]
     is_plain: bool  # it needs no shell
     left_outside: list[str]  # files of the caller's that it names, and that it was not given
+    test_runner: str | None = None  # set if it runs the skill's own test suite
 
 
 class ExampleReader:
@@ -53,6 +55,8 @@ class ExampleReader:
             why = script.problem or "it runs nothing"
             raise UsageError(f"{show(typed)} is not a command: {why}. Check its quotes.")
         _refuse_secrets(script)
+        if suite := self._as_suite(typed, text, script):
+            return suite
         self._folder = ""
         renamed = {old: new for command in script.commands for old, new in self._renames(command)}
         lines = [[renamed.get(word, word) for word in command.argv] for command in commands]
@@ -74,6 +78,25 @@ class ExampleReader:
             if not self._inputs.name_of(text) and not self._in_skill(text)
         ]
         return Example(typed, run, env, path, entry, line[end:], named, is_plain, outside)
+
+    def _as_suite(self, typed: str, text: str, script: shell.Script) -> Example | None:
+        """A suite runs in the skill's folder, so its paths need no copies."""
+        commands = [command for command in script.commands if command.words]
+        runners = ((command, runner_of(command.argv)) for command in commands)
+        command, runner = next(
+            ((c, runner) for c, runner in runners if runner), (commands[0], None)
+        )
+        if not runner:
+            return None
+        paths = (word.partition("::")[0] for each in commands for word in each.argv[1:])
+        renamed = {path: name for path in paths if (name := self._in_skill(path))}
+        is_plain = _is_plain(script, text)
+        run = [_replace_words(word, renamed) for word in command.argv]
+        if not is_plain:
+            run = _in_a_shell(_replace_words(text, renamed), [[*each.argv] for each in commands])
+        env = {name: word.text for name, word in command.assignments if is_plain}
+        entry = [command.argv[0]]
+        return Example(typed, [*IN_THE_SKILL, *run], env, None, entry, [], [], is_plain, [], runner)
 
     def _renames(self, command: shell.ShellCommand) -> Iterator[tuple[str, str]]:
         words = command.argv

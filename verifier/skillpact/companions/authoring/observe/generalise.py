@@ -23,7 +23,7 @@ def entries_seen(
     example: Example, observations: Sequence[Observation], secrets: SecretMask
 ) -> dict[Effect, list[str]]:
     """The scope entries that cover what an example did."""
-    launcher = observations[0].launcher if example.is_plain else None
+    launcher = observations[0].launcher if example.is_plain and not example.test_runner else None
     by_run = [
         {
             "read": _Paths(example, each).reads(),

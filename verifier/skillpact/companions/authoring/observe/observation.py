@@ -32,6 +32,8 @@ class Observation:
         self.login_settings: list[str] = []
         self.missed_programs: list[str] = []
         self.changes: Changes = {}
+        self.files_run: frozenset[str] = frozenset()
+        self.hidden_path_fix = ""
         self.exit_code: int | None = None
         self.failure = self.stdout = self.stderr = ""
         self.json: Any = printed_json.ABSENT
@@ -56,7 +58,7 @@ class Observation:
         self.undeclared = undeclared
         self.login_settings = [each.target for each in findings.home_reads if each.verb != "read"]
         self.missed_programs = [each.target for each in findings.missed_programs]
-        self.changes = changes_between(self.before, after)
+        self.changes, self.files_run = changes_between(self.before, after), findings.files_run
         self.exit_code, self.seconds = outcome.exit_code, outcome.seconds
         self.failure = outcome.failure or outcome.trace_fault or ""
         self.stdout, self.stderr = outcome.stdout.head(_MAX_PRINTED), outcome.stderr.tail(600)

@@ -3,8 +3,9 @@
 import os
 import posixpath
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from copy import deepcopy
+from shutil import which
 from typing import Any, NamedTuple
 
 from skillpact.analysis.project import Project
@@ -15,8 +16,10 @@ from skillpact.companions.authoring.observe.examples import Example, ExampleRead
 from skillpact.companions.authoring.observe.expectations import expectations
 from skillpact.companions.authoring.observe.generalise import destroys, entries_seen
 from skillpact.companions.authoring.observe.inputs import ExampleInputs
+from skillpact.companions.authoring.observe.needed_variables import needed_variables
 from skillpact.companions.authoring.observe.observation import Observation
 from skillpact.companions.authoring.observe.run_examples import run_cases, run_examples
+from skillpact.companions.authoring.observe.suites import is_of_a_suite, require_runner
 from skillpact.companions.authoring.observe.used_packages import used_packages
 from skillpact.companions.authoring.widening import declare_violations
 from skillpact.environment.options import EnvironmentOptions
@@ -26,6 +29,7 @@ from skillpact.skill.contract import Contract
 from skillpact.skill.contract_reader import DEFAULT_TIMEOUT
 from skillpact.skill.contract_writer import add_requirement, as_contract, declare
 from skillpact.skill.loader import Skill
+from skillpact.skill.scopes import Effect
 from skillpact.support.errors import Refusal, UsageError
 from skillpact.support.wording import count, listing
 
@@ -85,16 +89,20 @@ class _Proposer:
         examples = [translator.translate(command) for command in self._wanted.commands]
         data["kind"] = "tool"
         self._add_setup(steps)
+        first_new = len(data["tests"].get("cases", ()))
         places = [self._add_case(example) for example in examples]
         cases = data["tests"]["cases"]
         with draft_session(
             self._skill, self._options, self._inputs.new_files, wants_tracer=True
         ) as (session, copy):
-            observations = run_examples(
-                session, copy, data, self._likely_programs([*steps, *examples])
-            )
+            programs = list(self._likely_programs([*steps, *examples]))
+            observations = run_examples(session, copy, data, programs)
             for example, place in zip(examples, places, strict=True):
                 self._learn(example, cases[place], observations[place])
+            new = {place: observations[place] for place in places if place >= first_new}
+            programs += data["permissions"]["exec"].get("scope", ())
+            for place, names in needed_variables(session, copy, data, programs, new).items():
+                self._require_variables(cases[place], names)
             ids = [cases[place]["id"] for place in dict.fromkeys(places)]
             self._confirm(session, copy, ids)
         self._note_gaps()
@@ -116,8 +124,12 @@ class _Proposer:
         for place, case in enumerate(cases):
             if (case["run"], case.get("env", {})) == (example.run, example.env):
                 return place
-        capability = self._capability_for(example)["id"]
-        case = {"id": capability.partition(".")[2] or capability, "capability": capability}
+        if example.test_runner:
+            require_runner(self._data, example.test_runner, example.entry[0])
+            case = {"id": "suite"}
+        else:
+            capability = self._capability_for(example)["id"]
+            case = {"id": capability.partition(".")[2] or capability, "capability": capability}
         extras = {"env": dict(example.env), "skip_unless_env": list(self._options.pass_env)}
         case |= {"run": example.run, **{k: v for k, v in extras.items() if v}, "expect": {}}
         skeleton.add_case(self._data, case)
@@ -149,6 +161,8 @@ class _Proposer:
         return self._code.scripts.get(example.script or "")
 
     def _scripts_of(self, example: Example) -> list[CodeFile]:
+        if example.test_runner:
+            return list(self._code.scripts.values())
         mentioned = re.findall(r"\$SKILL_DIR/([\w./-]+)", " ".join(example.run))
         paths = dict.fromkeys((example.script, *mentioned))
         scripts = (self._code.scripts[path] for path in paths if path in self._code.scripts)
@@ -156,6 +170,7 @@ class _Proposer:
 
     def _likely_programs(self, examples: list[Example]) -> Iterator[str]:
         yield from self._data["permissions"]["exec"].get("scope", ())
+        yield from (example.entry[0] for example in examples if example.test_runner)
         for script in (script for example in examples for script in self._scripts_of(example)):
             yield from (script.interpreter, *script.traits.uses.get("exec", ()))
 
@@ -180,6 +195,8 @@ class _Proposer:
             )
         elif failed:
             raise Refusal(self._secrets.hide_in(_why_it_failed(example, failed[0])))
+        elif example.test_runner:  # its report changes with each new test, and with the clock
+            case["expect"] = case["expect"] or {"exit_code": observations[0].exit_code}
         else:
             case["expect"] = case["expect"] or expectations(observations, self._secrets)
         if (needed := round(observations[0].seconds * _TIME_TO_SPARE)) > DEFAULT_TIMEOUT:
@@ -187,6 +204,8 @@ class _Proposer:
         capability = next(
             (c for c in data["capabilities"] if c["id"] == case.get("capability")), None
         )
+        if example.test_runner:
+            self._declare_tested_scripts(example, observations[0], seen)
         for effect, entries in seen.items():
             declare(data, capability, effect, entries)
         if capability and destroys(example, observations[0]):
@@ -199,14 +218,41 @@ class _Proposer:
         ]:
             self._notes.append(f"`{example.typed}` tried to write {listing(blocked)}, in vain.")
 
+    def _declare_tested_scripts(
+        self, example: Example, observation: Observation, seen: Mapping[Effect, list[str]]
+    ) -> None:
+        """A suite does not tell which script had an effect, so each new one gets them all."""
+        data, scripts = self._data, self._code.scripts
+        ran = [scripts[path] for path in sorted(observation.files_run) if path in scripts]
+        ran = [script for script in ran if not is_of_a_suite(script.path)]
+        if not ran:
+            raise Refusal(
+                f"`{example.typed}` runs none of the skill's code, and so proves nothing."
+            )
+        programs = {script.path for script in self._code.programs()}
+        tested = [script for script in ran if script.path in programs]
+        entries = {word for c in data["capabilities"] for word in c.get("entry", {}).get("cli", ())}
+        for script in tested or ([] if data["capabilities"] else ran):
+            if script.cli[-1] not in entries:
+                capability = skeleton.add_script(data, script)
+                declare(data, capability, "exec", [script.interpreter])
+                skeleton.require_program(data, script.interpreter)
+                for effect, scope in seen.items():
+                    declare(data, capability, effect, scope)
+
+    def _require_variables(self, case: dict[str, Any], names: list[str]) -> None:
+        case["skip_unless_env"] = names
+        if not names:
+            del case["skip_unless_env"]
+        for name in names:
+            add_requirement(self._data, "env", {"name": name, "secret": True})
+
     def _require(self, example: Example, programs: list[str], observation: Observation) -> None:
-        for name in programs:
+        for name in filter(which, programs):  # not one that a package brings, such as a browser
             skeleton.require_program(self._data, name)
         scripts = self._scripts_of(example)
         for package in used_packages(self._code, self._project, scripts, observation.packages):
             add_requirement(self._data, "packages", package)
-        for name in self._options.pass_env:
-            add_requirement(self._data, "env", {"name": name, "secret": True})
 
     def _confirm(self, session: Session, copy: Skill, ids: list[str]) -> None:
         """Runs the new cases as the gate will. What a first run had no room for is declared now."""
@@ -268,6 +314,8 @@ def _why_it_failed(example: Example, observation: Observation) -> str:
     if example.left_outside:
         files = listing(example.left_outside)
         fix = f"The sandbox does not hold your files: give {files} with `--input`."
+    elif observation.hidden_path_fix:
+        fix = observation.hidden_path_fix
     elif re.search(r"No module named|Cannot find (module|package)", observation.stderr):
         fix = "Install that package for the `python3` or `node` on your PATH, and try again."
     elif re.search(r"(?i)no such file|not found|ENOENT|not exist", said):

@@ -26,21 +26,21 @@ _NOWHERE = "$SKILL_DIR/.nowhere"
 def run_examples(
     session: Session, skill: Skill, data: Mapping[str, Any], programs: Iterable[str]
 ) -> list[Sequence[Observation]]:
-    """Three takes of each case of `data`, or none of one that is skipped.
+    """Three observations of each case of `data`, or none of one that is skipped.
 
     The sandbox shows only programs that are named, so it starts with those that the code
     suggests, and runs again with those that it was asked for in vain.
     """
     shown = dict.fromkeys(programs)
     for _ in range(_MAX_RUNS):
-        first = _run(session, skill, data, shown)
+        first = run_once(session, skill, data, shown)
         missed = {
             name for observation in first.values() for name in observation.missed_programs
         } - shown.keys()
         shown |= dict.fromkeys(sorted(missed))
         if not missed:
             break
-    runs = [first, *(_run(session, skill, data, shown, TZ=zone) for zone in TIME_ZONES)]
+    runs = [first, *(run_once(session, skill, data, shown, TZ=zone) for zone in TIME_ZONES)]
     indexes = range(len(data["tests"]["cases"]))
     return [[run[index] for run in runs if index in run] for index in indexes]
 
@@ -63,9 +63,10 @@ def run_cases(
     return run
 
 
-def _run(
+def run_once(
     session: Session, skill: Skill, data: Mapping[str, Any], programs: Iterable[str], **env: str
 ) -> dict[int, Observation]:
+    """One observation of each case that is not skipped, by its place among the cases."""
     observations: dict[int, Observation] = {}
 
     def new_observer(case: Case, before: Listing) -> Observation:
@@ -82,5 +83,8 @@ def _run(
         case | {"capability": "", "env": env | case.get("env", {})}
         for case in data["tests"]["cases"]
     ]
-    run_cases(session, skill, trial | {"tests": data["tests"] | {"cases": cases}}, new_observer)
+    trial["tests"] = data["tests"] | {"cases": cases}
+    for place, result in enumerate(run_cases(session, skill, trial, new_observer).cases):
+        if place in observations:
+            observations[place].hidden_path_fix = result.hidden_path_fix
     return observations
