@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
+from skillpact.analysis.shell.inline import SHELLS, shell_options
 from skillpact.analysis.shell.script import Word
 
 Words = Sequence[Word]
@@ -36,9 +37,8 @@ _RUNNER_SYNTAX = Syntax(
     "--with --with-requirements --with-editable --python -p --project --directory --extra --group"
     " --package --env-file --index"
 )
-_SHELLS = ("sh", "bash", "dash", "zsh")
 _INTERPRETERS = frozenset(
-    ["python", "node", "bun", "deno", "tsx", "ruby", "perl", *_SHELLS, "source", "."]
+    ["python", "node", "bun", "deno", "tsx", "ruby", "perl", *SHELLS, "source", "."]
 )
 _INTERPRETER_SYNTAX = Syntax("-W -X -r --require --import")
 _PYTHON = re.compile(r"python[0-9.]*")
@@ -70,11 +70,12 @@ def interpreted(name: str, arguments: Words) -> Words:
     """The script or module that an interpreter is given, with its arguments."""
     if name not in _INTERPRETERS:
         return ()
-    syntax, inline = _INTERPRETER_SYNTAX, r"-[a-z]*c|-|-p|-e|--eval"
-    if name in _SHELLS:  # whose options come in bundles, as in `-euxo pipefail`
-        valued = (word.text for word in arguments if re.fullmatch(r"-[a-z]*[oO]", word.text))
-        syntax, inline = Syntax(" ".join(valued)), r"-[a-z]*[cs][a-z]*|-"
-    rest = _from_first_operand(arguments, syntax)
+    if name in SHELLS:
+        letters, start = shell_options([word.text for word in arguments])
+        is_from_stdin = "s" in letters or has(arguments[:start], "-")
+        return () if "c" in letters or is_from_stdin else arguments[start:]
+    inline = r"-[a-z]*c|-|-p|-e|--eval"
+    rest = _from_first_operand(arguments, _INTERPRETER_SYNTAX)
     options = arguments[: len(arguments) - len(rest)]
     for index, word in enumerate(options if name == "python" else ()):
         if re.match(r"-m\w", word.text):

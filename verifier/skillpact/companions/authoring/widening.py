@@ -14,7 +14,7 @@ def declare_violations(data: dict[str, Any], cases: Iterable[CaseResult]) -> boo
     for case in cases:
         capability = next((c for c in data["capabilities"] if c["id"] == case.capability), None)
         for violation in case.violations:
-            if violation.entry != "HOST":  # a look-up whose name the trace does not show
+            if violation.entry:
                 declare(data, capability, violation.effect, [violation.entry])
     return repr(data) != before
 
