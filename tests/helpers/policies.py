@@ -8,7 +8,7 @@ from helpers.skills import EFFECTS, contract, make_skill, skillpact, write
 from skillpact.policy.composition import decide_set
 from skillpact.policy.decision import decide
 from skillpact.policy.document import parse_policy
-from skillpact.policy.grants import grants_of
+from skillpact.policy.joining import Installation, grants_of
 from skillpact.skill.loader import parse_contract
 
 DECISIONS = ("allow", "ask", "deny")
@@ -83,6 +83,7 @@ PROBES = {
     ],
     "exec": ["git", "gitk", "rm", "rmdir", "/bin/rm", "g++", "python3", "curl"],
 }  # fmt: skip
+COMMANDS = ["python3", "git", "$SKILL_DIR/go.sh", "python3 $SKILL_DIR/x.py"]
 TOOLS = ["get", "post", "a.b", 'say "hi")', "mcp_x"]
 FOLDERS = {
     "$WORKDIR": "/w",
@@ -118,7 +119,12 @@ def draw(seed):
     assert not any(each.contract.schema_problems for each in skills)
     together = decide_set({each.name: each for each in skills}, parsed)
     return Drawn(
-        data, contracts, together, grants_of(together, dict.fromkeys(together.skills, "srv"))
+        data,
+        contracts,
+        together,
+        grants_of(
+            together, {name: Installation([f"/skills/{name}"], "srv") for name in together.skills}
+        ),
     )
 
 
@@ -170,7 +176,7 @@ def _draw_capability(chance, number, declare):
     conditional = effects.pop() if chance.random() < 0.3 else None
     entry = {"mcp_tool": chance.choice(TOOLS)}
     if chance.random() < 0.3:
-        entry["cli"] = [chance.choice(["python3", "git", "$SKILL_DIR/go.sh"])]
+        entry["cli"] = chance.choice(COMMANDS).split()
     return {
         "id": f"c{number}",
         "summary": "A tool.",

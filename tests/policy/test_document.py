@@ -114,7 +114,7 @@ def test_a_byte_order_mark_and_crlf_change_nothing():
 
 @pytest.mark.parametrize(
     ("name", "expected"),
-    [("personal", "allow ask ask ask"), ("strict-ci", "allow allow allow deny")],
+    [("personal", "allow allow allow ask"), ("strict-ci", "allow allow allow allow")],
 )
 def test_the_shipped_policies(name, expected, fixtures):
     result = skillpact("policy-check", fixtures / "skills", ROOT / f"policies/{name}.json").json

@@ -84,7 +84,7 @@ def decide_skill(skill: Skill, validation: Validation, policy: Policy) -> SkillD
     error = validation.errors[0]
     why = f"It is not valid ({error.code}): {error.problem.message}"
     invalid = Verdict("deny", why, place=error.problem.place)
-    return _barred(skill.name, contract, invalid, is_trusted=False)
+    return barred(skill.name, contract, invalid, is_trusted=False)
 
 
 def decide(
@@ -98,13 +98,13 @@ def decide(
     if contract.schema_problems:
         message, _, place = contract.schema_problems[0].problem
         invalid = Verdict("deny", f"It is not valid: {message}", place=place)
-        return _barred(name, contract, invalid, is_trusted=False)
+        return barred(name, contract, invalid, is_trusted=False)
     if is_too_large(contract):
         why = f"Its scopes hold over {MAX_CHARACTERS:,} characters, which is too much to decide on."
         large = Verdict("deny", why, place=contract.key_place("permissions"))
-        return _barred(name, contract, large, is_trusted=is_trusted)
+        return barred(name, contract, large, is_trusted=is_trusted)
     if threshold := barrier(policy, name, contract.version, is_trusted=is_trusted):
-        return _barred(name, contract, threshold, is_trusted=is_trusted)
+        return barred(name, contract, threshold, is_trusted=is_trusted)
     judge = _Judge(contract, policy, splits_paths)
     capabilities = tuple(map(judge.capability, contract.capabilities))
     permissions = tuple(map(judge.entry, permitted(contract)))
@@ -232,9 +232,11 @@ def _by_rule(rule: PolicyRule, pattern: str | None, entry: str) -> Verdict:
     return Verdict(rule.decision, why, rule.name, at, pattern=pattern)
 
 
-def _barred(
+def barred(
     name: str, contract: Contract | None, threshold: Verdict, *, is_trusted: bool
 ) -> SkillDecision:
+    """A skill that is denied as a whole, with each of its capabilities and entries."""
+
     def denied(entries: Iterable[Declared]) -> tuple[Verdict, ...]:
         return tuple(
             threshold._replace(effect=e, entry=entry, when=w) for e, entry, _, w in entries

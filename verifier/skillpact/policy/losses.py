@@ -24,6 +24,9 @@ class Losses:
         names = self._grouped.setdefault((f"{decision} {effect}", loss), {})
         names[object_of(effect, entry)] = None
 
+    def of_command(self, line: str, decision: Decision, loss: str) -> None:
+        self._grouped.setdefault((f"{decision} command", loss), {})[show(line)] = None
+
     def of_tool(self, name: str, decision: Decision, loss: str) -> None:
         self._grouped.setdefault((f"{decision} tool", loss), {})[show(name)] = None
 

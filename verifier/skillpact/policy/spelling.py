@@ -8,6 +8,7 @@ import re
 from enum import Enum, auto
 from typing import NamedTuple
 
+from skillpact.analysis.shell import launchers
 from skillpact.skill.scopes import LOCAL, has_traversal
 
 # All of @local that a list of exact hosts can hold, and globs for its IPv4 ranges.
@@ -22,6 +23,8 @@ LOCAL_GLOBS = (
     "169.254.*.*",
 )
 
+_MORE_LAUNCHERS = "fish ksh pwsh php lua awk make su doas ssh pip docker gtimeout"
+_LAUNCHERS = launchers.NAMES.union(_MORE_LAUNCHERS.split())
 _HOST = r"[a-z0-9_-]+(?:\.[a-z0-9_-]+)*"
 _PROGRAM = r"A-Za-z0-9_.+@/-"
 _ODD_IN_A_PATH = r"[^\w.*?/@%=~+ -]|(?<![^/]) | (?![^/])"  # some target gives it a meaning
@@ -61,6 +64,14 @@ def locate(entry: str) -> Location:
     return Location(anchor, "/".join(segments), is_exact=plain == rest and "\0" not in rest)
 
 
+def wider_path(entry: str) -> Location:
+    """For an ask or a deny: a name below a variable may be in any folder."""
+    found = locate(entry)
+    if found.anchor is Anchor.UNKNOWN and entry.startswith("$") and has_a_name(entry):
+        return Location(Anchor.ANYWHERE, f"**/{found.rest.removeprefix('**/')}", is_exact=False)
+    return found
+
+
 def has_a_name(entry: str) -> bool:
     """Whether a path entry picks files by name, as `**/.env` does and `~/**` or `$INPUT` do not."""
     return bool(locate(entry).rest.strip("*?/"))
@@ -90,6 +101,11 @@ def wider_hosts(entry: str) -> tuple[str, ...]:
 
 def is_plain_program(entry: str) -> bool:
     return bool(re.fullmatch(f"[{_PROGRAM}]+", entry))
+
+
+def runs_any_program(entry: str) -> bool:
+    """Whether to allow this program with any arguments is to allow every other one."""
+    return launchers.program_name(entry).rstrip("0123456789.") in _LAUNCHERS
 
 
 def wider_program(entry: str) -> str | None:

@@ -12,7 +12,7 @@ from companions.interop.targets import models
 from companions.interop.targets.promise import breaches, demands
 from helpers.machine import installed, with_loopback_only
 from helpers.policies import compiled, draw, policy, rule, skill
-from helpers.skills import process, write
+from helpers.skills import make_skill, process, write
 from skillpact.companions.interop.targets.harnesses import translate
 
 MODULES = Path(os.environ["SKILLPACT_TEST_CONSUMERS"], "node_modules")
@@ -89,6 +89,14 @@ def test_geminis_engine_on_other_ways_to_the_same_thing():
     )
 
 
+def test_geminis_engine_approves_a_skills_own_command_alone():
+    script = os.path.abspath(make_skill("my skills/demo") / "tool.py")
+    [text] = compiled("gemini-cli", policy(), folders=["my skills"])["files"].values()
+    lines = [f'python3 "{script}" a', f'python3 "{script}2"', "python3 -c 1"]
+    calls = [("run_shell_command", {"command": line}) for line in lines]
+    assert gemini([(text, "default", calls)])[0]["answers"] == ["allow", "ask", "ask"]
+
+
 @pytest.mark.parametrize("seed", range(30))
 def test_codex_loads_the_settings_and_reads_the_rules_as_our_model_does(seed):
     drawn = draw(seed)
@@ -110,7 +118,8 @@ def test_codex_loads_the_settings_and_reads_the_rules_as_our_model_does(seed):
     ("rules", "expected"),
     [
         ([], "key secret wrote"),
-        ([rule("ask", "write", "$WORKDIR/out/**")], "key secret"),
+        ([rule("ask", "write", "$WORKDIR/*.md")], "key secret"),
+        ([rule("deny", "read", "~/.s?h", "**/secrets")], "wrote"),
         ([rule("deny", "read", "~/.ssh/**", "$WORKDIR/secrets/**")], "wrote"),
     ],
 )

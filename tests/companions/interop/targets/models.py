@@ -3,6 +3,7 @@
 import json
 import re
 import tomllib
+from itertools import product
 
 from helpers.policies import real_path
 
@@ -74,9 +75,11 @@ def cursor(files):
             rules, {**TOOL_NAMES, "write": "Write", "exec": "Shell", "tool": "Mcp"}[effect]
         )
         if effect in ("exec", "tool"):
-            return any(
-                re.fullmatch(wildcards(each.removeprefix("srv:"), ".*"), name) for each in found
+            patterns = (wildcards(each.removeprefix("srv:"), ".*") for each in found)
+            typed = (
+                (name.partition(" ")[0], name.replace(" ", ":", 1)) if effect == "exec" else [name]
             )
+            return any(re.fullmatch(*pair) for pair in product(patterns, typed))
         if effect == "network":
             return any(host_matches(each, name) for each in found)
         return any(
@@ -125,21 +128,22 @@ def gemini_cli(files):
 def codex(files):
     config = tomllib.loads(files[".codex/config.toml"])
     rules = re.findall(
-        r'pattern=\["(.*)"\], decision="(\w+)"', files.get(".codex/rules/skillpact.rules", "")
+        r'pattern=(.*), decision="(\w+)"', files.get(".codex/rules/skillpact.rules", "")
     )
     profile = config.get("permissions", {}).get("skillpact", {})
-    hidden = dict(profile.get("filesystem", {}))
-    hidden = [
-        *(f"/w/{path}" for path in hidden.pop(":workspace_roots", {})),
-        *map(real_path, hidden),
-    ]
+    paths = dict(profile.get("filesystem", {}))
+    in_project = {f"/w/{path}": mode for path, mode in paths.pop(":workspace_roots", {}).items()}
+    paths = in_project | {real_path(path): mode for path, mode in paths.items()}
+    hidden = [path for path, mode in paths.items() if mode == "deny"]
     workspace = config.get("sandbox_workspace_write", {})
     writable = ["/w"] * bool(workspace or profile.get("extends") == ":workspace")
     writable += ["/tmp"] * bool(writable and not workspace.get("exclude_slash_tmp"))
     outside = "ask" if config["approval_policy"] == "on-request" else "deny"
 
     def is_below(folders, name):
-        return any(f"{real_path(name)}/".startswith(f"{folder}/") for folder in folders)
+        return any(
+            path_matches(each, real_path(name), with_contents="*" not in each) for each in folders
+        )
 
     def answer(effect, name):
         if effect == "tool":
@@ -150,7 +154,7 @@ def codex(files):
                 else DECISION_OF[server["tools"][name]["approval_mode"]]
             )
         if effect == "write":
-            return "unasked" if is_below(writable, name) else outside
+            return "unasked" if is_below(writable, name) and not is_below(paths, name) else outside
         if effect == "network":
             return (
                 "unasked"
@@ -161,9 +165,9 @@ def codex(files):
             return "deny"
         if effect == "read":
             return "deny" if is_below(hidden, name) else "unasked"
-        return next(
-            (DECISION_OF[decision] for program, decision in rules if program == name), "unasked"
-        )
+        starts = [name.split()[:length] for length in (1, 2)]
+        met = (DECISION_OF[decision] for words, decision in rules if json.loads(words) in starts)
+        return next(met, "unasked")
 
     return answer
 

@@ -11,7 +11,8 @@ import pytest
 from companions.interop.targets import models
 from helpers.machine import installed
 from helpers.policies import exported, loses, policy, rule, save, skill
-from helpers.skills import hash_and_sign, process, skillpact, write
+from helpers.skills import hash_and_sign, make_skill, process, skill_md, skillpact, write
+from skillpact.companions.runtime.registry import Registry
 
 THREE_TOOLS = policy(defaults={"network": "ask", "send": "deny"})
 
@@ -119,6 +120,37 @@ def test_hushspec_entries(declare, data, effect, allowed, denied):
     assert [
         name for name in f"{allowed} {denied}".split() if answer(effect, name) != "deny"
     ] == allowed.split()
+
+
+def test_hushspec_forbids_a_denied_path_in_an_allowed_folder():
+    skill(read=["$WORKDIR/**"])
+    answer = hushspec(policy(rule("deny", "read", "**/.env", "$WORKDIR/secrets")))
+    paths = ("/w/a", "/w/.env", "/w/b/.env", "/w/secrets/a")
+    assert [answer("read", path) for path in paths] == ["allow", "deny", "deny", "deny"]
+
+
+def test_each_tool_that_mcp_serves_is_allowed(fixtures):
+    shutil.copytree(fixtures / "skills", "root")
+    shutil.copytree(fixtures / "tools/word-tools", "root/word-tools")
+    make_skill("root/shell", files={"SKILL.md": skill_md("shell", "command-dispatch: bash\n")})
+    served = [tool.name for tool in Registry.load("root").tools]
+    assert {"csv_summary_summarise", "todo_scan_scan", "shell", "shell_tool"} < set(served)
+    data = policy(rule("deny", "read", "**/.env"))
+    query = '[d | name := input[_]; d := data.skillpact.skills.decision with input as {"tool_name": name}]'
+    allowed = ["allow"] * len(served)
+    assert opa(exported("rego", data, folder="root")["document"], query, served) == allowed
+    answer = models.hushspec(exported("hushspec", data, folder="root")["document"])
+    assert [answer("tool", name) for name in served] == allowed
+    unsigned = exported("rego", policy(min_contract_version="0.8"), folder="root/word-tools")
+    assert "allow_tools := []" in unsigned["document"]
+
+
+def test_an_export_replaces_no_other_file_unasked():
+    command = ("export", skill(), save(policy()), "--format", "rego", "-o", "out")
+    assert [skillpact(*command).json["written"] for _ in range(2)] == [["out/skillpact.rego"], []]
+    write("out", {"skillpact.rego": "mine"})
+    assert (skillpact(*command).status, Path("out/skillpact.rego").read_text()) == (1, "mine")
+    assert skillpact(*command, "--force").json["written"] == ["out/skillpact.rego"]
 
 
 def test_hushspec_variables():

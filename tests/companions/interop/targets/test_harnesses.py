@@ -111,7 +111,7 @@ def test_gemini_cli(mixed):
         ("write", "$WORKDIRX/y.md", "allow", "", ""),
         ("write", "$WORKDIR/a)b/**", "allow", "", ""),
         ("write", "$WORKDIR/a)b/**", "deny", "Edit(./a*b/**)", "Write(a*b/**)"),
-        ("exec", "*", "allow", "Bash", "Shell(*)"),
+        ("exec", "*", "allow", "", ""),
         ("exec", "*", "deny", "Bash", "Shell(*)"),
         ("exec", "git*", "allow", "", ""),
         ("exec", "git*", "deny", "Bash(git*)", "Shell(git*)"),
@@ -143,7 +143,7 @@ def test_how_an_entry_is_spelt(effect, entry, decision, claude_code, cursor):
             == expected
         )
         assert " ".join(result["config"]["permissions"][decision]) == expected
-        assert expected or loses(result, json.dumps(entry))
+        assert expected or loses(result, "any program" if entry == "*" else json.dumps(entry))
 
 
 @pytest.mark.parametrize("default", ["allow", "deny"])
@@ -175,6 +175,7 @@ def test_a_tool_and_its_programs_follow_the_capabilitys_worst_case():
     assert result["config"]["permissions"]["deny"] == [
         "Bash(curl *)",
         "Bash(node *)",
+        "mcp__srv__demo_tool",
         "mcp__srv__post",
     ]
     assert loses(result, "deny send", "slack")
@@ -202,7 +203,7 @@ def test_a_deny_with_an_exception_above_it_does_not_undo_the_exception():
 
 @pytest.mark.parametrize("target", HARNESSES)
 def test_what_a_harness_has_no_setting_for_is_listed(target):
-    skill(exec=["python3.12"], spend=["stripe"])
+    skill(spend=["stripe"])
     extras = {
         "limits": {"max_turns": 1},
         "hooks": {"pre_action": [["x"]]},
@@ -214,7 +215,6 @@ def test_what_a_harness_has_no_setting_for_is_listed(target):
     for words in (
         ("limits", "hooks", "audit"),
         ("spend", "stripe"),
-        ("python3.12", "any program"),
         ("post", "--mcp-server"),
         ("sandbox",),
     ):
@@ -257,17 +257,13 @@ def test_codex_is_capped_by_the_decisions():
     assert config["mcp_servers"] == {"srv": {"disabled_tools": ["post"]}}
 
 
-def test_render_prints_the_file_alone_and_output_overwrites_nothing_unasked(mixed):
+def test_render_prints_the_file_alone_and_output_writes_all(mixed):
     command = ["policy-compile", "demo", save(mixed), "--target", "codex"]
     rendered = skillpact(*command, "--render")
     assert "lossy: " in rendered.stderr
     assert "skillpact.rules beside it" in rendered.stderr
     assert len(skillpact(*command, "-o", "out").json["written"]) == 2
     assert Path("out/.codex/config.toml").read_text() == rendered.stdout
-    Path("out/.codex/config.toml").unlink()
-    assert "exists" in skillpact(*command, "-o", "out").json["error"]
-    assert not Path("out/.codex/config.toml").exists()
-    assert skillpact(*command, "-o", "out", "--force").status == 0
 
 
 @pytest.mark.parametrize("server", ["", "a b", "a__b", "other=srv", "demo=a)"])
@@ -326,6 +322,6 @@ def test_what_is_in_the_way_of_the_files_is_refused(obstacle):
 def test_a_program_is_compared_only_with_those_of_its_name(monkeypatch):
     skill(exec=[*(f"p{number}" for number in range(300)), "/bin/P7"])
     compared = []
-    monkeypatch.setattr("skillpact.policy.grants.may_meet", lambda *pair: compared.append(pair))
+    monkeypatch.setattr("skillpact.policy.joining.may_meet", lambda *pair: compared.append(pair))
     compiled("claude-code", policy(default="ask"))
     assert 0 < len(compared) < 1000

@@ -7,7 +7,15 @@ from pathlib import Path
 import pytest
 
 from companions.interop.targets import models
-from companions.interop.targets.promise import breaches, demands, first_match, rank, stands_for
+from companions.interop.targets.promise import (
+    WHOLE,
+    breaches,
+    demands,
+    first_match,
+    is_partly_open,
+    rank,
+    stands_for,
+)
 from helpers.machine import installed
 from helpers.policies import FOLDERS, PROBES, draw
 from helpers.skills import process, write
@@ -53,13 +61,30 @@ def test_no_harness_is_looser(harness, drawings):
         translation = translate(harness, drawn.grants)
         answer = getattr(models, harness.replace("-", "_"))(translation.files)
         assert schema_errors(harness, translation) == []
-        assert list(breaches(drawn, answer)) == [], (
+        assert list(breaches(drawn, answer, is_codex=harness == "codex")) == [], (
             drawn.policy,
             drawn.contracts,
             translation.files,
         )
         answers.update(answer(*key) for key, demand in demands(drawn).items() if demand == "allow")
     assert answers["allow"] + answers["unasked"] > answers.total() / 4, "to deny all would be easy"
+
+
+def test_no_skill_closes_a_whole_tool_that_the_policy_leaves_partly_open(drawings):
+    whole = {"read": {"Read", "Read(./**)"}, "write": {"Edit", "Edit(./**)"}, "exec": {"Bash"}}
+    checked = 0
+    for drawn in drawings:
+        denied = translate("claude-code", drawn.grants).config["permissions"]["deny"]
+        for effect, rules in whole.items():
+            own = [rule for rule in drawn.policy["rules"] if rule["effect"] == effect]
+            is_closed = any(
+                p in WHOLE for r in own if r["decision"] == "deny" for p in r.get("scope", "*")
+            )
+            is_closed |= effect in drawn.decided.policy.sandbox.closed_effects
+            if is_partly_open(drawn.policy, effect, "deny") and not is_closed:
+                assert rules.isdisjoint(denied), (drawn.policy, drawn.contracts)
+                checked += 1
+    assert checked > 500
 
 
 def test_codex_opens_its_sandbox_only_to_what_the_policy_allows(drawings):

@@ -9,9 +9,10 @@ from pathlib import Path
 from skillpact.arguments import policy_options
 from skillpact.arguments.common import add_repeatable
 from skillpact.companions.interop.commands import translating
+from skillpact.companions.interop.installations import installation_of
 from skillpact.companions.interop.targets import hushspec, rego
 from skillpact.policy.composition import SetDecision
-from skillpact.policy.grants import grants_of
+from skillpact.policy.joining import grants_of
 from skillpact.report.console import Console
 from skillpact.skill.loader import Skill
 from skillpact.skill.scopes import PATH_VARIABLES
@@ -45,8 +46,9 @@ def run(arguments: Namespace, console: Console) -> int:
 def _export(
     arguments: Namespace, console: Console, skills: dict[str, Skill], decided: SetDecision
 ) -> int:
-    translating.require_valid(arguments, decided)
-    grants, name = grants_of(decided, {}), "skills"
+    decided = translating.translatable(arguments, skills, decided)
+    installed = {n: installation_of(each, decided.skills[n], Path()) for n, each in skills.items()}
+    grants, name = grants_of(decided, installed), "skills"
     folders = {"$WORKDIR": os.getcwd(), "~": str(host.home())}
     if policy_options.is_one_skill(arguments):
         [(name, skill)] = skills.items()
@@ -58,7 +60,7 @@ def _export(
     else:
         translation = _REGO_FORMATS[arguments.target](grants, name)
     keys = {"format": arguments.target, "document": next(iter(translation.files.values()))}
-    return translating.deliver(translation, keys, decided, arguments, console)
+    return translating.deliver(translation, keys, skills, decided, arguments, console)
 
 
 def _bound(defaults: dict[str, str], bindings: list[str]) -> dict[str, str]:

@@ -4,17 +4,20 @@ import re
 from argparse import ArgumentParser, Namespace
 from collections.abc import Collection
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 from skillpact.arguments import policy_options
 from skillpact.arguments.common import add_format
 from skillpact.companions.interop.commands import translating
+from skillpact.companions.interop.installations import installation_of
 from skillpact.companions.interop.targets.harnesses import HARNESSES, schema_errors, translate
 from skillpact.policy.composition import SetDecision
-from skillpact.policy.grants import grants_of
+from skillpact.policy.joining import grants_of
 from skillpact.report.composition import compositions_json
 from skillpact.report.console import Console
 from skillpact.skill.loader import Skill
+from skillpact.support import host
 from skillpact.support.errors import UsageError
 from skillpact.support.wording import show, suggest
 
@@ -38,9 +41,14 @@ def run(arguments: Namespace, console: Console) -> int:
 def _compile(
     arguments: Namespace, console: Console, skills: dict[str, Skill], decided: SetDecision
 ) -> int:
-    translating.require_valid(arguments, decided)
+    decided = translating.translatable(arguments, skills, decided)
     harness, servers = arguments.target, _servers(arguments.mcp_server, skills)
-    translation = translate(harness, grants_of(decided, servers))
+    project = _project(arguments)
+    installed = {
+        name: installation_of(skill, decided.skills[name], project, servers.get(name))
+        for name, skill in skills.items()
+    }
+    translation = translate(harness, grants_of(decided, installed))
     keys: dict[str, Any] = {
         "target": harness,
         "file": next(iter(translation.files)),
@@ -51,10 +59,17 @@ def _compile(
     is_json = console.format == "json" and not arguments.render
     if is_json and not policy_options.is_one_skill(arguments):
         keys["configs"] = {
-            name: translate(harness, grants_of(decided, servers, only=name)).config
-            for name in skills
+            name: translate(harness, grants_of(decided, {name: each})).config
+            for name, each in installed.items()
         }
-    return translating.deliver(translation, keys, decided, arguments, console)
+    return translating.deliver(translation, keys, skills, decided, arguments, console)
+
+
+def _project(arguments: Namespace) -> Path | None:
+    """The folder that the settings are for. The user's own hold in every project."""
+    folder: Path = arguments.output or Path()
+    is_the_users = arguments.target == "gemini-cli" or folder.resolve() == host.home().resolve()
+    return None if is_the_users else folder
 
 
 def _servers(text: str | None, skills: Collection[str]) -> dict[str, str]:

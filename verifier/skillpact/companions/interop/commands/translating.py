@@ -1,6 +1,5 @@
 """What `policy-compile` and `export` share: the ways in which a translation is handed over."""
 
-import os
 import sys
 from argparse import ArgumentParser, Namespace
 from collections.abc import Iterator, Mapping
@@ -8,12 +7,14 @@ from pathlib import Path
 from typing import Any
 
 from skillpact.arguments import policy_options
+from skillpact.companions.interop.installations import decide_without_contract
 from skillpact.companions.interop.targets.translation import Translation
-from skillpact.policy.composition import SetDecision
+from skillpact.companions.interop.writing import Written, merge_files, write_files
+from skillpact.policy.composition import SetDecision, decide_set
 from skillpact.report.console import Console
 from skillpact.report.safe_text import one_line
 from skillpact.report.terminal import Terminal
-from skillpact.support import atomic
+from skillpact.skill.loader import Skill
 from skillpact.support.errors import Refusal, UsageError
 
 
@@ -21,23 +22,34 @@ def add_delivery(parser: ArgumentParser) -> None:
     add = parser.add_argument
     add("--render", action="store_true", help="print only the file; what is lost goes to stderr")
     add("--output", "-o", type=Path, metavar="DIR", help="write the files below this folder")
-    add("--force", action="store_true", help="with --output: replace files that exist")
+    add("--force", action="store_true", help="with --output: drop all that the files hold")
 
 
-def require_valid(arguments: Namespace, decided: SetDecision) -> None:
-    """What an invalid skill does is not known, so no setting could be strict enough."""
+def translatable(
+    arguments: Namespace, skills: Mapping[str, Skill], decided: SetDecision
+) -> SetDecision:
+    """The decisions to translate. No setting could be strict enough for an invalid skill."""
     if arguments.render and arguments.output:
         raise UsageError("Give either `--render` or `--output DIR`.")
     if arguments.force and not arguments.output:
         raise UsageError("`--force` replaces the files that `--output` writes. Give both.")
+    implied = {
+        name: decision
+        for name, skill in skills.items()
+        if (decision := decide_without_contract(skill, decided.policy))
+    }
+    if implied:
+        decided = decide_set({**decided.skills, **implied}, decided.policy)
     for name, skill in decided.skills.items():
         if skill.cause.place:
             raise Refusal(f"{skill.cause.place}: {name} is refused. {skill.cause.why}")
+    return decided
 
 
 def deliver(
     translation: Translation,
     keys: Mapping[str, Any],
+    skills: Mapping[str, Skill],
     decided: SetDecision,
     arguments: Namespace,
     console: Console,
@@ -54,44 +66,42 @@ def deliver(
         ]
         sys.stderr.writelines(f"skillpact: {one_line(note)}\n" for note in notes)
         return 0
-    written = _write(translation, arguments) if arguments.output and not errors else []
+    writes = arguments.output and not errors
+    written = _write(translation, skills, arguments) if writes else Written([], [], [], [])
     cause, worst = decided.causes()
 
     def lines(terminal: Terminal) -> Iterator[str]:
         yield from policy_options.problems_text("warning", decided.policy.warnings, terminal)
-        for name, content in () if written else translation.files.items():
+        for name, content in () if writes else translation.files.items():
             yield terminal.paint(name, "strong")
             yield from map(terminal.paint, content.expandtabs(4).split("\n"))
         for label, style, items in (
             ("lossy", "warning", translation.lossy),
-            ("error", "error", errors),
-            ("wrote", "good", written),
+            ("removed", "warning", written.removed),
+            ("kept", "warning", written.kept),
+            ("error", "error", [*errors, *written.conflicts]),
+            ("wrote", "good", written.files or ["nothing, as nothing has changed"] * bool(writes)),
         ):
             yield from (f"{terminal.paint(label, style)}: {terminal.paint(item)}" for item in items)
 
     data = {
-        "ok": not errors,
+        "ok": not errors and not written.conflicts,
         "decision": cause.decision,
         "decision_worst_case": worst.decision,
         **keys,
         "files": translation.files,
-        "written": written,
+        "written": written.files,
+        "removed": written.removed,
+        "kept": written.kept,
+        "conflicts": written.conflicts,
         "lossy": translation.lossy,
         "warnings": policy_options.warnings_json(decided.policy),
     }
     return console.result(data, lines)
 
 
-def _write(translation: Translation, arguments: Namespace) -> list[str]:
-    folder: Path = arguments.output
-    files = {folder / name.removeprefix("~/"): text for name, text in translation.files.items()}
-    for path in files:
-        parent = next(each for each in path.absolute().parents if os.path.lexists(each))
-        if not parent.is_dir() or (path.exists() and not path.is_file()):
-            raise Refusal(f"Cannot write {path}: something is in the way. Name another folder.")
-        if os.path.lexists(path) and not arguments.force:
-            raise Refusal(f"{path} exists. Merge the settings by hand, or give `--force`.")
-    for path, text in files.items():
-        path.parent.mkdir(parents=True, exist_ok=True)
-        (atomic.replace if arguments.force else atomic.create)(path, text.encode())
-    return list(map(str, files))
+def _write(translation: Translation, skills: Mapping[str, Skill], arguments: Namespace) -> Written:
+    folder, files, replaces = arguments.output, translation.files, arguments.force
+    if translation.config is None:
+        return write_files(folder, files, replaces=replaces)
+    return merge_files(folder, files, [each.folder for each in skills.values()], replaces=replaces)

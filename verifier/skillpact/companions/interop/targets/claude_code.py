@@ -8,6 +8,7 @@ from typing import Any
 from skillpact.companions.interop.targets import translation
 from skillpact.companions.interop.targets.translation import Spelt, Translation, Translator
 from skillpact.policy import spelling
+from skillpact.policy.commands import command_line
 from skillpact.policy.grants import Grant, Grants
 from skillpact.policy.model import DECISIONS
 from skillpact.policy.spelling import Anchor
@@ -39,6 +40,7 @@ _SANDBOX = {
 def translate(grants: Grants) -> Translation:
     translator = Translator(grants, _WHOLE)
     translator.add_entries(grants.entries, _spell)
+    translator.add_commands(lambda command: [f"Bash({command_line(command)} *)"])
     translator.add_tools(
         lambda server, tool: bool(re.fullmatch(r"[A-Za-z0-9_-]+", tool)) and "__" not in tool,
         lambda server, tool: f"mcp__{server}__{tool}" if tool else f"mcp__{server}",
@@ -54,7 +56,10 @@ def translate(grants: Grants) -> Translation:
             "that a skill is allowed, whatever else the policy's allowlist names."
         )
     files = {".claude/settings.json": json.dumps(config, indent=2) + "\n"}
-    return translator.finish(files, config, confinement, translation.FIRST_WORD_ONLY)
+    asks = "An ask about a read does not bind commands such as `cat`." * bool(
+        grants.of("read", "ask")
+    )
+    return translator.finish(files, config, asks, confinement, translation.FIRST_WORD_ONLY)
 
 
 def _spell(grant: Grant) -> Spelt[str]:
@@ -80,11 +85,13 @@ def _hosts(entry: str, is_allow: bool) -> Spelt[str]:
 
 
 def _path(entry: str, is_allow: bool) -> Spelt[str]:
-    anchor, rest, is_exact = spelling.locate(entry)
+    anchor, rest, is_exact = spelling.locate(entry) if is_allow else spelling.wider_path(entry)
     if anchor is Anchor.UNKNOWN:
         return Spelt()
     if not is_allow:
-        return Spelt([_STARTS[anchor] + (rest or "**")], is_exact and bool(rest))
+        # Its sandbox hides the matches of a glob in the project, but seeks none from the root.
+        anchors = (Anchor.PROJECT, anchor) if anchor is Anchor.ANYWHERE else (anchor,)
+        return Spelt([_STARTS[each] + (rest or "**") for each in anchors], is_exact and bool(rest))
     # These are gitignore patterns, in which what matches a folder matches all that is in it.
     if not is_exact or not re.search(r"(^|/)\*\*$|\.\w+$", rest):
         return Spelt()

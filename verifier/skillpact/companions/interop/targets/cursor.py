@@ -7,8 +7,10 @@ from collections.abc import Mapping
 from skillpact.companions.interop.targets import translation
 from skillpact.companions.interop.targets.translation import Spelt, Translation, Translator
 from skillpact.policy import spelling
+from skillpact.policy.commands import command_line
 from skillpact.policy.grants import Grant, Grants, opposes
 from skillpact.policy.spelling import Anchor
+from skillpact.skill.contract import Argv
 from skillpact.skill.scopes import Effect
 
 _TOOLS: Mapping[Effect, str] = {
@@ -40,6 +42,7 @@ def translate(grants: Grants) -> Translation:
         else:
             written.append(grant)
     translator.add_entries(written, _spell)
+    translator.add_commands(_command)
     translator.add_tools(
         lambda server, tool: bool(re.fullmatch(r"[A-Za-z0-9_.-]+", tool)),
         lambda server, tool: f"Mcp({server}:{tool or '*'})",
@@ -50,6 +53,9 @@ def translate(grants: Grants) -> Translation:
             "deny": sorted(translator.at("deny")),
         }
     }
+    for command, decision in grants.commands.items():
+        if decision == "ask":
+            translator.losses.of_command(command_line(command), decision, _UNASKED)
     for tool, decision in grants.tools.items():
         if tool.server and decision == "ask":
             translator.losses.of_tool(tool.name, decision, _UNASKED)
@@ -68,6 +74,13 @@ def _spell(grant: Grant) -> Spelt[str]:
     return Spelt([f"{_TOOLS[grant.effect]}({each})" for each in specifiers], is_exact)
 
 
+def _command(command: Argv) -> list[str]:
+    program, arguments = command_line(command[:1]), command_line(command[1:])
+    if not arguments:
+        return [f"Shell({program})"]
+    return [f"Shell({program}:{arguments})", f"Shell({program}:{arguments} *)"]
+
+
 def _program(entry: str, is_allow: bool) -> Spelt[str]:
     if spelling.is_plain_program(entry):
         return Spelt([entry])
@@ -81,7 +94,7 @@ def _hosts(entry: str, is_allow: bool) -> Spelt[str]:
 
 
 def _path(entry: str, is_allow: bool) -> Spelt[str]:
-    anchor, rest, is_exact = spelling.locate(entry)
+    anchor, rest, is_exact = spelling.locate(entry) if is_allow else spelling.wider_path(entry)
     if is_allow:
         starts = {Anchor.PROJECT: "", Anchor.ANYWHERE: "", Anchor.ROOT: "/"}
         return Spelt([starts[anchor] + rest]) if anchor in starts and is_exact and rest else Spelt()

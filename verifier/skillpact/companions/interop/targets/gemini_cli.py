@@ -13,6 +13,7 @@ import tomli_w
 from skillpact.companions.interop.targets import translation
 from skillpact.companions.interop.targets.translation import Spelt, Translation, Translator
 from skillpact.policy import spelling
+from skillpact.policy.commands import command_line
 from skillpact.policy.grants import Grant, Grants
 from skillpact.policy.model import DECISIONS, STRICTNESS, Decision
 from skillpact.policy.spelling import Anchor
@@ -23,9 +24,8 @@ from skillpact.support.wording import show
 FILE = "~/.gemini/policies/skillpact.toml"
 
 _SHELL = ("run_shell_command",)
-_SEARCHES = ("read_many_files", "grep_search")  # read all that is below the path they are given
 _TOOLS: Mapping[Effect, tuple[str, ...]] = {
-    "read": ("read_file", *_SEARCHES, "glob", "list_directory"),
+    "read": ("read_file", "read_many_files", "grep_search", "glob", "list_directory"),
     "write": ("write_file", "replace"),
     "network": ("web_fetch",),
     "exec": _SHELL,
@@ -52,6 +52,7 @@ def translate(grants: Grants) -> Translation:
     whole["network"].append(_Match(("google_web_search",)))  # which is allowed by default
     translator = Translator(grants, whole)
     translator.add_entries(grants.entries, _spell)
+    translator.add_commands(lambda words: [_Match(_SHELL, "commandPrefix", command_line(words))])
     translator.add_tools(
         _is_plain_tool, lambda server, tool: _Match((tool or "*",), "mcpName", server)
     )
@@ -95,10 +96,7 @@ def _spell(grant: Grant) -> Spelt[_Match]:
         key, patterns = "argsPattern", _hosts(entry) if effect == "network" else _path(entry)
     if not patterns or any(len(pattern) > _MAX_PATTERN for pattern in patterns):
         return Spelt()
-    matches = [_Match(_TOOLS[effect], key, pattern) for pattern in patterns]
-    if effect == "read" and grant.is_declared:
-        matches.append(_Match(_SEARCHES))
-    return Spelt(matches, is_exact=False)
+    return Spelt([_Match(_TOOLS[effect], key, pattern) for pattern in patterns], is_exact=False)
 
 
 def _program(entry: str) -> list[str]:
@@ -120,7 +118,7 @@ def _hosts(entry: str) -> list[str]:
 
 def _path(entry: str) -> list[str]:
     """Its telling segments in order, with anything between, so no `.` or `..` gets around them."""
-    anchor, rest, _ = spelling.locate(entry)
+    anchor, rest, _ = spelling.wider_path(entry)
     segments = [each for each in rest.split("/") if each.strip("*?")]
     if anchor is Anchor.UNKNOWN or not segments:
         return []

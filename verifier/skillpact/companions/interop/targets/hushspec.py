@@ -13,6 +13,7 @@ from skillpact.companions.interop.targets.translation import (
     inexact,
 )
 from skillpact.policy import spelling
+from skillpact.policy.commands import command_line
 from skillpact.policy.grants import Grant, Grants, opposes
 from skillpact.policy.losses import Losses
 from skillpact.policy.model import DECISIONS
@@ -27,9 +28,8 @@ def translate(grants: Grants, name: str, folders: Mapping[str, str]) -> Translat
     """Writes the grants as HushSpec. `folders` gives path variables, and `~`, their values."""
     losses = Losses(grants.lossy)
     tools = {d: [t.name for t, each in grants.tools.items() if each == d] for d in DECISIONS}
-    paths = {
-        effect: sorted(set(_paths(grants, effect, folders, losses))) for effect in PATH_EFFECTS
-    }
+    forbidden: set[str] = set()
+    paths = {e: sorted(set(_paths(grants, e, folders, forbidden, losses))) for e in PATH_EFFECTS}
     rules: dict[str, dict[str, Any]] = {
         "tool_access": {
             "allow": tools["allow"],
@@ -39,6 +39,7 @@ def translate(grants: Grants, name: str, folders: Mapping[str, str]) -> Translat
         },
         "egress": _egress(grants, losses),
         "path_allowlist": {str(effect): patterns for effect, patterns in paths.items()},
+        **({"forbidden_paths": {"patterns": sorted(forbidden)}} if forbidden else {}),
         "shell_commands": {"forbidden_patterns": _forbidden_commands(grants, losses)},
     }
     for grant in grants.entries:
@@ -77,8 +78,10 @@ def _egress(grants: Grants, losses: Losses) -> dict[str, Any]:
 
 
 def _paths(
-    grants: Grants, effect: Effect, folders: Mapping[str, str], losses: Losses
+    grants: Grants, effect: Effect, folders: Mapping[str, str], forbidden: set[str], losses: Losses
 ) -> Iterator[str]:
+    """The allowed patterns. Restricted paths among them are added to `forbidden`."""
+
     def bound(grant: Grant) -> Grant:
         first, slash, rest = grant.entry.partition("/")
         anchor = spelling.locate(grant.entry).anchor
@@ -90,9 +93,17 @@ def _paths(
             grant if folder is None else grant._replace(entry=f"{folder.rstrip('/')}{slash}{rest}")
         )
 
-    restrictions = grants.of(effect, "ask", "deny")
-    allows = list(map(bound, grants.of(effect, "allow")))
-    for grant in _unopposed(allows, list(map(bound, restrictions)), losses):
+    allows, unnamed = list(map(bound, grants.of(effect, "allow"))), []
+    for grant in grants.of(effect, "ask", "deny"):
+        restriction = bound(grant)
+        anchor, rest, _ = spelling.wider_path(restriction.entry)
+        if not spelling.has_a_name(grant.entry) or anchor is Anchor.UNKNOWN:
+            unnamed.append(restriction)
+        elif any(opposes(restriction, each.entry) for each in allows):
+            pattern = f"/{rest}" if anchor is Anchor.ROOT else rest
+            forbidden |= {pattern.removesuffix("/**"), pattern.removesuffix("/**") + "/**"}
+            losses.of_entry(grant, "forbidden for reading and writing alike")
+    for grant in _unopposed(allows, unnamed, losses):
         if grant.is_unlimited:
             yield "**"
         elif not grant.entry.startswith("/") or "$" in grant.entry:
@@ -108,16 +119,23 @@ def _paths(
 
 def _forbidden_commands(grants: Grants, losses: Losses) -> list[str]:
     allows = grants.of("exec", "allow")
-    patterns = set()
-    for grant in grants.of("exec", "ask", "deny") if allows else ():
+    if not allows and "allow" not in grants.commands.values():
+        return [".*"]
+    restricted = (command for command, each in grants.commands.items() if each != "allow")
+    patterns = {_as_regex(command_line(command)) for command in restricted}
+    for grant in grants.of("exec", "ask", "deny"):
         if wider := spelling.wider_program(grant.entry):
-            pieces = (re.sub(r"[.+]", r"\\\g<0>", piece) for piece in wider.split("*"))
-            patterns.add(_BEFORE_A_PROGRAM + ".*".join(pieces) + _AFTER_A_PROGRAM)
+            patterns.add(_as_regex(wider))
         elif grant.is_declared or grant.is_unlimited:
             losses.of_entry(grant, BINDS_ALL)
             return [".*"]
         else:
             losses.of_entry(grant, LEFT_OUT)
-    if allows and not any(grant.is_unlimited for grant in allows):
+    if not any(grant.is_unlimited for grant in allows):
         losses.add("Programs can only be forbidden, so any that is not named may run.")
-    return sorted(patterns) if allows else [".*"]
+    return sorted(patterns)
+
+
+def _as_regex(command: str) -> str:
+    pieces = (re.sub(r"[.+]", r"\\\g<0>", piece) for piece in command.split("*"))
+    return _BEFORE_A_PROGRAM + ".*".join(pieces) + _AFTER_A_PROGRAM

@@ -92,6 +92,6 @@ def _module(package: str, grants: Grants, rules: str) -> str:
 def _lossy(grants: Grants) -> tuple[str, ...]:
     scope = (
         "Only calls of the MCP tools are decided, and any other tool is denied. No path, host, "
-        "program or sandbox is, nor a capability without an mcp_tool."
+        "program or sandbox is."
     )
     return (*grants.lossy, scope)

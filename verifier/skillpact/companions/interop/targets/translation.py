@@ -3,9 +3,11 @@
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, Generic, NamedTuple, TypeVar
 
+from skillpact.policy import spelling
 from skillpact.policy.grants import Grant, Grants
 from skillpact.policy.losses import Losses
 from skillpact.policy.model import Decision
+from skillpact.skill.contract import Argv
 from skillpact.skill.scopes import LOCAL, Effect
 
 Rule = TypeVar("Rule")
@@ -15,7 +17,9 @@ BINDS_ALL = "cannot be written, so binds the whole effect"
 OPPOSED = "left out, since it would undo an ask or a deny"
 NO_SERVER = "left out for want of `--mcp-server`"
 PROGRAMS_ARE_FREE = "A program that runs is not bound by the rules on paths and hosts."
-FIRST_WORD_ONLY = "A rule on a program misses it under another path, such as /bin/rm for rm."
+FIRST_WORD_ONLY = (
+    "A rule on a program or a command misses it under another path, such as /bin/rm for rm."
+)
 NO_SANDBOX = 'The policy\'s "sandbox" is kept by rules on tools alone; no program is confined.'
 
 
@@ -46,9 +50,14 @@ class Translator(Generic[Rule]):
         for grant in grants:
             if grant.effect not in self._whole:
                 continue
+            if (grant.effect, grant.decision) == ("exec", "allow") and (
+                grant.is_unlimited or spelling.runs_any_program(grant.entry)
+            ):
+                self.losses.of_entry(grant, "not approved, since that would approve any program")
+                continue
             whole = self._whole[grant.effect]
             rules, is_exact = Spelt(whole) if grant.is_unlimited else spell(grant)
-            if not rules and (grant.decision == "allow" or not grant.is_declared):
+            if not rules and (grant.decision == "allow" or not grant.is_declared or not whole):
                 self.losses.of_entry(grant, LEFT_OUT)
             elif not rules:
                 rules = whole
@@ -56,6 +65,10 @@ class Translator(Generic[Rule]):
             elif not is_exact:
                 self.losses.of_entry(grant, inexact(grant))
             self.rules += [(grant.decision, rule) for rule in rules]
+
+    def add_commands(self, spell: Callable[[Argv], Iterable[Rule]]) -> None:
+        for command, decision in self._grants.commands.items():
+            self.rules += [(decision, rule) for rule in spell(command)]
 
     def add_tools(
         self, is_plain: Callable[[str, str], bool], spell: Callable[[str, str | None], Rule]
