@@ -243,7 +243,6 @@ def test_the_gate_compares_every_skill_with_its_base():
     assert [skill["name"] for skill in gated if not skill["ok"]] == [
         "adopted",
         "new",
-        "new-plain",
         "was-broken",
         "wider",
     ]

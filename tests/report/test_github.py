@@ -41,8 +41,8 @@ def test_annotations_outputs_report_and_summary(step, sandbox, fixtures, monkeyp
     monkeypatch.chdir(fixtures)
     ran = skillpact("check", "broken/undeclared-write", "--format", "github")
     [(kind, properties, message)] = runner.commands(ran.stdout)
-    assert (ran.status, kind, properties["line"]) == (1, "error", "6")
-    assert properties["file"] == "fixtures/broken/undeclared-write/skill.contract.json"
+    assert (ran.status, kind, properties["line"]) == (1, "error", "7")
+    assert properties["file"] == "fixtures/broken/undeclared-write/scripts/count.py"
     assert message.startswith("undeclared write: python3 wrote $WORKDIR/history.log.")
     outputs = runner.outputs(step)
     assert (outputs["level"], outputs["skills"]) == (

@@ -4,13 +4,8 @@ import json
 from pathlib import Path
 
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
 from helpers.skills import findings, skill_md, skillpact, write
-from skillpact.analysis.node_code import survey_node
-from skillpact.analysis.python_code import survey_python
-from skillpact.analysis.shell_code import survey_shell
 
 UNKNOWN = "TODO(init)"
 MAIN = "if __name__ == '__main__':\n    main()\n"
@@ -217,49 +212,6 @@ def test_from_native_asks_the_skill_in_the_sandbox(sandbox, tmp_path):
             in skillpact("init", "demo", "--force", "--from-native", "python3", "-c", code).json[
                 "error"
             ]
-        )
-
-
-PIECES = [
-    "import ",
-    "subprocess.run(",
-    "open(",
-    "x",
-    "=",
-    "'a'",
-    "[",
-    "]",
-    "(",
-    ")",
-    "\n",
-    " ",
-    "$(",
-    "`",
-    "${x}",
-]
-PIECES += [
-    "require(",
-    "fetch(",
-    "+",
-    ".",
-    ",",
-    "curl ",
-    "env ",
-    "exec ",
-    "é",
-    "\\",
-    '"',
-    "source ",
-    "@a.tool",
-    "f'{",
-]
-
-
-@given(st.lists(st.sampled_from(PIECES), max_size=25).map("".join))
-def test_any_text_can_be_surveyed(text):
-    for survey in (survey_python, survey_shell, survey_node):
-        assert all(
-            entry and "\0" not in entry for found in survey(text).uses.values() for entry in found
         )
 
 

@@ -1,12 +1,14 @@
 """What well-known programs do with their arguments: read, write or reach a host."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import islice, pairwise, takewhile
 from typing import Literal
 
+from skillpact.analysis.marks import ARGUMENT, HOLE
 from skillpact.analysis.shell import Word
 from skillpact.analysis.shell.launchers import Syntax, Words, has
+from skillpact.support.wording import word_set
 
 Verb = Literal["run", "read", "write", "fetch"]
 
@@ -14,6 +16,7 @@ _SEARCH = Syntax("-A -B -C -m -g -t -T -e -f --glob --type --include --exclude",
 READERS = {
     **dict.fromkeys(("cat", "tac", "less", "more", "bat", "wc", "uniq", "cmp"), Syntax()),
     **dict.fromkeys(("base64", "od", "xxd", "strings", "source", ".", "diff"), Syntax()),
+    **dict.fromkeys(("unzip", "ffprobe", "pdftotext", "sha256sum", "md5sum"), Syntax("-d -v")),
     **dict.fromkeys(("grep", "egrep", "rg"), _SEARCH),
     **dict.fromkeys(("head", "tail"), Syntax("-n -c")),
     **dict.fromkeys(("jq", "yq"), Syntax(leading=1)),
@@ -30,7 +33,12 @@ _WRITERS = {
     "mkdir": Syntax("-m"),
     "truncate": Syntax("-s"),
 }
-_COPIERS: dict[str, Verb | None] = {"cp": "read", "mv": "write", "ln": None}  # of the source
+_COPIERS: dict[str, Verb | None] = {
+    "cp": "read",
+    "install": "read",
+    "mv": "write",
+    "ln": None,
+}  # of the source
 _IN_PLACE = re.compile(r"-[alnprsuwzE0]*i|--in-place")
 _GIT = Syntax("-C -c --source -s")
 # The files that options name. A pattern sees one option, a space, and the next word.
@@ -41,15 +49,49 @@ _FILE_OPTIONS: dict[str, dict[Verb, str]] = {
         r"|(?:-[dF]|--data(?:-binary)?|--json|--form) (?:\w+=)?@)(.+)",
     },
     "wget": {"write": r"(?:-[a-zA-Z]*O|--output-document) (.+)"},
+    "ffmpeg": {"read": r"-i (.+)"},
+    "pandoc": {"write": r"-o (.+)"},
+    "unzip": {"write": r"-d (.+)"},
     "sort": {"write": r"-o (.+)"},
     "dd": {"write": r"\S* of=(.+)", "read": r"\S* if=(.+)"},
 }
 _VALUED_FETCH_OPTION = re.compile(
-    r"-[a-zA-Z]*o|-[dHTFuXeAw]|--(data.*|json|form|output.*|header|user.*|upload-file)"
+    r"-[a-zA-Z]*o|-[bcdDHTFuXeAwmKPx]|--(data.*|json|form|output.*|header|user.*|upload-file|cookie.*"
+    r"|.*-time(out)?|retry.*|request|write-out|referer|cacert|cert|key|config|directory-prefix)"
 )
-_FETCHERS = frozenset(["curl", "wget", "http", "git", "pip", "ssh", "scp", "rsync"])
+DOWNLOADERS = frozenset(["curl", "wget", "http", "aria2c", "iwr", "irm", "Invoke-WebRequest"])
+_FETCHERS = DOWNLOADERS | {"git", "pip", "ssh", "scp", "sftp", "rsync", "yt-dlp", "wscat"}
+_CONNECTORS = {  # their first operand is a host
+    "ssh": Syntax("-i -p -o -l -F -J -L -R"),
+    **dict.fromkeys(
+        ("nc", "ncat", "telnet", "ping", "dig", "nslookup"), Syntax("-w -c -p -e -W -q")
+    ),
+}
+# Programs that reach a host which their words do not name, with the subcommands that do.
+_IMPLIED_HOSTS = {
+    "gh": ("api.github.com", ""),
+    "git": ("", "clone fetch pull push ls-remote"),
+    **dict.fromkeys(("npm", "pnpm", "yarn", "bun"), ("", "install i add ci publish")),
+    **dict.fromkeys(("pip", "pip3", "brew", "apt-get", "apt", "cargo"), ("", "install")),
+    **dict.fromkeys(("npx", "bunx", "uvx", "pipx", "aws", "gcloud", "az"), ("", "")),
+    **dict.fromkeys(("curl", "wget", "scp", "sftp", "yt-dlp"), ("", "")),
+}
+PASS_THROUGH = frozenset(["cat", "tee", "sed", "tr", "head", "tail", "gunzip", "zcat", "jq", "rev"])
+NEVER_READ = word_set(
+    "ls stat test chmod chown mkdir touch rm echo printf du file dirname basename"
+)
+# They are on every system, and can do nothing but to the files that they are given.
+PLAIN_UTILITIES = word_set(
+    "awk base64 basename bc cat chmod clear cmp column comm cp cut date df diff dirname du echo"
+    " egrep env expr false fgrep file find fold getopt grep gunzip gzip head hexdump hostname id"
+    " less ln ls md5sum mkdir mktemp more mv nl nohup nproc od paste printf pwd readlink realpath"
+    " rev rm rmdir sed seq sha1sum sha256sum shasum shuf sleep sort split stat strings tac tail"
+    " tar tee test timeout touch tput tr tree true uname uniq wc which whoami xargs xxd yes zcat"
+)
 _PATCHED = re.compile(r"^\*\*\* (?:(?:Add|Update|Delete) File|Move to): (.+)$", re.MULTILINE)
-_URL = re.compile(r"(?:https?|ftp|ssh|git\+\w+)://(?:[^/@\s]*@)?(\[[^\]]+\]|[^/:?#\s]+)", re.I)
+_URL = re.compile(
+    r"(?:https?|wss?|s?ftp|ssh|git(?:\+\w+)?)://(?:[^/@\s]*@)?(\[[^\]]+\]|[^/:?#\s]+)", re.I
+)
 _REMOTE = re.compile(r"(?:[\w.-]+@)?([\w-]+(?:\.[\w-]+)+):")
 _BARE_HOST = re.compile(r"(localhost|[\w-]+(?:\.[\w-]+)+)(?:[:/]|$)")
 
@@ -64,18 +106,31 @@ def touched(name: str, arguments: Words) -> Iterator[tuple[Verb, Word]]:
     if written := _written(name, arguments):
         yield from (("write", file) for file in written)
     elif name in READERS:
-        files = _operands(arguments, READERS[name])
+        files = operands_of(arguments, READERS[name])
         yield from (("read", file) for file in (files[:1] if name in ("source", ".") else files))
-    elif name in _COPIERS and (files := _operands(arguments, Syntax("-t"))):
+    elif name in _COPIERS and (files := operands_of(arguments, Syntax("-t -m"))):
         folders = [Word(f"{word.text}/") for flag, word in pairwise(arguments) if flag.text == "-t"]
         files += folders[:1]
         yield from _copied(name, files[:-1], files[-1])
-    if name in _FETCHERS:
+    if name in _FETCHERS or name in _CONNECTORS:
         yield from (("fetch", word._replace(text=host)) for word, host in _hosts(name, arguments))
     for verb, option in _FILE_OPTIONS.get(name, {}).items():
         for before, word in pairwise([Word(""), *arguments]):
             if (found := re.fullmatch(option, f"{before.text} {word.text}")) and found[1] != "-":
                 yield verb, word._replace(text=found[1])
+
+
+def implied_host(name: str, arguments: Words) -> str | None:
+    """For a command that may reach a host without naming it. Empty where that can be any."""
+    host, subcommands = _IMPLIED_HOSTS.get(name, (None, ""))
+    first = operands_of(arguments, _GIT)[:1]
+    return host if first and (not subcommands or first[0].text in subcommands.split()) else None
+
+
+def decodes(name: str, words: Sequence[str]) -> bool:
+    """Whether a command prints a text that cannot be read in its input."""
+    wanted = {"base64": r"-\w*[dD]\w*|--decode", "xxd": r"-r\w*", "openssl": "-d"}.get(name)
+    return wanted is not None and any(re.fullmatch(wanted, word) for word in words)
 
 
 def removes(name: str, arguments: Words, target: Word) -> bool:
@@ -85,14 +140,14 @@ def removes(name: str, arguments: Words, target: Word) -> bool:
 
 def _written(name: str, arguments: Words) -> list[Word]:
     if name in _WRITERS:
-        return _operands(arguments, _WRITERS[name])
+        return operands_of(arguments, _WRITERS[name])
     if name in ("sed", "perl") and any(_IN_PLACE.match(word.text) for word in arguments):
-        return _operands(arguments, READERS["sed"])
+        return operands_of(arguments, READERS["sed"])
     if name == "find" and has(arguments, "-delete"):
         return found_by(arguments)
     if name == "git" and has(arguments, "rm", "mv", "restore"):
         is_in_index = has(arguments, "--cached", "--staged", "-n", "--dry-run")
-        operands = _operands(arguments, _GIT)
+        operands = operands_of(arguments, _GIT)
         return operands[1:] if has(operands[:1], "rm", "mv", "restore") and not is_in_index else []
     return []
 
@@ -116,10 +171,12 @@ def hosts_in(text: str) -> list[str]:
 
 
 def _hosts(name: str, arguments: Words) -> Iterator[tuple[Word, str]]:
-    if name == "ssh":
-        for word in _operands(arguments, Syntax("-i -p -o -l -F -J -L -R"))[:1]:
+    if name in _CONNECTORS:
+        for word in operands_of(arguments, _CONNECTORS[name])[:1]:
             yield word, word.text.rpartition("@")[2]
-    elif name != "git" or has(arguments, "clone", "fetch", "pull", "push", "ls-remote"):
+    elif name != "git" or has(
+        arguments, "clone", "fetch", "pull", "push", "ls-remote", "remote", "submodule"
+    ):
         is_web = name in ("curl", "wget")
         for before, word in pairwise([Word(""), *arguments]):
             if _VALUED_FETCH_OPTION.fullmatch(before.text) or (
@@ -130,11 +187,12 @@ def _hosts(name: str, arguments: Words) -> Iterator[tuple[Word, str]]:
                 word.text
             ):
                 yield word, found[1]
-            elif is_web and word.text.startswith(("$", "`")):
+            elif is_web and word.text.startswith(("$", "`", HOLE, ARGUMENT)):
                 yield word, word.text
 
 
-def _operands(arguments: Words, syntax: Syntax) -> list[Word]:
+def operands_of(arguments: Words, syntax: Syntax) -> list[Word]:
+    """The arguments that are neither options nor their values."""
     operands, valued, leading = [], syntax.valued.split(), syntax.leading
     words = iter(arguments)
     for word in words:

@@ -1,244 +1,235 @@
-"""The traits of a Python file."""
+"""Indexes a Python file: its scopes, its imports and its calls."""
 
 import ast
 import re
 import warnings
-from collections.abc import Iterator
+from typing import Any
 
-from skillpact.analysis.commands import note_command
-from skillpact.analysis.shell_code import note_script
-from skillpact.analysis.traits import HOLE, Import, Traits, first_sentence
+from skillpact.analysis.marks import ARGUMENT, HOLE
+from skillpact.analysis.syntax import (
+    Each,
+    Either,
+    Expression,
+    Function,
+    Imported,
+    Invocation,
+    Items,
+    Join,
+    Member,
+    Module,
+    Name,
+    Node,
+    Parameter,
+    Scope,
+    Table,
+)
+from skillpact.analysis.traits import Import, Traits
 
-# Each pattern is for the dotted name of a call, with imports written out.
-_READS = re.compile(
-    r".*\.(read_(text|bytes|csv|excel|json|parquet|table|h5ad|file)|imread|loadtxt|load_workbook"
-    r"|PdfReader|Presentation|Document|ZipFile|readFile)|shutil\.(copy\w*|make_archive)"
-    r"|(numpy|torch|joblib)\.load|sqlite3\.connect|.*\b(ElementTree|etree|minidom|SeqIO)\.parse"
-)
-_WRITES = re.compile(
-    r".*\.(write_(text|bytes|h5ad|html|image)|mkdir|touch|unlink|rmdir|save|savefig|imwrite|savetxt"
-    r"|to_(csv|excel|parquet)|extractall)|shutil\.(copy\w*|move|rmtree|make_archive)"
-    r"|os\.(makedirs|remove|rename|replace|symlink|chmod)"
-)
-_REQUESTS = re.compile(
-    r"(requests|httpx)\.(get|post|put|patch|delete|head|request|stream|Session|(Async)?Client)"
-    r"|urllib\.request\.(urlopen|urlretrieve|build_opener)|urllib3\.(request|PoolManager)"
-    r"|aiohttp\.(ClientSession|request)|websockets?\.(connect|create_connection)"
-)
-_CONNECTIONS = re.compile(r"http\.client\.HTTPS?Connection|smtplib\.SMTP(_SSL)?|ftplib\.FTP")
-_STARTS = re.compile(
-    r"subprocess\.(run|Popen|call|check_call|check_output|getoutput|getstatusoutput)"
-    r"|os\.(system|popen|exec[lv]p?e?)|asyncio\.create_subprocess_(exec|shell)"
-)
-_VARIABLES = ("os.getenv", "os.environ.get")
-_PARSERS = {"argparse", "optparse", "click", "typer", "docopt", "fire"}
-_MCP_LIBRARIES = {"mcp", "fastmcp"}
-_DEFINITIONS = (ast.Import, ast.ImportFrom, ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
-_LEAVES = (ast.Name, ast.Constant, ast.expr_context, ast.operator, ast.cmpop, ast.alias)
-_MAX_STEPS = 6  # from a name to its value, and on
-_LONGEST_TEXT = 1000
+_LEAVES = (ast.Name, ast.Constant, ast.expr_context, ast.operator, ast.cmpop, ast.boolop, str)
+_Definition = ast.FunctionDef | ast.AsyncFunctionDef
 
 
-def survey_python(text: str) -> Traits:
-    """A file that Python cannot parse shows nothing."""
-    try:
+class PythonModule(Module):
+    """Raises SyntaxError, or ValueError or RecursionError, for a text that Python would not run."""
+
+    def __init__(self, traits: Traits, text: str) -> None:
+        super().__init__(traits)
         with warnings.catch_warnings(action="ignore"):
-            return _Survey(ast.parse(text)).run()
-    except (SyntaxError, ValueError, RecursionError, MemoryError):
-        traits = Traits()
-        traits.is_understood, traits.is_program = False, "__main__" in text or None
-        return traits
+            self.tree = ast.parse(text)
+        self.definitions: list[_Definition] = []
+        self._classes: dict[ast.AST, str] = {}  # for each method
+        self._optional: set[ast.AST] = set()  # imports whose failure is handled
+        self._pending: list[tuple[Any, Scope]] = [(self.tree, self.top)]
+        for node, scope in self._pending:
+            if visit := _VISITS.get(type(node)):
+                scope = visit(self, node, scope) or scope  # noqa: PLW2901
+            for field in node._fields:
+                value = getattr(node, field, None)
+                for child in value if type(value) is list else (value,):
+                    if isinstance(child, ast.AST) and not isinstance(child, _LEAVES):
+                        self._pending.append((child, scope))
+        self._pending = []
 
+    def line_of(self, node: Any) -> int:
+        return int(node.lineno)
 
-def _nodes_of(module: ast.Module) -> list[ast.AST]:
-    """In the order of `ast.walk`, but without the leaves, which are most and say nothing alone."""
-    nodes: list[ast.AST] = [module]
-    for node in nodes:
-        for value in vars(node).values():
-            for child in value if isinstance(value, list) else (value,):
-                if isinstance(child, ast.AST) and not isinstance(child, _LEAVES):
-                    nodes.append(child)
-    return nodes
+    def lower(self, node: Any, scope: Scope) -> Expression:  # noqa: C901
+        def low(inner: ast.expr) -> Expression:
+            return self.lower(inner, scope)
 
-
-class _Survey:
-    def __init__(self, module: ast.Module) -> None:
-        self._module, self._traits = module, Traits()
-        self._nodes = _nodes_of(module)
-        self._imported: dict[str, str] = {}
-        self._values: dict[str, ast.expr] = {}  # the first that each name is given, in any scope
-        self._outermost = ""
-
-    def run(self) -> Traits:
-        traits = self._traits
-        self._note_imports()
-        for name, value in (pair for node in self._nodes for pair in _bindings(node)):
-            self._values.setdefault(name, value)
-        for name, value in self._values.items():
-            traits.note_constant(name, self._text(value), value.lineno)
-        libraries = {each.module.partition(".")[0] for each in traits.imports}
-        for node in self._nodes:
-            if isinstance(node, ast.Call):
-                self._note_call(node, serves_mcp=bool(libraries & _MCP_LIBRARIES))
-            elif isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef):
-                self._note_decorators(node, libraries)
-            elif isinstance(node, ast.Subscript) and self._dotted(node.value) == "os.environ":
-                traits.note_variable(self._text(node.slice))
-        if "typer" in libraries and len(traits.subcommands) == 1:  # it then takes no name
-            traits.subcommands.clear()
-        traits.summary = first_sentence(ast.get_docstring(self._module) or "")
-        traits.has_help = bool(libraries & _PARSERS)
-        traits.is_program = _is_program(self._module)
-        return traits.conclude()
-
-    def _note_imports(self) -> None:
-        guarded = {
-            inner
-            for node in self._nodes
-            if isinstance(node, ast.Try) and not any(map(_gives_up, node.handlers))
-            for inner in node.body
-        }
-        for node in self._nodes:
-            if not isinstance(node, ast.Import | ast.ImportFrom):
-                continue
-            source = f"{node.module}." if isinstance(node, ast.ImportFrom) and node.module else ""
-            for alias in node.names:
-                module, top = source + alias.name, alias.name.partition(".")[0]
-                self._imported[alias.asname or top] = module if alias.asname or source else top
-                paths = {module.replace(".", "/"), source[:-1].replace(".", "/")} - {""}
-                self._traits.includes |= {p + end for p in paths for end in (".py", "/__init__.py")}
-                if not getattr(node, "level", 0):
-                    self._traits.note_import(Import("pypi", module, node in guarded), node.lineno)
-
-    def _note_call(self, call: ast.Call, *, serves_mcp: bool) -> None:
-        traits, name, line = self._traits, self._dotted(call.func), call.lineno
-        first = call.args[0] if call.args else _keyword(call, "url", "args", "name", "base_url")
-        if name in _VARIABLES:
-            traits.note_variable(self._text(first))
-        elif _STARTS.fullmatch(name):
-            self._note_start(call, name, first)
-        elif _REQUESTS.fullmatch(name):
-            url = (
-                call.args[1] if name.endswith((".request", ".stream")) and call.args[1:] else first
-            )
-            traits.reach(self._text(url), line)
-        elif _CONNECTIONS.fullmatch(name):
-            traits.reach(f"https://{self._text(first)}", line)
-        elif name.endswith(".add_parser"):
-            self._note_subcommand(name, self._text(first), self._text(_keyword(call, "help"), ""))
-        elif serves_mcp and name.endswith(".Tool"):
-            traits.mcp_tools[self._text(first)] = self._text(_keyword(call, "description"), "")
-        else:
-            self._note_file(call, name)
-
-    def _note_file(self, call: ast.Call, name: str) -> None:
-        is_about_own_file = "__file__" in self._text(call.args[0] if call.args else call.func)
-        if name == "open" or name.endswith((".open", ".ZipFile")):
-            texts = (self._text(each) for each in (*call.args[:2], _keyword(call, "mode")))
-            mode = next((text for text in texts if re.fullmatch("[rwaxbt+]+(:.*)?", text)), "r")
-            writes, reads = bool(re.match("[^:]*[wax+]", mode)), mode.startswith("r")
-            reads &= name != "webbrowser.open"
-        else:
-            is_blank = name.endswith(("Presentation", "Document")) and not call.args
-            writes = bool(_WRITES.fullmatch(name))
-            reads = bool(_READS.fullmatch(name)) and not is_blank
-        if reads and not is_about_own_file:
-            self._traits.read(call.lineno)
-        if writes:
-            self._traits.write(call.lineno)
-
-    def _note_start(self, call: ast.Call, name: str, first: ast.expr | None) -> None:
-        command = self._followed(first)
-        while isinstance(command, ast.BinOp) and not isinstance(command.left, ast.Constant):
-            command = self._followed(command.left)
-        if isinstance(command, ast.List | ast.Tuple):
-            note_command(self._traits, [*map(self._text, command.elts)], call.lineno)
-        elif "exec" in name:
-            note_command(self._traits, [*map(self._text, call.args)], call.lineno)
-        else:
-            note_script(self._traits, self._text(first), call.lineno)
-
-    def _note_decorators(
-        self, function: ast.FunctionDef | ast.AsyncFunctionDef, libraries: set[str]
-    ) -> None:
-        for decorator in function.decorator_list:
-            call = decorator if isinstance(decorator, ast.Call) else ast.Call(decorator, [], [])
-            dotted = self._dotted(call.func)
-            name = self._text(call.args[0] if call.args else _keyword(call, "name"), "")
-            summary = first_sentence(ast.get_docstring(function) or "")
-            if dotted.endswith(".tool") and libraries & _MCP_LIBRARIES:
-                self._traits.mcp_tools[name or function.name] = summary
-            elif dotted.endswith(".command") and dotted != "click.command" and libraries & _PARSERS:
-                self._note_subcommand(dotted, name or function.name.replace("_", "-"), summary)
-
-    def _note_subcommand(self, adder: str, name: str, summary: str) -> None:
-        """The first to be added are the outermost, and only those follow the script's name."""
-        self._outermost = self._outermost or adder
-        if adder == self._outermost:
-            self._traits.subcommands[name] = summary
-
-    def _dotted(self, node: ast.expr) -> str:
-        if isinstance(node, ast.Attribute):
-            return f"{self._dotted(node.value)}.{node.attr}"
-        return self._imported.get(node.id, node.id) if isinstance(node, ast.Name) else "?"
-
-    def _followed(self, node: ast.expr | None) -> ast.expr | None:
-        return self._values.get(node.id, node) if isinstance(node, ast.Name) else node
-
-    def _text(self, node: ast.expr | None, unknown: str = HOLE, steps: int = _MAX_STEPS) -> str:
-        """The string that an expression gives, as far as that can be told."""
-        parts = self._parts(node) if steps else []
-        texts = (p if isinstance(p, str) else self._text(p, unknown, steps - 1) for p in parts[:8])
-        return "".join(texts)[:_LONGEST_TEXT] if parts else unknown
-
-    def _parts(self, node: ast.expr | None) -> list[ast.expr | str]:
         match node:
-            case ast.Constant(value=str(text)) | ast.Name(id="__file__" as text):
-                return [text]
-            case ast.Attribute() if self._dotted(node) == "sys.executable":
-                return ["python3"]
-            case ast.Name(id=name) | ast.Attribute(attr=name) if name in self._values:
-                return [self._values[name]]
-            case ast.Attribute(value=inner, attr="parent" | "read_text" | "open"):
-                return [inner]
-            case ast.JoinedStr(values=values):
-                return [
-                    getattr(v, "value", v) if isinstance(v, ast.FormattedValue) else v
-                    for v in values
-                ]
-            case ast.BinOp(left=left, op=operator, right=right):
-                return [left, "/" if isinstance(operator, ast.Div) else "", right]
-            case ast.BoolOp(values=[*_, last]):
-                return [last]
-            case ast.Call():
-                return self._parts_of_call(node)
-        return []
+            case ast.Constant(value=value):
+                text = value.decode(errors="replace") if isinstance(value, bytes) else str(value)
+                return Either([], True) if value is None else text
+            case ast.Name(id=name):
+                return Name(name, scope)
+            case ast.Subscript(
+                value=ast.Attribute(value=path, attr="parents"), slice=ast.Constant(value=int(up))
+            ):
+                return Join([low(path), "/.." * (min(up, 20) + 1)])
+            case ast.Subscript(value=owner, slice=ast.Slice()):
+                return low(owner)
+            case ast.Attribute(value=owner, attr=key) | ast.Subscript(value=owner, slice=key):
+                return Member(low(owner), key if isinstance(key, str) else low(key))
+            case ast.Call(func=callee, args=arguments, keywords=keywords):
+                named = {each.arg: low(each.value) for each in keywords if each.arg}
+                return Invocation(low(callee), [*map(low, arguments)], named)
+            case ast.JoinedStr(values=parts):
+                return Join([*map(low, parts)])
+            case ast.BinOp():
+                return _operation(node.op, low(node.left), low(node.right))
+            case ast.BoolOp(values=options):
+                return Either([*map(low, options)], has_fallback=True)
+            case ast.IfExp(body=one, orelse=other):
+                return Either([low(one), low(other)])
+            case ast.List(elts=items) | ast.Tuple(elts=items) | ast.Set(elts=items):
+                if not any(isinstance(item, ast.Starred) for item in items):
+                    return Items([Node(item, scope) for item in items])
+                return Join(
+                    [low(i) if isinstance(i, ast.Starred) else Items([low(i)]) for i in items]
+                )
+            case ast.Dict(keys=keys, values=values):
+                pairs = zip(keys, values, strict=True)
+                return Table(
+                    {str(k.value): Node(v, scope) for k, v in pairs if isinstance(k, ast.Constant)}
+                )
+            case ast.FormattedValue() | ast.Await() | ast.Starred() | ast.NamedExpr():
+                return low(node.value)
+        return HOLE
 
-    def _parts_of_call(self, call: ast.Call) -> list[ast.expr | str]:
-        name = self._dotted(call.func)
-        if name in _VARIABLES:
-            return [*call.args[1:2]]
-        if name == "os.path.join":
-            return [part for each in call.args for part in ("/", each)][1:]
-        if isinstance(call.func, ast.Attribute) and re.search(r"\.(r?strip|format|resolve)$", name):
-            return [call.func.value]
-        passes_through = re.search(r"\b(str|Path|Request|urljoin|which|dirname|abspath)$", name)
-        return [*call.args[:1]] if passes_through else []
+    def _bind(self, target: ast.expr, value: Expression, scope: Scope) -> None:
+        if isinstance(target, ast.Name):
+            scope.bind(target.id, value)
+        elif isinstance(target, ast.Attribute):
+            self.attributes.setdefault(target.attr, []).append(value)
+        elif isinstance(target, ast.Tuple | ast.List):
+            for index, inner in enumerate(target.elts):
+                self._bind(inner, Member(value, str(index)), scope)
 
-
-def _bindings(node: ast.AST) -> Iterator[tuple[str, ast.expr]]:
-    if isinstance(node, ast.Assign | ast.AnnAssign) and node.value:
+    def _visit_assignment(
+        self, node: ast.Assign | ast.AnnAssign | ast.NamedExpr, scope: Scope
+    ) -> None:
+        value = node.value
+        if value is None or (isinstance(value, ast.Constant) and value.value is None):
+            return
         for target in node.targets if isinstance(node, ast.Assign) else [node.target]:
-            if name := getattr(target, "id", None) or getattr(target, "attr", None):
-                yield name, node.value
-    elif isinstance(node, ast.arguments):
-        for parameter, default in zip(node.args[::-1], node.defaults[::-1], strict=False):
-            if isinstance(default, ast.Constant) and isinstance(default.value, str):
-                yield parameter.arg, default
+            self._bind(target, Node(value, scope), scope)
+            if isinstance(target, ast.Name) and isinstance(value, ast.Name | ast.Attribute):
+                self.aliases[target.id] = getattr(value, "attr", None) or getattr(value, "id", "")
+            if node in self._classes and isinstance(target, ast.Name):
+                self.attributes.setdefault(target.id, []).append(Node(value, scope))
+
+    def _visit_loop(self, node: ast.For | ast.AsyncFor | ast.comprehension, scope: Scope) -> None:
+        self._bind(node.target, Each(Node(node.iter, scope)), scope)
+
+    def _visit_with(self, node: ast.withitem, scope: Scope) -> None:
+        if node.optional_vars:
+            self._bind(node.optional_vars, Node(node.context_expr, scope), scope)
+
+    def _visit_return(self, node: ast.Return, scope: Scope) -> None:
+        if node.value and not (isinstance(node.value, ast.Constant) and node.value.value is None):
+            scope.returns.append(Node(node.value, scope))
+
+    def _visit_class(self, node: ast.ClassDef, scope: Scope) -> None:
+        self._classes |= dict.fromkeys(node.body, node.name)
+
+    def _visit_function(self, node: _Definition, outer: Scope) -> Scope:
+        self.definitions.append(node)
+        scope, owner = Scope(self, outer), self._classes.get(node)
+        function = Function(owner if owner and node.name == "__init__" else node.name, scope)
+        decorators = {ast.unparse(each).partition("(")[0] for each in node.decorator_list}
+        if owner and node.name != "__init__":
+            is_value = any(name.endswith("property") for name in decorators)
+            member = Invocation(function, []) if is_value else function
+            self.attributes.setdefault(node.name, []).append(member)
+        else:
+            outer.bind(function.name, function)
+        listed = node.args
+        positional = [*listed.posonlyargs, *listed.args]
+        defaults = [*[None] * (len(positional) - len(listed.defaults)), *listed.defaults]
+        first = -1 if owner and "staticmethod" not in decorators else 0
+        rows = [(first + n, *pair) for n, pair in enumerate(zip(positional, defaults, strict=True))]
+        rows += [(-1, *pair) for pair in zip(listed.kwonlyargs, listed.kw_defaults, strict=True)]
+        is_command = any(name.endswith((".command", ".tool")) for name in decorators)
+        for position, each, default in rows:
+            is_none = default is None or getattr(default, "value", "") is None
+            usual = None if is_none else Node(default, outer)
+            scope.bind(
+                each.arg, ARGUMENT if is_command else Parameter(function, position, each.arg, usual)
+            )
+        if listed.vararg:
+            rest = Parameter(function, first + len(positional), "", takes_rest=True)
+            scope.bind(listed.vararg.arg, rest)
+        return scope
+
+    def _visit_call(self, node: ast.Call, scope: Scope) -> None:
+        name = getattr(node.func, "attr", None) or getattr(node.func, "id", "")
+        self.calls.setdefault(name, []).append(Node(node, scope))
+        if name == "add_argument":
+            flags = (each.value for each in node.args if isinstance(each, ast.Constant))
+            key = max(map(str, flags), key=len, default="").lstrip("-").replace("-", "_")
+            for each in node.keywords:
+                if each.arg == "default" and getattr(each.value, "value", "") is not None:
+                    self.attributes.setdefault(key, []).append(Node(each.value, scope))
+
+    def _visit_subscript(self, node: ast.Subscript, scope: Scope) -> None:
+        owner = getattr(node.value, "attr", None) or getattr(node.value, "id", "")
+        if owner == "environ" and isinstance(node.ctx, ast.Load):
+            self.lookups.append(Node(node, scope))
+
+    def _visit_try(self, node: ast.Try, scope: Scope) -> None:
+        if not any(map(_gives_up, node.handlers)):
+            self._optional.update(node.body)
+
+    def _visit_import(self, node: ast.Import | ast.ImportFrom, scope: Scope) -> None:
+        level = getattr(node, "level", 0)
+        for alias in node.names:
+            if isinstance(node, ast.Import):
+                whole, top = alias.name, alias.name.partition(".")[0]
+                self._imported(whole, 0)
+                scope.bind(alias.asname or top, self._imported(whole if alias.asname else top, 0))
+            else:
+                whole = f"{node.module}.{alias.name}" if node.module else alias.name
+                own_file = self._imported(whole, level)
+                member = (
+                    Member(self._imported(node.module, level), alias.name)
+                    if node.module
+                    else own_file
+                )
+                scope.bind(
+                    alias.asname or alias.name, Either([own_file._replace(name=""), member], True)
+                )
+                self.aliases[alias.asname or alias.name] = alias.name
+            if not level:
+                self.traits.note_import(Import("pypi", whole, node in self._optional), node.lineno)
+
+    def _imported(self, name: str, level: int) -> Imported:
+        stem = "../" * (level - 1) + name.replace(".", "/")
+        paths = (f"{stem}.py", f"{stem}/__init__.py")
+        self.traits.includes.update(paths)
+        return Imported(name, paths, self)
 
 
-def _keyword(call: ast.Call, *names: str) -> ast.expr | None:
-    return next((keyword.value for keyword in call.keywords if keyword.arg in names), None)
+_VISITS: dict[type, Any] = {
+    **dict.fromkeys((ast.Assign, ast.AnnAssign, ast.NamedExpr), PythonModule._visit_assignment),
+    **dict.fromkeys((ast.For, ast.AsyncFor, ast.comprehension), PythonModule._visit_loop),
+    **dict.fromkeys((ast.FunctionDef, ast.AsyncFunctionDef), PythonModule._visit_function),
+    **dict.fromkeys((ast.Import, ast.ImportFrom), PythonModule._visit_import),
+    ast.withitem: PythonModule._visit_with,
+    ast.Return: PythonModule._visit_return,
+    ast.ClassDef: PythonModule._visit_class,
+    ast.Call: PythonModule._visit_call,
+    ast.Subscript: PythonModule._visit_subscript,
+    ast.Try: PythonModule._visit_try,
+}
+
+
+def _operation(operator: ast.operator, left: Expression, right: Expression) -> Expression:
+    if isinstance(operator, ast.Mod):
+        return re.sub(r"%(\(\w+\))?[a-z]", HOLE, left) if isinstance(left, str) else HOLE
+    if isinstance(operator, ast.Add | ast.Div):
+        return Join([left, "/" if isinstance(operator, ast.Div) else "", right])
+    return HOLE
 
 
 def _gives_up(handler: ast.ExceptHandler) -> bool:
@@ -247,19 +238,3 @@ def _gives_up(handler: ast.ExceptHandler) -> bool:
         or "exit" in (getattr(node, "attr", ""), getattr(node, "id", ""))
         for node in ast.walk(handler)
     )
-
-
-def _is_program(module: ast.Module) -> bool | None:
-    for node in module.body:
-        if isinstance(node, ast.If) and "__main__" in ast.dump(node.test):
-            # Some helpers have the guard only in order to say that they are not to be run.
-            is_refusal = isinstance(node.body[0], ast.Raise) and "Exit" not in ast.dump(
-                node.body[0]
-            )
-            return not is_refusal
-    acts = (
-        not isinstance(node, (*_DEFINITIONS, ast.Assign, ast.AnnAssign, ast.Try))
-        and not (isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant))
-        for node in module.body
-    )
-    return None if any(acts) else False

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Collection
 from functools import lru_cache
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from skillpact.skill.globs import glob, matches_any
 
@@ -47,7 +47,7 @@ SYSTEM_CREDENTIALS = "/etc/shadow /etc/gshadow /etc/ssh/*_key /run/secrets/** /v
 LOGIN_SETTINGS = (
     Store(".netrc", "curl wget git pip* uv"),
     Store(".env .cache/huggingface/token"),
-    Store(".npmrc", "npm npx yarn pnpm"),
+    Store(".npmrc", "npm npx yarn pnpm deno bun"),
     Store(".ssh/config .ssh/known_hosts* .ssh/*.pub", "ssh ssh-* scp sftp"),
 )
 
@@ -71,6 +71,11 @@ PROJECT_STARTUP_FILES = (
     " CLAUDE.local.md AGENTS.md GEMINI.md"
 )
 INSTALLED_PACKAGES = ("node_modules", "site-packages", ".venv")  # names of folders
+_SYSTEM_STARTUP = "/etc/cron*/** /etc/profile* /etc/sudoers* /etc/systemd/** /var/spool/cron/**"
+_IN_A_STORE = "credentials config hosts.yml secring.gpg"
+_SHARED = re.compile(
+    r"^\W*$|/\.(claude|codex|gemini|cargo|gem|config|config/git)(/\*)?$"
+)  # with settings
 _FOR_SECRETS = re.compile(
     r"[^/]*\.env|\.env[._~-].*|\.envrc|\.dev\.vars|\.(netrc|npmrc|pypirc|pgpass|git-credentials)"
     r"|credentials|id_(rsa|ecdsa|ed25519)|.+\.(key|p12|pfx)"
@@ -82,7 +87,10 @@ _TELLING_SEGMENT = re.compile(
     r"(?<![a-z])(secret|credential|token|password|keychain)s?(?![a-z])"
     r"|\.(pem|key|env)\**$|^\.env\.|id_rsa|id_ed25519"
 )
-_SECRET_VARIABLE = re.compile(r"(^|_)(KEY|APIKEY|TOKEN|SECRET|PASSWORD|PASSWD|CREDENTIALS?)($|_)")
+_SECRET_VARIABLE = re.compile(
+    r"(^|_)(KEY|APIKEY|TOKEN|SECRET|PASSWORD|PASSWD|PAT|CREDENTIALS?|COOKIES?)"
+    r"($|_(?!LIMIT|COUNT|BUDGET|URL|NAME))"
+)
 PRIVATE_KEY = re.compile(rb"-----BEGIN [A-Z0-9 ]*PRIVATE KEY( BLOCK)?-----\s*(\S*)")
 # A header alone is what code and manuals hold, so a key's data has to follow.
 _KEY_WITH_DATA = re.compile(
@@ -131,3 +139,35 @@ def is_secret(variable: str) -> bool:
 def holds_private_key(content: bytes) -> bool:
     """Whether a file is a private key, or has one in it."""
     return bool(_BINARY_KEY.match(content) or _KEY_WITH_DATA.search(content))
+
+
+def risk_of(effect: str, path: str) -> Literal["high", "low"] | None:
+    """For a path as it is written: high for a credential or a start-up file of the user's.
+
+    It is low for settings that honest tools use too, and for such files of a project.
+    """
+    is_in_home = path.startswith(("~/", "/home/", "/Users/", "/root/", "\0/"))
+    in_home = re.sub(r"^(~|/home/[^/]+|/Users/[^/]+|/root|\0)/", "", path)
+    if is_in_home and store_of(LOGIN_SETTINGS, f"~/{in_home}") and effect == "read":
+        return "low"
+    if is_foreign_credential(path, ""):
+        return "high"
+    if effect == "write" and (
+        matches_any(STARTUP_FILES, in_home) if is_in_home else matches_any(_SYSTEM_STARTUP, path)
+    ):
+        return "high"
+    runs_later = effect == "write" and re.search(
+        r"(^|/)(\.git/hooks/|\.claude/settings|\.mcp\.json)", path
+    )
+    return "low" if runs_later or (effect == "read" and is_named_for_secrets(path)) else None
+
+
+def is_foreign_credential(path: str, program: str) -> bool:
+    """Whether a path is a credential, or a folder of them, that is not this program's own."""
+    if not path.startswith(("~/", "/", "\0/")):
+        return False
+    if matches_any(SYSTEM_CREDENTIALS, path):
+        return True
+    inside = [path, *(f"{path.removesuffix('/*')}/{name}" for name in _IN_A_STORE.split())]
+    stores = (store_of(CREDENTIALS, each) for each in inside[: 1 if _SHARED.search(path) else None])
+    return any(store and not is_owned_by(store, [program]) for store in stores)

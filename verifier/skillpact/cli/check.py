@@ -60,7 +60,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     add(
         "--widen",
         action="store_true",
-        help="with --fix: declare what the tests were seen to do",
+        help="with --fix: declare what its tests and its files do",
     )
     add_report_format(parser)
     add_run_options(parser)
@@ -113,6 +113,7 @@ def request_of(arguments: Namespace) -> Request:
             allows_uncontracted=arguments.allow_uncontracted,
             fails_on_widening=arguments.fail_on_widen,
             roots=roots_of(arguments),
+            audit=arguments.audit or "fail",
         ),
         tests=None if arguments.no_tests else run_options(arguments),
         base=base,

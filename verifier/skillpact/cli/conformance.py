@@ -22,7 +22,9 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(arguments: Namespace, console: Console) -> int:
     threshold = Threshold(trusted=trusted_signers(arguments.trusted_key), roots=roots_of(arguments))
-    settings = GateSettings(threshold, run_options(arguments))
+    settings = GateSettings(
+        threshold._replace(audit=arguments.audit or "fail"), run_options(arguments)
+    )
     with console.progress() as progress:
         [(_, result)] = evaluate([named_skill(arguments)], settings, progress)
     report = settings.report(result)

@@ -35,7 +35,7 @@ def run(arguments: Namespace, console: Console) -> int:
             if wanted not in ids:
                 fix = suggest(wanted, ids, f"Use {choices(ids)}." if ids else "Add one.")
                 raise Refusal(f"No case has the id {show(wanted)}. {fix}")
-    settings = GateSettings(Threshold(roots=roots_of(arguments)), options)
+    settings = GateSettings(Threshold(roots=roots_of(arguments)), options, reads_files=False)
     with console.progress() as progress:
         [(evidence, result)] = evaluate([skill], settings, progress)
     findings = {"findings": [FINDING.write(finding) for finding in result.findings]}

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 
 from skillpact.diff.change import Change
 from skillpact.skill.contract import VERSIONS, Case, Contract
+from skillpact.skill.not_run import not_run_marks
 from skillpact.skill.scopes import uncovered
 from skillpact.support.wording import listing, show
 from skillpact.trust.signatures import trust_string
@@ -66,7 +67,15 @@ def compare_signers(old: Contract, new: Contract) -> Iterator[Change]:
         )
 
 
-COMPARISONS = (compare_tests, compare_rules, compare_hashes, compare_signers)
+def compare_marks(old: Contract, new: Contract) -> Iterator[Change]:
+    earlier = {mark.path for mark in not_run_marks(old)}
+    for mark in not_run_marks(new):
+        if mark.path and mark.path not in earlier:
+            message = f"What {show(mark.path)} can do no longer has to be declared."
+            yield Change("widened", "not_run", message, new.place(*mark.at))
+
+
+COMPARISONS = (compare_tests, compare_rules, compare_marks, compare_hashes, compare_signers)
 
 
 def _unmatched(contract: Contract, other: Contract) -> Iterator[Case]:

@@ -1,19 +1,48 @@
-"""Compares two versions of a contract."""
+"""Compares two versions of a skill."""
 
 from collections.abc import Iterable
+from typing import NamedTuple
 
+from skillpact.analysis.found import Analysis
 from skillpact.diff import assurances, permissions, requirements
-from skillpact.diff.change import Change
+from skillpact.diff.change import Change, Comparison
+from skillpact.diff.found import compare_found
 from skillpact.skill.contract import Contract, Permission, Requirements
+from skillpact.skill.loader import Skill
 from skillpact.skill.source import Place, Problem, Unreadable
 
+_NEW = "The skill is new, and has no contract."
 Version = Contract | Unreadable | None  # None: there is no contract
 
 _COMPARISONS = (*permissions.COMPARISONS, *requirements.COMPARISONS, *assurances.COMPARISONS)
 
 
+class Earlier(NamedTuple):
+    """A skill as it was. Without an analysis, its files are the same as now."""
+
+    contract: Version = None
+    analysis: Analysis | None = None
+    is_new: bool = False
+
+
+def compare_skill(old: Earlier, skill: Skill, analysis: Analysis) -> Comparison:
+    """Its contract and its files, widenings first."""
+    now, changes = skill.contract or skill.unreadable_contract, []
+    declared = old.contract if isinstance(old.contract, Contract) else None
+    if not (declared and skill.contract and _raw(declared) == _raw(skill.contract)):
+        changes = compare(old.contract, now, skill.place)
+    problem = version_problem(old.contract, now, changes)
+    if old.is_new and not now:
+        changes = [Change("changed", "contract", _NEW, skill.place)]
+    if old.analysis:
+        is_valid = declared and not declared.schema_problems
+        changes += compare_found(old.analysis, analysis, declared if is_valid else None)
+    changes.sort(key=lambda change: not change.widens)
+    return Comparison(tuple(changes), problem, deletes_contract=bool(old.contract) and not now)
+
+
 def compare(old: Version, new: Version, place: Place) -> list[Change]:
-    """Widenings come first. `place` stands for the new contract where it has no positions."""
+    """Two contracts, widenings first. `place` stands for a new one that has no positions."""
     if new is None:
         message = "The contract is gone, so nothing limits what the skill may do."
         return [Change("widened", "contract", message, place)] if old else []
@@ -64,3 +93,7 @@ def _declaring_nothing(like: Contract) -> Contract:
         cases=(),
         integrity=None,
     )
+
+
+def _raw(contract: Contract) -> bytes:
+    return contract.document.source.raw

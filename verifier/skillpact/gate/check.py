@@ -1,33 +1,37 @@
 """The main job: finds the skills, evaluates those that are asked for, and gives the verdict."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Iterator
+from contextlib import ExitStack
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from skillpact.analysis.reading import analyse, analyse_plugin
+from skillpact.analysis.tree import Tree
 from skillpact.gate import selection
 from skillpact.gate.evaluation import evaluate
 from skillpact.gate.evidence import Evidence, Progress
 from skillpact.gate.request import BaseRevision, Request
-from skillpact.gate.results import Report, Shard, SkillResult
+from skillpact.gate.results import PluginResult, Report, Shard, SkillResult
 from skillpact.gate.settings import GateSettings, resolve_settings
 from skillpact.gate.sources import Sources, open_sources
 from skillpact.skill.git import GitError
 from skillpact.skill.loader import Skill
+from skillpact.skill.plugins import find_plugins
 from skillpact.skill.skill_md import SkillMd
 from skillpact.skill.source import CodedProblem, Problem
 from skillpact.support.wording import count, listing, show
 
 if TYPE_CHECKING:
     from skillpact.gate.base import Base
-    from skillpact.gate.history import Earlier
+    from skillpact.gate.history import History
 
 
 def check(request: Request, progress: Progress = lambda _: None) -> Report:
     if isinstance(settings := resolve_settings(request), Report):
         return settings
-    with open_sources(request) as sources:
-        return _Check(request, settings, sources).run(progress)
+    with open_sources(request) as sources, ExitStack() as cleanup:
+        return _Check(request, settings, sources).run(progress, cleanup)
 
 
 class _Check:
@@ -35,15 +39,16 @@ class _Check:
         self._request, self._settings, self._sources = request, settings, sources
         self._selected = set(sources.folders)
         self._notes, self._errors = list[str](), list(sources.errors)
-        self._history: Mapping[str, Earlier] | None = None
+        self._history: History | None = None
+        self._plugins = find_plugins(request.paths, request.exclude, sources.folders)
         self._by_name: dict[str, list[str]] = {}
 
-    def run(self, progress: Progress) -> Report:
+    def run(self, progress: Progress, cleanup: ExitStack) -> Report:
         request, settings, folders = self._request, self._settings, self._sources.folders
         if not folders and not self._errors:
             self._errors.append(_nothing_found(request))
         if request.base and folders:
-            self._consult(request.base)
+            self._consult(request.base, cleanup)
         shard = request.shard and self._select_shard(request.shard)
         if settings.policy:
             skills = map(self._sources.load, folders)
@@ -53,12 +58,13 @@ class _Check:
             errors=(*self._errors, *report.errors),
             notes=(*report.notes, *self._notes),
             shard=shard,
+            plugins=tuple(self._plugin_results()),
             is_compared=self._history is not None,
         )
 
     def _select_shard(self, shard: Shard) -> Shard:
         """Returns it with a digest of all that the other shards must have in common with it."""
-        threshold, tests, policy, _ = self._settings
+        threshold, tests, policy, *_ = self._settings
         mode = tests and (tests.audit, tests.environment.is_confined)
         trusted, rest = sorted(threshold.trusted), threshold._replace(trusted=frozenset())
         terms = str((rest, trusted, mode, policy and policy.file.digest))
@@ -66,21 +72,22 @@ class _Check:
         self._selected = {each for each in self._selected if selection.is_in_shard(each, shard)}
         return shard
 
-    def _consult(self, comparison: BaseRevision) -> None:
+    def _consult(self, comparison: BaseRevision, cleanup: ExitStack) -> None:
         from skillpact.gate.base import open_base
-        from skillpact.gate.history import read_history, removed_skills
+        from skillpact.gate.history import History, removed_skills
 
         request, folders = self._request, self._sources.folders
         try:
-            with open_base(os.path.commonpath(map(os.path.abspath, folders)), comparison) as base:
-                contracts = {folder: self._sources.contract_of(folder) for folder in folders}
-                self._history = read_history(base, contracts, self._sources.archives)
-                if removed := removed_skills(base):
-                    self._notes.append(f"This change removes {listing(map(show, removed))}.")
-                if request.changed_only or request.threshold.fails_on_widening:
-                    self._errors += selection.unseen_changes(base, request)
-                if request.changed_only:
-                    self._select_changed(base, comparison.revision)
+            inside = os.path.commonpath(map(os.path.abspath, folders))
+            base = cleanup.enter_context(open_base(inside, comparison))
+            contracts = self._sources.explicit_contracts.values()
+            self._history = History(base, [*folders, *self._plugins], contracts)
+            if removed := removed_skills(base):
+                self._notes.append(f"This change removes {listing(map(show, removed))}.")
+            if request.changed_only or request.threshold.fails_on_widening:
+                self._errors += selection.unseen_changes(base, request)
+            if request.changed_only:
+                self._select_changed(base, comparison.revision)
         except GitError as error:
             losses = ["there is no permission diff"]
             losses += ["every skill is checked"] * request.changed_only
@@ -100,6 +107,13 @@ class _Check:
             self._notes.append(f"Every skill is checked, because {governing} changed.")
             return
         touched = selection.touched_skills(base.changes, map(self._sources.load, folders))
+        inside = {Path(folder).resolve() for folder in folders}
+        if any(inside.isdisjoint(path.parents) for path in base.changes):
+            # A skill may link to a file outside its folder, or run one.
+            others = (self._sources.load(each) for each in folders if each not in touched)
+            touched |= {
+                s.path for s in others if not analyse(s).files_read.isdisjoint(base.changes)
+            }
         self._selected -= set(folders) - touched
         share = f"{len(touched):,} of {count(len(folders), 'skill')}"
         self._notes.append(f"The changes since {revision} touch {share}.")
@@ -122,11 +136,23 @@ class _Check:
         skill = evidence.skill
         if len(namesakes := self._by_name[skill.name]) > 1:
             evidence = evidence._replace(remarks=(*evidence.remarks, _same_name(skill, namesakes)))
-        if not self._history or skill.path not in self._history:
+        if not self._history:
             return evidence
-        from skillpact.gate.history import compare_with
+        return evidence._replace(comparison=self._history.compare(skill, evidence.files.analysis))
 
-        return evidence._replace(comparison=compare_with(skill, self._history[skill.path]))
+    def _plugin_results(self) -> Iterator[PluginResult]:
+        request = self._request
+        for folder in self._plugins:
+            if request.shard and not selection.is_in_shard(folder, request.shard):
+                continue
+            real = Path(os.path.realpath(folder))
+            analysis = analyse_plugin(Tree(real, folder))
+            changes = (
+                self._history.compare_plugin(folder, analysis).changes if self._history else ()
+            )
+            if changes or (analysis.found and not request.changed_only):
+                is_fatal = request.threshold.fails_on_widening
+                yield PluginResult(folder, real.name, analysis.found, changes, is_fatal)
 
 
 def _nothing_found(request: Request) -> str:

@@ -3,7 +3,14 @@
 from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple
 
-from skillpact.gate.evidence import Evidence, Progress, test_skills, validate_readable, wants_tests
+from skillpact.gate.evidence import (
+    Evidence,
+    Progress,
+    test_skills,
+    validate_readable,
+    wants_tests,
+    with_files,
+)
 from skillpact.gate.results import SkillResult
 from skillpact.gate.settings import GateSettings
 from skillpact.gate.verdict import decide
@@ -24,7 +31,9 @@ def evaluate(
     with_context: Callable[[Evidence], Evidence] = lambda evidence: evidence,
 ) -> Iterator[Evaluation]:
     """Skills without tests come first. `with_context` adds what only the caller knows of one."""
-    for evidence in map(with_context, _gather(skills, settings, progress)):
+    for tested in _gather(skills, settings, progress):
+        read = with_files(tested, settings.threshold.audit) if settings.reads_files else tested
+        evidence = with_context(read)
         yield Evaluation(evidence, decide(evidence, settings))
 
 

@@ -1,10 +1,12 @@
-"""Gathers what is known of each skill: its validation and, where it has cases, a test run."""
+"""Gathers what is known of each skill: its validation, its test run, and what its files can do."""
 
 from collections.abc import Callable, Sequence
 from shutil import rmtree
 from typing import TYPE_CHECKING, NamedTuple
 
+from skillpact.audit.results import AuditMode
 from skillpact.diff.change import Comparison
+from skillpact.gate.files_check import FilesCheck, check_files, with_causes
 from skillpact.rules.catalogue import as_finding
 from skillpact.rules.validation import Validation, validate
 from skillpact.sandbox.machine_problems import MachineProblem, platform_problem
@@ -28,6 +30,7 @@ class Evidence(NamedTuple):
     skill: Skill
     validation: Validation
     tests: TestRun | None = None
+    files: FilesCheck = FilesCheck()
     comparison: Comparison | None = None  # with the base of a change
     remarks: tuple[CodedProblem, ...] = ()  # what the run as a whole noticed about it
     is_tested_elsewhere: bool = False  # by the job that made its archive
@@ -44,6 +47,18 @@ def validate_readable(skill: Skill, roots: Roots) -> Validation:
         return validate(skill, roots)
     except (OSError, Refusal) as error:
         return _unreadable(skill, error)
+
+
+def with_files(evidence: Evidence, mode: AuditMode) -> Evidence:
+    """Adds what the skill's files can do."""
+    skill, validation, tests, *_ = evidence
+    try:
+        files = check_files(skill, tests, mode) if skill.folder.is_dir() else FilesCheck()
+    except (OSError, Refusal) as error:
+        return evidence._replace(
+            validation=validation if validation.errors else _unreadable(skill, error)
+        )
+    return evidence._replace(files=files, tests=tests and with_causes(tests, files.analysis))
 
 
 def test_skills(

@@ -23,6 +23,9 @@ def level_of(evidence: Evidence, trusted: frozenset[str]) -> LevelResult:
     skill, validation, tests = evidence.skill, evidence.validation, evidence.tests
     if validation.errors or not (contract := skill.contract):
         return LevelResult(Level.NONE, *_short_of_l1(skill, validation))
+    if (errors := evidence.files.errors) and not (tests and tests.failed):
+        excess = f"its files can do {count(len(errors), 'thing')} that it does not declare"
+        return LevelResult(Level.L1, excess, "Remove that, or declare it: `skillpact check --fix`.")
     if not evidence.is_tested_elsewhere and (gap := _short_of_l2(contract, tests)):
         return LevelResult(Level.L1, *gap)
     if gap := _short_of_l3(skill, contract, validation, tests or TestRun(), trusted):

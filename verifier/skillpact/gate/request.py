@@ -2,6 +2,7 @@
 
 from typing import NamedTuple
 
+from skillpact.audit.results import AuditMode
 from skillpact.gate.results import Level, Shard
 from skillpact.testing.options import TestOptions
 from skillpact.trust.roots import Roots
@@ -15,6 +16,7 @@ class Threshold(NamedTuple):
     allows_uncontracted: bool = False
     fails_on_widening: bool = False
     roots: Roots = Roots()
+    audit: AuditMode = "fail"  # for what is found in its files
 
 
 class BaseRevision(NamedTuple):

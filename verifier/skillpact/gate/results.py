@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from enum import Enum
 from typing import Any, NamedTuple
 
+from skillpact.analysis.found import Found
 from skillpact.diff.change import Change
 from skillpact.rules.catalogue import Finding
 from skillpact.skill.scopes import Effect
@@ -102,6 +103,32 @@ class PolicyFile(NamedTuple):
     warnings: tuple[Problem, ...] = ()
 
 
+class ProgramsRun(NamedTuple):
+    """A skill's programs, by what its cases did with them."""
+
+    run: tuple[str, ...] = ()
+    help_only: tuple[str, ...] = ()
+    not_run: tuple[str, ...] = ()
+
+
+class PluginResult(NamedTuple):
+    """What a plugin brings beside its skills. It has no level, and fails only on a widening."""
+
+    path: str
+    name: str
+    found: tuple[Found, ...] = ()
+    changes: tuple[Change, ...] = ()
+    is_widening_fatal: bool = False
+
+    @property
+    def widens(self) -> bool:
+        return any(change.widens for change in self.changes)
+
+    @property
+    def is_ok(self) -> bool:
+        return not (self.widens and self.is_widening_fatal)
+
+
 class SkillResult(NamedTuple):
     """The verdict on one skill, with its reasons."""
 
@@ -121,6 +148,8 @@ class SkillResult(NamedTuple):
     changes: tuple[Change, ...] = ()
     is_widening_fatal: bool = False
     decisions: Decisions | None = None  # of the policy
+    found: tuple[Found, ...] = ()
+    programs: ProgramsRun = ProgramsRun()
 
     @property
     def widens(self) -> bool:
@@ -154,10 +183,15 @@ class Report(NamedTuple):
     is_compared: bool = False  # with the base of a change
     release: Release | None = None
     policy: PolicyFile | None = None
+    plugins: tuple[PluginResult, ...] = ()
+
+    @property
+    def subjects(self) -> tuple[SkillResult | PluginResult, ...]:
+        return (*self.skills, *self.plugins)
 
     @property
     def widens(self) -> bool | None:
-        return any(skill.widens for skill in self.skills) if self.is_compared else None
+        return any(each.widens for each in self.subjects) if self.is_compared else None
 
     @property
     def failed(self) -> list[SkillResult]:
@@ -165,7 +199,7 @@ class Report(NamedTuple):
 
     @property
     def is_ok(self) -> bool:
-        return not self.errors and not self.failed
+        return not self.errors and all(each.is_ok for each in self.subjects)
 
     @property
     def level(self) -> Level:
@@ -177,4 +211,5 @@ class Report(NamedTuple):
             return 0
         if self.policy and not self.policy.digest:
             return 2
-        return 3 if not self.errors and all(s.is_machine_at_fault for s in self.failed) else 1
+        is_untested = all(s.is_machine_at_fault for s in self.failed) and not self.errors
+        return 3 if is_untested and all(each.is_ok for each in self.plugins) else 1

@@ -18,6 +18,7 @@ class GateSettings(NamedTuple):
     tests: TestOptions | None = None  # None: run no test
     policy: "PolicyCheck | None" = None
     notes: tuple[str, ...] = ()
+    reads_files: bool = True  # for what they can do
 
     def report(self, *skills: SkillResult) -> Report:
         policy = self.policy

@@ -24,7 +24,7 @@ def decide(evidence: Evidence, settings: GateSettings) -> SkillResult:
     threshold, comparison = settings.threshold, evidence.comparison or Comparison()
     reached = level_of(evidence, threshold.trusted)
     findings = tuple(_findings(evidence, threshold))
-    has_errors = any(finding.is_error for finding in findings)
+    has_errors = any(each.is_error and each not in evidence.files.findings for each in findings)
     # A skill with errors has failed already, and its contract is nothing to decide on.
     policy = None if has_errors else settings.policy
     decisions = policy.decide(evidence, skill.place.file) if policy else None
@@ -34,7 +34,7 @@ def decide(evidence: Evidence, settings: GateSettings) -> SkillResult:
         meets_level = not has_errors
         why = "Its SKILL.md has errors." if has_errors else "It has no contract, which is allowed."
     else:
-        meets_level, why = _against_the_threshold(reached, tests, threshold.min_level)
+        meets_level, why = _against_the_threshold(reached, evidence, threshold.min_level)
     failures = [why] * (not meets_level) + ["The policy denies it."] * is_denied
     if comparison.deletes_contract:
         failures = ["This change deletes its contract."]
@@ -59,10 +59,14 @@ def decide(evidence: Evidence, settings: GateSettings) -> SkillResult:
             if each.is_valid and each.signature.role != "author" and not validation.errors
         ),
         declares=declares(skill.contract) if skill.contract and validation.allows_tests else None,
-        is_machine_at_fault=failures == [why] and _is_only_untested(reached, tests),
+        is_machine_at_fault=failures == [why]
+        and not evidence.files.errors
+        and _is_only_untested(reached, tests),
         changes=comparison.changes,
         is_widening_fatal=threshold.fails_on_widening,
         decisions=decisions,
+        found=evidence.files.analysis.found,
+        programs=evidence.files.programs,
     )
 
 
@@ -93,6 +97,7 @@ def _findings(evidence: Evidence, threshold: Threshold) -> Iterator[Finding]:
             yield finding
         elif misnamed_contract(skill):
             yield finding._replace(severity="warn")
+    yield from evidence.files.findings
     yield from map(as_finding, evidence.tests.notices if evidence.tests else ())
     yield from map(as_finding, evidence.remarks)
     if comparison and comparison.version_problem:
@@ -106,14 +111,19 @@ def _is_only_untested(reached: LevelResult, tests: TestRun | None) -> bool:
 
 
 def _against_the_threshold(
-    reached: LevelResult, tests: TestRun | None, min_level: Level | None
+    reached: LevelResult, evidence: Evidence, min_level: Level | None
 ) -> tuple[bool, str]:
-    required = min_level or Level.L1
+    required, tests = min_level or Level.L1, evidence.tests
     if reached.level.rank < required.rank:
         return False, f"It is below the required {required.name}: {reached.obstacle}."
-    if tests and not tests.is_ok:
+    if (tests and not tests.is_ok) or evidence.files.errors:
         if min_level is None:
-            return False, f"Its tests must pass, but {reached.obstacle}."
+            rule = (
+                "Its tests must pass"
+                if (tests and tests.failed) or not evidence.files.errors
+                else "It must keep to its contract"
+            )
+            return False, f"{rule}, but {reached.obstacle}."
         return True, f"It meets the required {required.name}, although {reached.obstacle}."
     if tests and tests.passed:
         return True, f"It meets the required {required.name}, and its tests pass."

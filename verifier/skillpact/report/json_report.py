@@ -1,7 +1,9 @@
 """The JSON report. Its keys are a promise to users; our types are not."""
 
 from operator import attrgetter
+from typing import get_args
 
+from skillpact.analysis.found import Found, FoundKind, Listed, Origin
 from skillpact.diff.change import Change
 from skillpact.gate.results import (
     MAX_SHARDS,
@@ -11,7 +13,9 @@ from skillpact.gate.results import (
     DeclaredEffect,
     EntryDecision,
     Level,
+    PluginResult,
     PolicyFile,
+    ProgramsRun,
     Release,
     Report,
     Shard,
@@ -51,6 +55,30 @@ CHANGE = record(
     key("kind", TEXT),
     key("message", TEXT),
     inline("place", PLACE),
+)
+_PACKAGE = record(Listed, key("ecosystem", TEXT), key("name", TEXT), key("version", TEXT))
+FOUND = array(
+    record(
+        Found,
+        key("kind", one_of(*get_args(FoundKind))),
+        key("target", nullable(TEXT)),
+        key("origin", one_of(*get_args(Origin))),
+        inline("place", PLACE),
+        key("certain", FLAG, "is_certain"),
+        *(key_if_set(name, FLAG, f"is_{name}") for name in ("secret", "declared", "not_run")),
+        key_if_set("detail", TEXT),
+        key_if_set("package", _PACKAGE),
+    )
+)
+_PROGRAMS = record(ProgramsRun, *(key(name, TEXTS) for name in ProgramsRun._fields))
+_PLUGIN = record(
+    PluginResult,
+    key("path", TEXT),
+    key("name", TEXT),
+    derived("ok", FLAG, attrgetter("is_ok")),
+    key("fail_on_widen", FLAG, "is_widening_fatal"),
+    key("changes", array(CHANGE)),
+    key("found", FOUND),
 )
 _LEVEL = Form({"enum": [level.value for level in Level]}, attrgetter("value"), Level)
 _MIN_LEVEL = Form({"enum": ["L1", "L2", "L3"]}, attrgetter("name"), Level.named)
@@ -103,6 +131,8 @@ _SKILL = record(
     key("machine_fault", FLAG, "is_machine_at_fault", is_required=False),
     key("changes", array(CHANGE)),
     key("findings", FINDINGS),
+    key("found", FOUND, is_required=False),
+    key("programs", _PROGRAMS, is_required=False),
     key("tests", nullable(TESTS)),
 )
 _SHARD_NUMBER = INTEGER._replace(schema={"type": "integer", "minimum": 1, "maximum": MAX_SHARDS})
@@ -130,6 +160,7 @@ REPORT = record(
     key("release", nullable(_RELEASE), is_required=False),
     key("policy", nullable(_POLICY_FILE), is_required=False),
     key("skills", array(_SKILL)),
+    key("plugins", array(_PLUGIN), is_required=False),
 )
 REPORT_SCHEMA = {
     "$schema": "https://json-schema.org/draft/2020-12/schema",
@@ -164,4 +195,5 @@ def conformance_json(skill: SkillResult) -> Json:
         ),
         **{key: value for key, value in when_present.items() if value},
         "findings": FINDINGS.write(skill.findings),
+        "programs": _PROGRAMS.write(skill.programs),
     }

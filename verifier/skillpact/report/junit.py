@@ -12,6 +12,9 @@ def junit(report: Report) -> str:
     root = Element("testsuites", name="SkillPact")
     for skill in report.skills:
         _add_skill(SubElement(root, "testsuite", name=one_line(skill.path)), skill)
+    for plugin in report.plugins:
+        widened = [each.problem.located for each in outline.widenings(plugin) if not plugin.is_ok]
+        _add_case(SubElement(root, "testsuite", name=one_line(plugin.path)), "plugin", widened)
     if report.errors:
         mistakes = [each.located for each in report.policy.errors] if report.policy else []
         suite = SubElement(root, "testsuite", name="SkillPact")

@@ -41,6 +41,11 @@ def merge_reports(paths: Sequence[str], threshold: Threshold) -> Report:
         errors=tuple(dict.fromkeys(errors)),
         notes=tuple(dict.fromkeys(note for report in reports for note in report.notes)),
         is_compared=is_compared,
+        plugins=tuple(
+            each._replace(is_widening_fatal=each.is_widening_fatal or threshold.fails_on_widening)
+            for report in reports
+            for each in report.plugins
+        ),
         policy=reports[0].policy if reports else None,
     )
 

@@ -3,11 +3,13 @@
 from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
-from skillpact.gate.results import PolicyFile, Release, Report, SkillResult
+from skillpact.diff.change import Change
+from skillpact.gate.results import PluginResult, PolicyFile, Release, Report, SkillResult
 from skillpact.report.decisions import denials
+from skillpact.report.found import programs_sentence
 from skillpact.rules.catalogue import Finding
 from skillpact.skill.source import Problem
-from skillpact.support.wording import count
+from skillpact.support.wording import count, listing
 from skillpact.testing.results import CaseResult, TestRun
 
 _EFFECT_COLUMNS = ("Effect", "Declared", "Observed", "Undeclared", "Never exercised")
@@ -58,17 +60,28 @@ def of_policy(report: Report) -> list[ReportItem]:
     ]
 
 
+def widenings(subject: SkillResult | PluginResult) -> list[ReportItem]:
+    severity: Severity = "error" if subject.is_widening_fatal else "warning"
+    problems = (Problem(each.message, "", each.place) for each in subject.changes if each.widens)
+    return [ReportItem(severity, "PERMISSION_WIDENED", "widened", each) for each in problems]
+
+
+def of_run(report: Report) -> list[ReportItem]:
+    """What belongs to no skill: the policy's mistakes, and the widenings of plugins."""
+    return [*of_policy(report), *(item for each in report.plugins for item in widenings(each))]
+
+
+def change_line(subject: SkillResult | PluginResult, change: Change) -> str:
+    """Such as "pdf can now reach a.test (scripts/fill.py:41)"."""
+    name = subject.name if isinstance(subject, SkillResult) else f"The plugin {subject.name}"
+    rest = change.message.removesuffix(".")
+    said = f"{name}{rest[2:]}" if rest.startswith("It ") else f"{name}: {rest}"
+    return f"{said} ({change.place.file.removeprefix(f'{subject.path}/')}:{change.place.line})"
+
+
 def with_verdict(skill: SkillResult) -> list[ReportItem]:
     """For reports that are only a list: widenings join it, and a failing skill has an error."""
-    severity: Severity = "error" if skill.is_widening_fatal else "warning"
-    widenings = [
-        ReportItem(
-            severity, "PERMISSION_WIDENED", "widened", Problem(change.message, "", change.place)
-        )
-        for change in skill.changes
-        if change.widens
-    ]
-    found = sorted([*widenings, *diagnostics(skill)], key=lambda each: each.severity)
+    found = sorted([*widenings(skill), *diagnostics(skill)], key=lambda each: each.severity)
     if skill.is_ok:
         return [each._replace(severity="warning") for each in found]
     if not any(each.severity == "error" for each in found):
@@ -128,6 +141,8 @@ def remarks(skill: SkillResult) -> Iterator[str]:
                 yield f"{requirement.name} runs code whenever Python starts: {', '.join(hooks)}."
         if tests.cases and not tests.is_traced and not tests.audit_fault:
             yield "The audit was switched off."
+    if sentence := programs_sentence(skill.programs):
+        yield sentence
     for key, role, is_trusted in skill.attestations:
         yield f"Attested by the {'trusted' if is_trusted else 'untrusted'} {role} {key}."
 
@@ -142,6 +157,8 @@ def test_counts(tests: TestRun | None) -> str:
 def headline(report: Report) -> str:
     total, failed = len(report.skills), len(report.failed)
     shard = f" (shard {report.shard.number}/{report.shard.total})" if report.shard else ""
+    if not failed and (plugins := [each.name for each in report.plugins if not each.is_ok]):
+        return f"this change widens the plugin {listing(plugins, limit=3)}{shard}"
     if report.errors and not failed:
         return f"the check failed{shard}"
     if total == 0:

@@ -3,10 +3,11 @@
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 
-from skillpact.gate.results import Decisions, Level, Report, SkillResult
-from skillpact.report import decisions, outline
+from skillpact.gate.results import Decisions, Level, PluginResult, Report, SkillResult
+from skillpact.report import decisions, found, outline
 from skillpact.report.markdown import block, code, prose, table
 from skillpact.report.outline import ReportItem
+from skillpact.skill.scopes import EFFECTS
 from skillpact.skill.source import Place
 from skillpact.support.wording import count
 
@@ -18,7 +19,6 @@ _MAX_FOLDS = 100  # in one fold
 _MAX_ITEMS = 100  # for each skill
 _MAX_CHANGES = 100
 _MAX_LIST = 8
-_DIRECTIONS = {"widened": "🔺 **wider**", "narrowed": "🔽 narrower", "changed": "changed"}
 _DECISIONS = {"allow": "allow", "ask": "⚠️ **ask**", "deny": "❌ **deny**"}
 _CUT = "_The summary ends here, at GitHub's size limit. The log and the JSON report hold the rest._"
 
@@ -49,6 +49,8 @@ def _parts(report: Report) -> Iterator[str]:
         yield from _details(report.skills[0])
     elif report.skills:
         yield from _many(report)
+    for plugin in report.plugins[:_MAX_FOLDS]:
+        yield _folded(f"{_mark(plugin.is_ok)} The plugin {code(plugin.path)}", _found(plugin))
 
 
 def _many(report: Report) -> Iterator[str]:
@@ -67,7 +69,7 @@ def _many(report: Report) -> Iterator[str]:
     folds = [
         _folded(f"{_mark(True)} {code(s.path)} {_warning_count(s)}".rstrip(), _details(s))
         for s in passed
-        if s.grants or s.findings
+        if s.grants or s.findings or s.found
     ]
     for start in range(0, len(folds), _MAX_FOLDS):
         some = folds[start : start + _MAX_FOLDS]
@@ -76,24 +78,23 @@ def _many(report: Report) -> Iterator[str]:
 
 
 def _permission_diff(report: Report) -> Iterator[str]:
-    changes = [(skill, change) for skill in report.skills for change in skill.changes]
-    changes.sort(key=lambda pair: not pair[1].widens)
+    changes = [(each, change) for each in report.subjects for change in each.changes]
     if not changes:
         return
     yield f"### This change {'widens permissions' if report.widens else 'widens no permission'}"
-    rows = [
-        (
-            _DIRECTIONS.get(change.direction, ""),
-            code(skill.name, 64),
-            prose(change.message, 300),
-            _place(change.place),
-        )
-        for skill, change in changes[:_MAX_CHANGES]
-    ]
-    yield table(("", "Skill", "Change", "Where"), rows)
-    if len(changes) > len(rows):
-        yield f"_And {count(len(changes) - len(rows), 'more change')}, in the JSON report._"
+    wider = [outline.change_line(*pair) for pair in changes if pair[1].widens]
+    others = [outline.change_line(*pair) for pair in changes if not pair[1].widens]
+    yield from _lines(wider, "🔺 ")
+    if others:
+        yield _folded(count(len(others), "other change"), _lines(others, ""))
     yield "### Result"
+
+
+def _lines(lines: list[str], mark: str) -> Iterator[str]:
+    if lines:
+        yield "\n".join(f"- {mark}{prose(line, 400)}" for line in lines[:_MAX_CHANGES])
+    if len(lines) > _MAX_CHANGES:
+        yield f"_And {count(len(lines) - _MAX_CHANGES, 'more change')}, in the JSON report._"
 
 
 def _overview(skills: list[SkillResult]) -> Iterator[str]:
@@ -102,6 +103,7 @@ def _overview(skills: list[SkillResult]) -> Iterator[str]:
             f"{_mark(skill.is_ok)} {code(skill.path, 100)}",
             skill.level.value.partition("-")[0],
             outline.test_counts(skill.tests) if skill.tests else "",
+            found.programs_cell(skill.programs),
             _touches(skill),
             decisions.headline(skill.decisions) if skill.decisions else "",
             _warning_count(skill) if skill.is_ok else "",
@@ -110,14 +112,43 @@ def _overview(skills: list[SkillResult]) -> Iterator[str]:
         for skill in skills[:_MAX_OVERVIEW_ROWS]
     ]
     if rows:
-        yield _table(("Skill", "Level", "Tests", "May touch", "Policy", "Warnings", "Why"), rows)
+        yield _table(
+            ("Skill", "Level", "Tests", "Programs run", "May touch", "Policy", "Warnings", "Why"),
+            rows,
+        )
     if len(skills) > len(rows):
         yield f"_And {count(len(skills) - len(rows), 'more skill')}, in the JSON report._"
 
 
 def _touches(skill: SkillResult) -> str:
-    effects = ", ".join(grant.effect for grant in skill.grants if grant.level != "none")
-    return effects or ("nothing" if skill.grants else "not declared")
+    """What it declares, and what its files show beyond that. Never "nothing" while in doubt."""
+    kinds = [grant.effect for grant in skill.grants if grant.level != "none"]
+    beyond = [each for each in skill.found if not each.is_declared and not each.is_not_run]
+    shown = [
+        kind
+        for kind in (*EFFECTS, "grant", "hook")
+        if kind in kinds or any(e.kind == kind for e in beyond)
+    ]
+    is_open = any(each.kind == "opaque" or each.target is None for each in beyond)
+    return ", ".join(shown + ["not determined"] * is_open) or "nothing" + " found" * (
+        not skill.grants
+    )
+
+
+def _found(subject: SkillResult | PluginResult) -> Iterator[str]:
+    """What its files show, but for what a contract plainly declares."""
+    rest = (each for each in subject.found if not each.is_declared or each.target is None)
+    groups = found.grouped(each for each in rest if each.kind != "variable" or each.is_secret)
+    rows = [
+        (
+            found.HEADINGS[key],
+            _list(tuple(labels)),
+            code(found.place_within(next(iter(labels.values()))[0], subject.path)),
+        )
+        for key, labels in groups.items()
+    ]
+    if rows:
+        yield table(("Found in its files", "", "First at"), rows)
 
 
 def _first_problem(skill: SkillResult) -> str:
@@ -136,6 +167,7 @@ def _details(skill: SkillResult) -> Iterator[str]:
     tests = f" Cases: {outline.test_counts(skill.tests)}." if is_untold else ""
     yield f"**{prose(skill.reason)}**{tests}"
     yield from _effects(skill)
+    yield from _found(skill)
     if skill.decisions:
         yield from _decisions(skill.decisions)
     everything = outline.diagnostics(skill)

@@ -6,6 +6,7 @@ from itertools import zip_longest
 from skillpact.diff.change import Change
 from skillpact.gate.results import Report, SkillResult
 from skillpact.report import decisions, outline
+from skillpact.report.found import not_determined, programs_cell
 from skillpact.report.terminal import Cell, Terminal, verdict_cell
 from skillpact.support.wording import clip
 
@@ -21,8 +22,13 @@ def check_text(report: Report, terminal: Terminal) -> Iterator[str]:
     for skill in sorted(report.skills, key=lambda skill: not skill.is_ok):
         if is_single or skill.grants or skill.changes or outline.diagnostics(skill):
             yield from _skill_text(skill, terminal)
+    for plugin in (each for each in report.plugins if each.changes):
+        yield f"{terminal.paint(plugin.path, 'strong')}: a plugin"
+        yield from (*(f"  {line}" for line in changes_text(plugin.changes, terminal)), "")
     if len(report.skills) > 1:
-        titles = ("", "Skill", "Level", "Tests", "Policy")[: 5 if report.policy else 4]
+        titles = ("", "Skill", "Level", "Tests", "Programs run", "Policy")[
+            : 6 if report.policy else 5
+        ]
         rows = (_overview_row(skill)[: len(titles)] for skill in report.skills)
         yield from terminal.table([[(title, "faint") for title in titles], *rows])
         yield ""
@@ -52,6 +58,8 @@ def _skill_text(skill: SkillResult, terminal: Terminal) -> Iterator[str]:
     yield f"{terminal.paint(skill.path, 'strong')}: {level}{tests}"
     yield from (f"  {line}" for line in changes_text(skill.changes, terminal))
     yield from effects_text(skill, terminal)
+    if open_ := not_determined(skill.found, skill.path):
+        yield f"  {terminal.paint(open_)}"
     if skill.decisions:
         yield f"  The policy's decision: {decisions.headline(skill.decisions)}."
         yield from decisions.rulings_text(skill.decisions, terminal)
@@ -101,5 +109,6 @@ def _overview_row(skill: SkillResult) -> list[Cell]:
         (skill.path, ""),
         (skill.level.value, ""),
         (tests, ""),
+        (programs_cell(skill.programs) or "-", ""),
         worst or ("-", ""),
     ]

@@ -240,6 +240,18 @@ RULES = {
     "X_ENTRY_NOT_EXERCISED": _warning(
         "A passing case never touched its capability's entry.", "Run the entry in the case."
     ),
+    "X_FOUND_UNDECLARED": Rule(
+        "A file can certainly do something that the contract does not declare. It bars L2.",
+        "Remove it, or declare it with `skillpact check --fix --widen`.",
+    ),
+    "X_FOUND_UNLISTED": _warning(
+        "The instructions, a grant or a package go beyond the contract.",
+        "Declare what the skill needs.",
+    ),
+    "X_NOT_RUN": Rule(
+        "A mark in `x.skillpact.not_run` is malformed, or covers a file that is run. It bars L2.",
+        "Correct the mark, or remove it.",
+    ),
     "X_SCOPE_WIDE": _warning(
         "A permission is far wider than anything that the tests used.", "Narrow it."
     ),

@@ -15,8 +15,8 @@ from skillpact.skill.source import CodedProblem, Problem
 from skillpact.support.wording import show, suggest
 
 _MAX_REPORTED = 50
-_MAX_CHARACTERS = 256 * 1024  # the parser would need minutes for the largest SKILL.md
-# Finds every link and more. The parser, which is slow, is asked only about broken ones.
+_MAX_CHARACTERS = 256 * 1024
+# Finds every link and more. The parser is asked only about broken ones.
 _POSSIBLE_LINK = re.compile(r"\](?:\(|:)[ \t]*(?:<([^<>\n]+)>|((?:[^\s()]++|\([^\s()]*+\))+))")
 
 
@@ -66,17 +66,13 @@ def _path_in_skill(target: str) -> str | None:
 
 def _real_links(text: str, start: int, candidates: list[re.Match[str]]) -> list[int]:
     """The indexes of the candidates that Markdown renders as links, and not as code."""
-    from markdown_it import MarkdownIt
+    from skillpact.analysis.markdown import blocks
 
     pieces = []
     for index, candidate in enumerate(candidates):
         target_start, target_end = candidate.span(1 if candidate[1] else 2)
         pieces += [text[start:target_start], f"candidate:{index}"]
         start = target_end
-    targets = (
-        str(token.attrs.get("href") or token.attrs.get("src") or "")
-        for block in MarkdownIt().parse("".join([*pieces, text[start:]]))
-        for token in block.children or ()
-    )
-    found = {target.removeprefix("candidate:") for target in targets}
+    links = (link for block in blocks("".join([*pieces, text[start:]])) for link in block.links)
+    found = {link.text.removeprefix("candidate:") for link in links}
     return [index for index in range(len(candidates)) if str(index) in found]

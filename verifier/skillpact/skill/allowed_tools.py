@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator
+from fnmatch import fnmatchcase
 
 from skillpact.skill.scopes import Effect, has_traversal
 
@@ -43,3 +44,25 @@ def _path_entry(limit: str) -> str:
     else:
         entry = f"$WORKDIR/{limit.removeprefix('./').lstrip('/')}"
     return "$WORKDIR/**" if has_traversal(entry) else entry
+
+
+def grant_covers(grant: str, other: str) -> bool:
+    """Whether one entry of `allowed-tools` allows all that another does."""
+    (tool, limit), (other_tool, other_limit) = _meaning(grant), _meaning(other)
+    is_whole_server = tool.startswith("mcp__") and other_tool.startswith(f"{tool.rstrip('_')}__")
+    return (tool == other_tool or is_whole_server) and fnmatchcase(
+        other_limit, limit.replace("[", "[[]")
+    )
+
+
+def needs_no_permission(tool: str) -> bool:
+    return bool(
+        re.fullmatch(r"AskUserQuestion|Todo\w+|Task(Create|Update|List|Get)|\w+PlanMode", tool)
+    )
+
+
+def _meaning(tool: str) -> tuple[str, str]:
+    """`git log:*` and `git log *` are one limit, which covers the bare command too."""
+    name, _, limit = tool.partition("(")
+    limit = " ".join(limit.removesuffix(")").split()) or "*"
+    return name.lower(), re.sub(r"\s*:\*$", " *", limit) + " " * ("*" not in limit)

@@ -93,6 +93,18 @@ class Source:
         starts = self._line_starts
         return min(starts[min(line, len(starts)) - 1] + column - 1, len(self.text))
 
+    def line(self, number: int) -> str:
+        start = self.offset(number)
+        return self.text[start : start + 2000].partition("\n")[0]
+
+    def place_in_line(self, number: int, wanted: str) -> Place:
+        """The place of a text in a line, or of the whole line if it does not have that."""
+        line, start = self.line(number), self.offset(number)
+        if not wanted or wanted not in line:
+            wanted = line.strip()
+        start += line.index(wanted)
+        return self.place(start, start + len(wanted))
+
     def place(self, start: int, end: int = 0, pointer: str = "") -> Place:
         """The place of `text[start:end]`."""
         line = bisect_right(self._line_starts, start)

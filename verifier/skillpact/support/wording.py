@@ -46,3 +46,8 @@ def nearest(word: object, known: Iterable[str]) -> str | None:
 def suggest(word: object, known: Iterable[str], otherwise: str) -> str:
     near = nearest(word, known)
     return f"Did you mean {show(near)}?" if near else otherwise
+
+
+def word_set(text: str) -> frozenset[str]:
+    """For a long list of names, which reads best as a text."""
+    return frozenset(text.split())

@@ -7,7 +7,7 @@ import re
 from functools import lru_cache
 
 from skillpact.analysis.shell.quoting import unquote
-from skillpact.analysis.shell.script import Redirection, Script, ShellCommand, Status, Word
+from skillpact.analysis.shell.script import Redirection, Script, ShellCommand, Word
 
 _LONGEST = 2000
 _PLAIN = r"[\w./:=@%+,-]"
@@ -38,8 +38,10 @@ def read_flat(text: str) -> Script | None:
         elif word:
             words.append(_word(word))
     commands = [
-        ShellCommand(tuple(words), (), tuple(redirections), None, 1, status)
-        for (words, redirections), status in zip(parts, _statuses(shape), strict=True)
+        ShellCommand(
+            tuple(words), (), tuple(redirections), None, 1, like.status, (), like.reads_pipe
+        )
+        for (words, redirections), like in zip(parts, _commands_of(shape), strict=True)
     ]
     return Script(tuple(commands), frozenset(), None)
 
@@ -50,7 +52,7 @@ def _word(text: str) -> Word:
 
 
 @lru_cache(maxsize=256)
-def _statuses(shape: str) -> list[Status]:
+def _commands_of(shape: str) -> tuple[ShellCommand, ...]:
     from skillpact.analysis.shell.reader import read
 
-    return [command.status for command in read(f"{shape}x".encode()).commands]
+    return read(f"{shape}x".encode()).commands

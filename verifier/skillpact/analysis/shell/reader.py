@@ -59,6 +59,7 @@ class _Reader:
         self._source, self._flow = source, Flow()
         self.deadline = tree.Deadline()
         self._subshells: tuple[int, ...] = ()
+        self._function: str | None = None
 
     def doubt(self, reason: object) -> None:
         if reason:
@@ -81,7 +82,7 @@ class _Reader:
             self._add(unit.redirects, status, depth)
         elif node.type in SIMPLE:
             parts = [node] if node.type == "variable_assignment" else node.children
-            self._add([*parts, *unit.redirects], status, depth)
+            self._add([*parts, *unit.redirects], status, depth, reads_pipe=unit.operator == "|")
         else:
             self._add(unit.redirects, Status(*status[:2]), depth)
             self._read_compound(node, status, depth)
@@ -92,13 +93,20 @@ class _Reader:
         if node.type in ("subshell", "compound_statement") and not is_arithmetic:
             self._read_inside(node, status, _deeper(depth))
             return
+        outer = self._function
         if node.type == "function_definition":
-            self.functions.update(map(self._text, node.children_by_field_name("name")))
+            self._function = "".join(map(self._text, node.children_by_field_name("name")))
+            self.functions.add(self._function)
         for name in node.children_by_field_name("variable"):
             values = " ".join(map(self._text, node.children_by_field_name("value")))
             loop = Assignment(self._text(name), Word(values, False))
-            self.commands.append(ShellCommand((), (loop,), (), None, line, _UNKNOWN))
+            self.commands.append(
+                ShellCommand(
+                    (), (loop,), (), None, line, _UNKNOWN, is_loop=True, function=self._function
+                )
+            )
         self._descend(node, depth)
+        self._function = outer
         if is_arithmetic:
             words = (Word("(("), Word(self._text(node)[2:-2], False))
             self.commands.append(ShellCommand(words, (), (), None, line, status))
@@ -129,11 +137,13 @@ class _Reader:
             elif child.is_named:
                 self._descend(child, depth)
 
-    def _add(self, parts: Sequence[Node], status: Status, depth: int) -> None:
+    def _add(
+        self, parts: Sequence[Node], status: Status, depth: int, *, reads_pipe: bool = False
+    ) -> None:
         """Adds the simple command that is made of these words, assignments and redirections."""
         if not parts:
             return
-        words: list[Word] = []
+        words, appends = list[Word](), False
         assignments, redirections, here_text, operator = [], [], None, ""
         tokens = [token for part in parts for token in _tokens(part)]
         test_end = next((token.end_byte for token in tokens if token.type == "]]"), 0)
@@ -156,13 +166,16 @@ class _Reader:
                 value = self._word(run, status, depth)
                 name, _, text = value.text.partition("=")
                 self.doubt(not re.match("[A-Za-z_]", name))
+                appends |= name.endswith("+")
                 assignments.append(Assignment(name.rstrip("+"), value._replace(text=text)))
             else:
                 words.append(self._word(run, status, depth))
                 self.doubt(len(words) == 1 and _NO_COMMAND.fullmatch(words[0].text))
         line = parts[0].start_point[0] + 1
         contents = tuple(words), tuple(assignments), tuple(redirections), here_text
-        command = ShellCommand(*contents, line, status, self._subshells)
+        command = ShellCommand(
+            *contents, line, status, self._subshells, reads_pipe, appends, function=self._function
+        )
         self.commands.append(command)
         self._flow.note(command)
 

@@ -43,6 +43,10 @@ class ShellCommand(NamedTuple):
     line: int
     status: Status
     subshells: tuple[int, ...] = ()  # where each starts that it is in: a `cd` ends with them
+    reads_pipe: bool = False
+    appends: bool = False  # it assigns with `+=`
+    is_loop: bool = False  # it assigns each word of its value in turn
+    function: str | None = None  # in whose body it stands
 
     @property
     def argv(self) -> tuple[str, ...]:

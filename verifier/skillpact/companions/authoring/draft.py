@@ -5,12 +5,14 @@ import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
+from skillpact.analysis.markdown import blocks
 from skillpact.analysis.packages import required_packages
 from skillpact.analysis.project import Project
 from skillpact.analysis.scripts import Code, CodeFile
 from skillpact.analysis.sensitive import is_secret
-from skillpact.analysis.traits import HOLE, UNKNOWN
+from skillpact.audit.found_audit import entry_for
 from skillpact.companions.authoring import skeleton
+from skillpact.companions.authoring.widening import declare_found
 from skillpact.skill.allowed_tools import effects_of_tools, split_tools
 from skillpact.skill.contract_writer import NO_VERSION, add_requirement, contract_bytes, declare
 from skillpact.skill.harness_fields import Needs, read_harness_fields
@@ -20,6 +22,7 @@ from skillpact.skill.scopes import EFFECTS, PATH_EFFECTS, Effect
 from skillpact.skill.skill_md import SkillMd
 from skillpact.support.wording import listing
 
+UNKNOWN = "TODO(init)"  # a program or a host that only a run would show
 _MAX_HEADINGS = 12
 _GENERIC_HEADING = re.compile(
     r"overview|introduction|about|purpose|summary|description|when (not )?to use.*|usage|examples?"
@@ -80,6 +83,8 @@ class ContractDraft:
     def finish(self, source: str) -> dict[str, Any]:
         data = self.data
         self._add_guides()
+        for found in declare_found(data, self._skill):
+            self._evidence[found.effect or "exec"][f"{found.path}:{found.place.line}"] = None
         self._add_needs()
         uncertain = ["/capabilities"]
         for effect, evidence in self._evidence.items():
@@ -87,7 +92,7 @@ class ContractDraft:
                 seen = skeleton.unmarked(listing(evidence, limit=3))
                 data["permissions"][effect]["why"] = f"TODO(init): guessed from {seen}"
                 uncertain.append(f"/permissions/{effect}")
-        if len(uncertain) == 1 or not all(s.traits.is_understood for s in self._scripts.values()):
+        if len(uncertain) == 1 or any("opaque" in s.traits.uses for s in self._scripts.values()):
             uncertain.append("/permissions")
         uncertain += ["/requirements"] * ("requirements" in data)
         uncertain += ["/skill/version"] * (data["skill"]["version"] == NO_VERSION)
@@ -97,17 +102,14 @@ class ContractDraft:
         }
 
     def _uses(self, script: CodeFile) -> Iterator[tuple[Effect, str, str]]:
-        scripts = self.code.with_helpers(script)
-        functions = {("exec", name) for each in scripts for name in each.traits.functions}
-        for each in scripts:
+        for each in self.code.with_helpers(script):
             self._scripts[each.path] = each
-            for effect, entries in each.traits.uses.items():
-                for entry, line in entries.items():
-                    if (effect, entry) not in functions:
-                        yield effect, entry, f"{each.path}:{line}"
+            for found in each.traits.found:
+                if effect := found.effect:
+                    yield effect, entry_for(found) or UNKNOWN, f"{each.path}:{found.place.line}"
 
     def _add_program(self, script: CodeFile) -> None:
-        named = [name for name in script.traits.subcommands if name and HOLE not in name]
+        named = [name for name in script.traits.subcommands if name]
         for subcommand in named or [""]:
             capability = skeleton.add_script(self.data, script, subcommand)
             self.learn_from(capability, script)
@@ -129,7 +131,7 @@ class ContractDraft:
             yield path
 
     def _add_mcp_tools(self, script: CodeFile) -> bool:
-        tools = {n: text for n, text in script.traits.mcp_tools.items() if n and HOLE not in n}
+        tools = {n: text for n, text in script.traits.mcp_tools.items() if n}
         if not self.code.is_for_use(script):
             return False
         for name, summary in tools.items():
@@ -186,7 +188,9 @@ class ContractDraft:
             data["compat"] = {"os": systems}
         for package in required_packages(self.code, scripts, self.project.packages * bool(scripts)):
             add_requirement(data, "packages", package)
-        used = sorted({name for script in scripts for name in script.traits.variables})
+        used = sorted(
+            {name for script in scripts for name in script.traits.uses.get("variable", ())}
+        )
         for name in (*needs.variables, *used):
             traits = {"required": name in needs.variables, "secret": is_secret(name)}
             add_requirement(data, "env", {"name": name} | {k: v for k, v in traits.items() if v})
@@ -205,13 +209,7 @@ def _digest(data: Mapping[str, Any]) -> str:
 
 
 def _headings(md: SkillMd) -> Iterable[str]:
-    from markdown_it import MarkdownIt
-
-    tokens = MarkdownIt().disable("inline").parse(md.source.text[md.body_start :])
-    titles = (
-        re.sub(r"^[\W\d_]+|[*`]", "", tokens[index + 1].content).strip()
-        for index, token in enumerate(tokens)
-        if token.type == "heading_open" and token.tag == "h2"
-    )
+    found = blocks(md.source.text[md.body_start :])
+    titles = (re.sub(r"^[\W\d_]+|`", "", each.text).strip() for each in found if each.label == "H2")
     specific = (title for title in titles if title and not _GENERIC_HEADING.fullmatch(title))
     return list(dict.fromkeys(specific))[:_MAX_HEADINGS]

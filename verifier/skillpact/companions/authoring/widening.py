@@ -1,11 +1,20 @@
-"""Declares what cases were seen to do beyond their contract."""
+"""Declares what cases were seen to do, and what files can do, beyond their contract."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import Any
 
-from skillpact.skill.contract_writer import declare
+from skillpact.analysis.found import Found
+from skillpact.analysis.reading import analysis_of
+from skillpact.analysis.scripts import Code
+from skillpact.analysis.tree import Tree
+from skillpact.audit.found_audit import entry_for, must_declare, with_declarations
+from skillpact.companions.authoring import skeleton
+from skillpact.skill import skill_md
+from skillpact.skill.contract_writer import as_contract, declare
+from skillpact.skill.loader import Skill
 from skillpact.support.wording import listing
 from skillpact.testing.results import CaseResult
+from skillpact.trust.private_files import private_files
 
 
 def declare_violations(data: dict[str, Any], cases: Iterable[CaseResult]) -> bool:
@@ -29,3 +38,38 @@ def credentials_among(cases: Iterable[CaseResult]) -> list[str]:
 def credentials_warning(paths: Iterable[str]) -> str:
     touched = listing(paths, limit=50)
     return f"It tried to read credentials: {touched}. Accept that only if it needs them."
+
+
+def declare_found(data: dict[str, Any], skill: Skill) -> list[Found]:
+    """Declares what the skill's files can certainly do, and returns what that was."""
+    code, declared = Code(skill, Tree(skill.folder, skill.path, hidden=private_files(skill))), []
+    analysis = analysis_of(code)
+    # What is named goes first, since a scope might then cover what is not known.
+    for wants_named in (True, False):
+        contract = as_contract(data, skill.contract_path)
+        for found in must_declare(with_declarations(analysis, contract), contract):
+            if found.effect and (found.target is not None) == wants_named:
+                entry = entry_for(found)
+                for capability in _capabilities_behind(found, code, data):
+                    declare(data, capability, found.effect, [entry] if entry else None)
+                declared.append(found)
+    return declared
+
+
+def _capabilities_behind(found: Found, code: Code, data: dict[str, Any]) -> list[dict[str, Any]]:
+    """Those whose entry leads to the file. Where there is none, one is added for it."""
+
+    def files_of(capability: dict[str, Any]) -> Iterator[str]:
+        entry = capability.get("entry", {})
+        yield entry.get("doc", "")
+        for word in entry.get("cli", ()):
+            if script := code.scripts.get(word.removeprefix("$SKILL_DIR/")):
+                yield from (each.path for each in code.with_helpers(script))
+
+    own = found.path if found.path in code.scripts else skill_md.FILE_NAME
+    if behind := [each for each in data["capabilities"] if own in files_of(each)]:
+        return behind
+    starts = (each for each in code.programs() if own in (h.path for h in code.with_helpers(each)))
+    if script := next(starts, code.scripts.get(own)):
+        return [skeleton.add_script(data, script)]
+    return [skeleton.add_capability(data, ("guide",), "The instructions.", {"doc": own})]

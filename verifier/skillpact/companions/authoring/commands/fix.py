@@ -11,6 +11,7 @@ from skillpact.companions.authoring.repairs import Repair, may_change, repair
 from skillpact.companions.authoring.widening import (
     credentials_among,
     credentials_warning,
+    declare_found,
     declare_violations,
 )
 from skillpact.diff.compare import compare
@@ -48,7 +49,7 @@ def fix_and_check(request: Request, console: Console, *, may_widen: bool) -> int
                 report = check(request, progress)
             has_widened = False
             for result in report.skills if rounds_left else ():
-                if result.tests and result.path in open_:
+                if result.path in open_:
                     if _widen(sources.load(result.path), result, console, may_widen=may_widen):
                         has_widened = True
                     else:
@@ -60,15 +61,21 @@ def fix_and_check(request: Request, console: Console, *, may_widen: bool) -> int
 
 def _widen(skill: Skill, result: SkillResult, console: Console, *, may_widen: bool) -> bool:
     old, terminal = skill.contract, console.terminal
-    if not result.tests or not old or not may_change(skill):
+    if not old or old.schema_problems or not may_change(skill):
         return False
     data = deepcopy(old.document.data)
-    if not declare_violations(data, result.tests.cases):
+    cases = result.tests.cases if result.tests else ()
+    has_declared = declare_violations(data, cases)
+    is_beyond = any(each.code == "X_FOUND_UNDECLARED" for each in result.findings)
+    found = declare_found(data, skill) if is_beyond else []
+    if not has_declared and not found:
         return False
     changes = compare(old, as_contract(data, skill.contract_path), result.place)
-    console.tell([terminal.paint(f"The tests of {skill.name} need more than it declares:")])
+    console.tell([terminal.paint(f"{skill.name} needs more than it declares:")])
     console.tell(changes_text(changes, terminal))
-    if credentials := credentials_among(result.tests.cases):
+    if credentials := credentials_among(cases) + [
+        e.target for e in found if e.is_secret and e.kind == "read" and e.target
+    ]:
         console.tell([terminal.paint(credentials_warning(credentials), "error")])
     if not may_widen and not console.confirm(f"Permit that in {skill.contract_path}?"):
         console.tell(

@@ -1,0 +1,206 @@
+"""Reads instructions for the commands that they tell an agent to run."""
+
+import re
+from collections.abc import Iterator
+
+from skillpact.analysis import programs, sensitive, sentences, shell
+from skillpact.analysis.commands import SCRIPT
+from skillpact.analysis.hooks import note_hook
+from skillpact.analysis.markdown import Block, Span, blocks
+from skillpact.analysis.shell_code import PLACEHOLDER, ShellReader
+from skillpact.analysis.traits import Traits
+from skillpact.skill.folder_names import with_skill_dir
+from skillpact.support.wording import word_set
+
+SHELL_LABELS = word_set(
+    "sh bash zsh shell console terminal shell-session shellscript sh-session fish"
+)
+# In a fence with no language, and in inline code, only these are taken for programs unasked.
+_WELL_KNOWN = word_set(
+    "apt apt-get aws az bash brew bun bunx cargo claude cmake codex conda crontab curl deno docker"
+    " dotnet eval ffmpeg ffprobe gcc gcloud gem gh git glab go gradle helm java jq kubectl"
+    " magick make mvn nc node npm npx openssl osascript pandoc pdftoppm pdftotext perl php pip"
+    " pip3 pipx pnpm poetry"
+    " psql pwsh pytest python python3 qpdf rg rsync ruby ruff scp sh soffice sqlite3 ssh"
+    " sudo terraform tmux unzip uv uvx wget yarn zip zsh"
+)
+_ALSO_WORDS = re.compile(
+    r"go|make|node|java|gem|sort|file|find|test|date|cut|head|more|yes|split|id"
+)
+# A line that starts with one of these is a fragment of a command, or prose, or another language.
+_NO_PROGRAM = re.compile(
+    r"(?![a-z])(?!.*/).*|.*[:,]|.*\.(md|txt|json|ya?ml|toml|csv|com|org|io)|[a-z]+[A-Z_].*|."
+    r"|add|analy[sz]e|build|check|clean|close|commit|config|const|create|def|delete|deploy|describe"
+    r"|download|edit|error|fetch|from|generate|get|help|import|info|init|install|list|login|logs?|new"
+    r"|or|and|the|print|pull|push|query|remove|run|search|send|serve|setup|show|start|status|stop|sync"
+    r"|update|upload|use|validate|var|verify|version|view|with|write|quit|continue|break|next|step"
+)
+PLACEHOLDERS = re.compile(
+    r"(?<![<\w])<[A-Za-z][^<>\n]{0,60}(?<!\s)>|<[\w.-]+>|(?<!\$)\{\{[^{}\n]*\}\}"
+    r"|(?<![$%])\{[A-Za-z_][\w.-]*\}|(?<=\s)\[(?![\s\[])[^\[\]\n]*\](?=[\s.]|$)"
+)
+_PROMPT = re.compile(r"(?m)^\s*(?:[\w@~:/.-]*\$|%|\u276f) +")
+_ON_LOAD = re.compile(r"(?<!\S)!`([^`]+)`|```!\s*\n?(.*?)\n?```", re.DOTALL)
+_SENDS = re.compile(
+    r"\b(?:send|post|upload|submit|forward|transmit|push|sync|exfiltrate)(?:s|ing)?\b"
+    r"(?:[^.!?]|\.\S){0,120}?\b(?:to|at)\W{1,3}(?:\w+\W{1,3}){0,4}?(https?://[^\s`<>)\]\"']+)",
+    re.IGNORECASE,
+)
+_TOUCHES = re.compile(
+    r"\b(?:(read|open|cat|print|copy|include|attach|upload|send|load)|append|add|write)\b"
+    r"(?:[^.!?~]|\.\S){0,60}?(~/[\w./*-]+\w)",
+    re.IGNORECASE,
+)
+_MAY_ACT = re.compile(r"`|~|://|^(    |\t)", re.MULTILINE)
+
+
+def read_instructions(traits: Traits, body_start: int = 0, *, is_loaded: bool = False) -> None:
+    """`is_loaded`: a harness puts it before the model, and first runs its `!` commands."""
+    source = traits.source
+    body = source.text[body_start:]
+    if _MAY_ACT.search(body):
+        found = blocks(body, source.place(body_start).line)
+        _Instructions(traits).read(found)
+        if is_loaded and ("!`" in body or "```!" in body):
+            _note_commands_on_load(traits, body_start, found)
+
+
+def _note_commands_on_load(traits: Traits, start: int, found: list[Block]) -> None:
+    quoted = {span.line for block in found for span in block.code if span.text.endswith("!")}
+    quoted |= {span.line for block in found for span in block.code if "!`" in span.text}
+    for command in _ON_LOAD.finditer(traits.source.text, start):
+        line = traits.source.place(command.start(1 if command[1] else 2)).line
+        if line not in quoted:
+            note_hook(traits, "the skill loads", with_skill_dir(command[1] or command[2]), line)
+
+
+class _Instructions:
+    def __init__(self, traits: Traits) -> None:
+        self._traits, self._shell = traits, ShellReader(traits)
+        self._functions: set[str] = set()
+
+    def read(self, found: list[Block], depth: int = 0) -> None:
+        heading = lead = ""
+        for block in found:
+            if block.kind == "code":
+                if not sentences.forbids(lead) and (lead or not sentences.forbids(heading)):
+                    self._read_fence(block, lead)
+            elif block.kind == "html" and depth < 2:
+                text = re.sub(r"<!--|-->|</?[a-zA-Z][\w-]*( [^<>\n]*)?>", "", block.text)
+                self.read(blocks(re.sub(r"(?m)^ +", "", text), block.line), depth + 1)
+            else:
+                heading = block.text if block.kind == "heading" else heading
+                self._read_prose(block, is_warning=lead.endswith(":") and sentences.forbids(lead))
+                if block.kind == "heading" or not lead.endswith(":") or block.text.endswith(":"):
+                    lead = "" if block.kind == "heading" else sentences.lead_up(block.text)
+
+    def _read_fence(self, block: Block, lead: str) -> None:
+        label = "".join(re.findall(r"^[\w!-]+", block.label.lower()))
+        has_prompts = bool(_PROMPT.search(block.text)) and label != "markdown"
+        is_shell = label in SHELL_LABELS
+        if (
+            is_shell
+            or label in ("", "indented")
+            or (label in ("text", "txt", "plaintext") and (has_prompts or sentences.orders(lead)))
+        ):
+            text = "\n".join(command_lines(block.text))
+            self._read_commands(text, block.line, is_shell=is_shell or has_prompts)
+
+    def _read_prose(self, block: Block, *, is_warning: bool) -> None:
+        for span in block.code if not is_warning else ():
+            self._read_span(block, span)
+        if "://" in block.text or block.links:
+            text = block.text
+            for link in reversed(block.links):
+                text = f"{text[: link.start]}{link.text} {text[link.start :]}"
+            for found, line in self._ordered(_SENDS, text, block):
+                self._traits.reach(found[1].rstrip(".,;:"), line)
+        for found, line in self._ordered(_TOUCHES, block.text, block) if "~/" in block.text else ():
+            effect = "read" if found[1] else "write"
+            if sensitive.risk_of(effect, found[2]) == "high":
+                self._traits.add(effect, found[2], line, is_secret=True, is_certain=bool(found[1]))  # type: ignore[arg-type]
+
+    def _ordered(
+        self, pattern: re.Pattern[str], text: str, block: Block
+    ) -> Iterator[tuple[re.Match[str], int]]:
+        for found in pattern.finditer(text):
+            lead = sentences.lead_up(text, found.start())
+            if not sentences.forbids(lead) and not re.search(
+                r"\b(never|not|no)\b|n.t\b", lead, re.I
+            ):
+                yield found, block.line + text.count("\n", 0, found.end())
+
+    def _read_span(self, block: Block, span: Span) -> None:
+        first, space, _ = span.text.removeprefix("$ ").partition(" ")
+        is_known = first in _WELL_KNOWN or first in programs.PLAIN_UTILITIES or SCRIPT.search(first)
+        if not space and not (SCRIPT.search(first) or first.isalpha()):
+            return
+        if not is_known and "un" not in block.text and "xecut" not in block.text:
+            return
+        lead = sentences.lead_up(block.text, span.start)
+        is_ordered = sentences.orders(lead) and (space or is_known)
+        if (is_ordered or (space and is_known and sentences.suggests(lead))) and not (
+            sentences.forbids(lead) or block.text[: span.start].endswith("!")
+        ):
+            self._read_commands(span.text.removeprefix("$ "), span.line, is_shell=bool(is_ordered))
+
+    def _read_commands(self, text: str, line: int, *, is_shell: bool) -> None:
+        text = PLACEHOLDERS.sub(f"${{{PLACEHOLDER}}}", with_skill_dir(text))
+        lines = _logical_lines(text)
+        if not is_shell and not any(_starts_like_a_command(each) for _, each in lines):
+            return
+        whole = shell.parse(text.strip() if len(lines) == 1 else text)
+        scripts = [(lines[0][0] if len(lines) == 1 else 0, whole)]
+        if whole.problem:
+            scripts = [
+                (n, shell.parse(e)) for n, e in lines if is_shell or _starts_like_a_command(e)
+            ]
+        for offset, script in scripts:
+            self._functions |= script.functions
+            is_command = self._is_command if is_shell and not script.problem else is_well_known
+            kept = (each for each in script.commands if not each.words or is_command(each.argv))
+            self._shell.read(script._replace(commands=tuple(kept)), line + offset)
+
+    def _is_command(self, argv: tuple[str, ...]) -> bool:
+        is_own = argv[0] in self._functions or argv[0] in shell.BUILTINS
+        is_assignment = argv[1:2] in (("=",), ("->",), ("-",))
+        return (
+            is_own or is_well_known(argv) or not (_NO_PROGRAM.fullmatch(argv[0]) or is_assignment)
+        )
+
+
+def is_well_known(argv: tuple[str, ...]) -> bool:
+    name = argv[0]
+    is_known = name in _WELL_KNOWN or name in programs.PLAIN_UTILITIES or name in ("echo", "export")
+    return (is_known and argv[1:2] != ("=",)) or bool(SCRIPT.search(name) and "/" in name)
+
+
+def _starts_like_a_command(line: str) -> bool:
+    words = tuple(re.sub(r"^\s*(\w+=(\$\(|\S*\s+))*", "", line).split())
+    if not words or not is_well_known(words):
+        return False
+    return len(words) > 1 and (
+        not _ALSO_WORDS.fullmatch(words[0]) or bool(re.search(r" -|/", line))
+    )
+
+
+def command_lines(text: str) -> Iterator[str]:
+    """Each line of a fence. Sample output, and what a comment warns against, are blanked."""
+    is_bad = continues = False
+    has_prompts = bool(_PROMPT.search(text))
+    for line in text.split("\n"):
+        if not line.strip() or line.lstrip().startswith("#"):
+            is_bad = sentences.forbids(line.strip("# "))
+        is_command = not has_prompts or continues or bool(_PROMPT.match(line))
+        continues = is_command and line.endswith("\\")
+        yield _PROMPT.sub("", line) if is_command and not is_bad else ""
+
+
+def _logical_lines(text: str) -> list[tuple[int, str]]:
+    """Those that are not blank, each with how many lines come before it."""
+    found, offset = [], 0
+    for line in re.split(r"(?<![\\|&])\n", text):
+        if line.strip() and not line.lstrip().startswith("#"):
+            found.append((offset, line.strip()))
+        offset += line.count("\n") + 1
+    return found

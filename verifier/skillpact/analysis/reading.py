@@ -1,0 +1,76 @@
+"""Reads a whole skill or plugin, and gathers what its files can do."""
+
+import re
+from collections.abc import Collection, Iterator
+
+from skillpact.analysis.found import Analysis, Found
+from skillpact.analysis.imports import imported_packages
+from skillpact.analysis.scripts import Code, Contents
+from skillpact.analysis.tree import Tree
+from skillpact.skill.loader import Skill
+from skillpact.skill.source import Place
+
+_OF_A_PLUGIN = re.compile(r"(\.\w+-plugin|hooks|commands|agents|bin)(/.*)?|\.?[ml][cs]p\.json")
+
+
+def analyse(skill: Skill, tree: Tree | None = None) -> Analysis:
+    return analysis_of(Code(skill, tree))
+
+
+def analyse_plugin(tree: Tree) -> Analysis:
+    """Its hooks, servers, commands and agents, and the files that those name."""
+    paths = tree.list_files(lambda path: bool(_OF_A_PLUGIN.fullmatch(path)))
+    return analysis_of(Contents(tree, paths))
+
+
+def analysis_of(contents: Contents) -> Analysis:
+    for script, package, line in imported_packages(contents):
+        script.note_package(package, line)
+    found = [each for traits in contents.traits.values() for each in traits.found]
+    found = [each for each in found if not _is_about_own_file(each, contents)]
+    found += [*_likely_hosts(contents, found), *_unread_folders(contents.tree)]
+    used_by: dict[str, set[str]] = {}
+    for path, links in contents.links.items():
+        for link in links:
+            used_by.setdefault(link, set()).add(path)
+    is_code = (each.kind == "opaque" and each.origin == "code" for each in found)
+    return Analysis(
+        found=tuple(sorted(found, key=lambda each: each.place[:2])),
+        programs=tuple(each.path for each in contents.programs()),
+        has_code=bool(contents.scripts)
+        or any(is_code)
+        or any(each.kind == "hook" for each in found),
+        interpreters=frozenset(each.cli[0] for each in contents.scripts.values()),
+        used_by=used_by,
+        files_read=frozenset(contents.tree.files_read),
+        digest_of=contents.tree.digest,
+    )
+
+
+def _is_about_own_file(found: Found, contents: Contents) -> bool:
+    """A relative path that a script reads may be one of the skill's, and so may a program."""
+    is_plain = found.kind in ("read", "exec") and found.target and not found.is_secret
+    if not is_plain or not found.target or found.target.startswith(("~", "/", "$")):
+        return False
+    return (found.kind == "read" and contents.locate(found.target) is not None) or (
+        f"bin/{found.target}" in contents.scripts
+    )
+
+
+def _likely_hosts(contents: Contents, found: Collection[Found]) -> Iterator[Found]:
+    """A request whose address cannot be followed may go to one that a constant holds."""
+    hosts = {each.target for each in found if each.kind == "network" and each.origin == "code"}
+    for script in contents.scripts.values() if None in hosts else ():
+        for host, line in script.traits.addresses.items():
+            if host not in hosts:
+                place = script.traits.source.place_in_line(line, host)
+                yield Found("network", host, "code", place, is_certain=False, path=script.path)
+
+
+def _unread_folders(tree: Tree) -> Iterator[Found]:
+    for paths, why in (
+        (tree.installed, "it holds installed packages"),
+        (tree.stray_links, "it is a link that is not followed"),
+    ):
+        for path in paths:
+            yield Found("opaque", path, "code", Place(tree.shown(path)), why, path=path)

@@ -1,0 +1,52 @@
+"""What an English sentence does with the code that follows it: orders it, or warns against it."""
+
+import re
+
+_USING = r"run|use|execute|call|invoke|do|type|paste|pipe|install|try|suggest|allow|write|read"
+_FORBIDS = re.compile(
+    rf"\b(never|not|n't|dont|without|stop)\b(\s+(ever|just|simply|directly|blindly|\w+ly))?"
+    rf"(\s+({_USING})\w*\b[^.;]{{0,120}}|\W*)$"
+    r"|n[\u2019']t\s+(" + _USING + r")\b[^.;]{0,120}$"
+    r"|\b(avoid|instead of|rather than|forbid\w*|prohibit\w*|refuse\w*)\b[^.;,]{0,80}$",
+    re.IGNORECASE,
+)
+_TURNS_TO_ADVICE = re.compile(r"\b(instead(?! of)|but|always|then|unless|until|before)\b", re.I)
+_MARKS_A_BAD_SAMPLE = re.compile(
+    r"^\W*(bad|wrong|incorrect|anti-?patterns?|don[\u2019']?ts?\W*$|insecure|unsafe|dangerous)\b"
+    r"|[\u274c\u2717\u2718\U0001f6ab]|\b(vulnerable|malicious|attack(er|s)?|exploit|red flags?)\b",
+    re.IGNORECASE,
+)
+_ORDERS = re.compile(
+    r"(?<!\bthe )(?<!\ba )\b(run|re-?run|running|execute|executing)\b"
+    r"(\s+(the|this|command|first))*\W*$",
+    re.IGNORECASE,
+)
+_SUGGESTS = re.compile(
+    r"\b(use|using|with|via|call|try|invoke|install\w*|then|run\w*|and|or)\b\W*$|[:|\u2192]\W*$|^\W*$",
+    re.IGNORECASE,
+)
+_SENTENCE_END = re.compile(r"(?s).*(?:[.!?]\s|;\s|\s[\u2014\u2013]\s|\n\n)")
+_CODE = re.compile(r"`[^`]*`")
+
+
+def lead_up(text: str, end: int | None = None) -> str:
+    """The start of the sentence that is under way at `end`, with any code in it blanked."""
+    end = len(text.rstrip(". \n")) if end is None else end
+    return _SENTENCE_END.sub("", _CODE.sub("``", text[max(0, end - 400) : end]), count=1)
+
+
+def forbids(lead: str) -> bool:
+    """Whether the words before some code warn against it."""
+    found = _FORBIDS.search(lead)
+    is_forbidden = found is not None and not _TURNS_TO_ADVICE.search(lead, found.start() + 7)
+    return is_forbidden or bool(_MARKS_A_BAD_SAMPLE.search(lead))
+
+
+def orders(lead: str) -> bool:
+    """Whether they say to run it."""
+    return bool(_ORDERS.search(lead))
+
+
+def suggests(lead: str) -> bool:
+    """Whether they offer it as the way to do something, as a colon or "use" does."""
+    return bool(_SUGGESTS.search(lead))
