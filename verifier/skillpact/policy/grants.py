@@ -3,10 +3,10 @@
 Every target translates this and nothing else, so none of them decides anything.
 """
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import NamedTuple
 
-from skillpact.policy.matching import covers, is_everything, may_meet
+from skillpact.policy.matching import Entries, covers, everything, is_everything, may_meet
 from skillpact.policy.model import STRICTNESS, Decision, Policy, strictest
 from skillpact.policy.spelling import Anchor, locate
 from skillpact.skill.contract import Argv
@@ -46,14 +46,27 @@ class Grants(NamedTuple):
         return [g for g in self.entries if g.effect == effect and g.decision in decisions]
 
 
-def opposes(restriction: Grant, entry: str) -> bool:
-    """Whether allowing `entry` could undo an ask or a deny. A variable may be any path."""
-    is_anywhere = (
-        restriction.is_declared
-        and restriction.effect in PATH_EFFECTS
-        and locate(restriction.entry).anchor is Anchor.UNKNOWN
-    )
-    return is_anywhere or may_meet(restriction.effect, restriction.entry, entry)
+class Restrictions:
+    """The asks and denies of one effect."""
+
+    def __init__(self, effect: Effect, grants: Iterable[Grant]) -> None:
+        self._grants = list(grants)
+        anywhere = everything(effect)
+        self._entries = Entries(
+            effect, (anywhere if _is_anywhere(g) else g.entry for g in self._grants)
+        )
+
+    def opposing(self, entry: str) -> Iterator[Grant]:
+        """Those that an allow of `entry` could undo."""
+        for grant in map(self._grants.__getitem__, self._entries.near(entry)):
+            if _is_anywhere(grant) or may_meet(grant.effect, grant.entry, entry):
+                yield grant
+
+
+def _is_anywhere(grant: Grant) -> bool:
+    """A variable that a skill declares may be any path."""
+    is_path = grant.is_declared and grant.effect in PATH_EFFECTS
+    return is_path and locate(grant.entry).anchor is Anchor.UNKNOWN
 
 
 def within_sandbox(policy: Policy, grant: Grant) -> Grant:

@@ -16,8 +16,8 @@ from skillpact.policy.decision import (
 )
 from skillpact.policy.grants import Grant, Grants, ToolGrant, within_sandbox
 from skillpact.policy.losses import Losses
-from skillpact.policy.matching import everything, may_meet, program_name
-from skillpact.policy.model import STRICTNESS, Decision, Policy, strictest
+from skillpact.policy.matching import everything, has_exception_above, may_meet, program_name
+from skillpact.policy.model import Decision, Policy, strictest
 from skillpact.policy.restrictions import for_the_agent
 from skillpact.skill.contract import Argv
 from skillpact.skill.globs import glob
@@ -246,21 +246,17 @@ def _of_policy(policy: Policy, written: set[Grant], losses: Losses) -> Iterator[
     for effect in policy.sandbox.closed_effects:
         yield Grant(effect, everything(effect), "deny")
     for effect, rules in policy.rules.items():
-        looser: dict[Decision, list[str]] = {"ask": [], "deny": []}
         for rule in takewhile(lambda rule: rule.scope is not None, rules):
+            if rule.decision == "allow" or effect in ("spend", "send"):
+                continue
             for pattern in rule.scope or ():
-                if rule.decision == "allow" or effect in ("spend", "send"):
-                    continue
                 grant = Grant(effect, pattern, rule.decision, is_declared=False)
-                if not any(may_meet(effect, pattern, each) for each in looser[rule.decision]):
+                if not has_exception_above(rules, rule, pattern):
                     yield grant
                 elif grant in written:
                     losses.of_entry(grant, "written without the exception that a rule above makes")
                 else:
                     losses.of_entry(grant, "left out, since a rule above it makes an exception")
-            for decision, patterns in looser.items():
-                if STRICTNESS[rule.decision] < STRICTNESS[decision]:
-                    patterns.extend(rule.scope or ())
 
 
 def _losses_of(name: str, worst: Verdict, shared: list[Verdict]) -> Iterator[str]:

@@ -5,13 +5,16 @@ and gets the strictest decision of any of them.
 """
 
 import re
+from collections.abc import Iterable, Iterator
 from functools import lru_cache
-from itertools import product, takewhile
+from itertools import groupby, product, takewhile
+from operator import itemgetter
 
 from skillpact.policy.model import STRICTNESS, PolicyRule
+from skillpact.policy.overlap_index import OverlapIndex
 from skillpact.policy.spelling import has_a_name
 from skillpact.skill.globs import glob
-from skillpact.skill.scopes import PATH_EFFECTS, Effect, contains, overlaps
+from skillpact.skill.scopes import PATH_EFFECTS, Effect, as_path_glob, contains, overlaps
 
 Exceptions = tuple[tuple[PolicyRule, str], ...]  # asks and denies, each with one of its patterns
 
@@ -44,7 +47,8 @@ def split_entry(
     """
     *partly, last = _rules_met(rules, entry)
     exceptions = tuple((r, p) for r, p in partly if p and _is_part(r.effect, p, entry))
-    rest = (each for each in (*partly, last) if each not in exceptions)
+    split_off = {pattern for _, pattern in exceptions}
+    rest = (each for each in (*partly, last) if each[1] not in split_off or each is last)
     return *max(rest, key=_strictness), exceptions
 
 
@@ -59,23 +63,78 @@ def _rules_met(
     """The asks and denies that meet the entry, and then the first rule that holds all of it."""
     effect = rules[-1].effect
     met: list[tuple[PolicyRule, str | None]] = []
-    above: list[str] = []
-    for rule in rules:
-        if rule.scope is None:
-            met.append((rule, None))
-            break
-        if covering := next((p for p in rule.scope if covers(effect, p, entry)), None):
-            met.append((rule, covering))
-            break
+    for number, patterns in _near(rules, entry):
+        rule = rules[number]
+        if covering := next((p for p in patterns if covers(effect, p, entry)), None):
+            return *met, (rule, covering)
         if rule.decision != "allow":
             met += [
                 (rule, pattern)
-                for pattern in rule.scope
+                for pattern in patterns
                 if (may_meet(effect, pattern, entry) or _is_in_folder(effect, pattern, entry))
-                and not any(covers(effect, earlier, pattern) for earlier in above)
+                and pattern not in _covered_above(rules, number)
             ]
-        above += rule.scope
-    return tuple(met)
+    return *met, (next(rule for rule in rules if rule.scope is None), None)
+
+
+def has_exception_above(rules: tuple[PolicyRule, ...], rule: PolicyRule, pattern: str) -> bool:
+    """Whether an earlier and looser rule takes some of what one of a rule's patterns matches."""
+    return any(
+        may_meet(rule.effect, pattern, earlier)
+        for number, patterns in _near(rules, pattern)
+        if rules[number].at < rule.at
+        and STRICTNESS[rules[number].decision] < STRICTNESS[rule.decision]
+        for earlier in patterns
+    )
+
+
+class Entries:
+    """Entries of one effect, among which those near another are found quickly."""
+
+    def __init__(self, effect: Effect, entries: Iterable[str]) -> None:
+        self._effect = effect
+        forms = [(n, form) for n, entry in enumerate(entries) for form in self._forms(entry)]
+        self._owners = [number for number, _ in forms]
+        self._index = OverlapIndex(form for _, form in forms)
+
+    def near(self, entry: str) -> list[int]:
+        """The positions of at least those that cover or meet the entry, or are a folder of it."""
+        forms = (as_path_glob(self._effect, each) for each in self._spelt(entry))
+        return sorted({self._owners[n] for form in forms for n in self._index.candidates(form)})
+
+    def _forms(self, entry: str) -> Iterator[str]:
+        is_folder = self._effect in PATH_EFFECTS and glob(entry.rpartition("/")[2]).is_literal
+        for each in self._spelt(f"{entry}/**" if is_folder else entry):
+            yield as_path_glob(self._effect, each)
+
+    def _spelt(self, entry: str) -> set[str]:
+        return {entry.lower(), *_spellings(self._effect, entry)}
+
+
+def _near(rules: tuple[PolicyRule, ...], entry: str) -> Iterator[tuple[int, list[str]]]:
+    """By the rule's position, the patterns worth comparing, of the rules that can be reached."""
+    patterns, index = _patterns_of(rules)
+    for number, group in groupby(map(patterns.__getitem__, index.near(entry)), itemgetter(0)):
+        yield number, [pattern for _, pattern in group]
+
+
+@lru_cache(maxsize=32)
+def _patterns_of(rules: tuple[PolicyRule, ...]) -> tuple[list[tuple[int, str]], Entries]:
+    scoped = takewhile(lambda rule: rule.scope is not None, rules)
+    patterns = [(number, each) for number, rule in enumerate(scoped) for each in rule.scope or ()]
+    return patterns, Entries(rules[-1].effect, (pattern for _, pattern in patterns))
+
+
+@lru_cache(maxsize=4096)
+def _covered_above(rules: tuple[PolicyRule, ...], number: int) -> frozenset[str]:
+    """Those patterns of one rule that never apply."""
+    effect = rules[-1].effect
+    return frozenset(
+        pattern
+        for pattern in rules[number].scope or ()
+        for above, patterns in _near(rules, pattern)
+        if above < number and any(covers(effect, earlier, pattern) for earlier in patterns)
+    )
 
 
 def covers(effect: Effect, outer: str, inner: str) -> bool:

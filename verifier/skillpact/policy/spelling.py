@@ -6,6 +6,7 @@ least as wide as the entry.
 
 import re
 from enum import Enum, auto
+from functools import lru_cache
 from typing import NamedTuple
 
 from skillpact.analysis.shell import launchers
@@ -48,6 +49,7 @@ class Location(NamedTuple):
     is_exact: bool = True  # otherwise wildcards stand for odd characters
 
 
+@lru_cache(maxsize=2**14)
 def locate(entry: str) -> Location:
     first, _, rest = entry.partition("/")
     anchors = {"$WORKDIR": Anchor.PROJECT, "~": Anchor.HOME, "$HOME": Anchor.HOME, "": Anchor.ROOT}

@@ -91,7 +91,7 @@ def overlaps(effect: Effect, one: str, other: str) -> bool:
 
 def uncovered(effect: Effect, scope: Iterable[str], entries: Iterable[str]) -> list[str]:
     """The entries that no single entry of `scope` contains."""
-    index = scope_index(effect, tuple(scope))
+    index = _scope_index(effect, tuple(scope))
 
     def is_covered(entry: str) -> bool:
         outers = islice(index.candidates(entry), _MAX_COMPARED)
@@ -100,33 +100,35 @@ def uncovered(effect: Effect, scope: Iterable[str], entries: Iterable[str]) -> l
     return [entry for entry in entries if not is_covered(entry)]
 
 
-class ScopeIndex:
+class _ScopeIndex:
     """A scope in which an entry is compared with a few others, however many there are."""
 
     def __init__(self, effect: Effect, scope: tuple[str, ...]) -> None:
-        self._is_of_hosts = effect == "network"
-        self._scope, self._members = scope, frozenset(scope)
+        self._effect, self._scope, self._members = effect, scope, frozenset(scope)
 
     def __contains__(self, entry: str) -> bool:
         return entry in self._members
 
     def candidates(self, entry: str) -> Iterator[str]:
         """At least those entries of the scope that contain this one."""
-        return (self._scope[number] for number in self._globs.candidates(self._as_glob(entry)))
+        numbers = self._globs.candidates(as_path_glob(self._effect, entry))
+        return (self._scope[number] for number in numbers)
 
     @cached_property
     def _globs(self) -> GlobIndex:
-        return GlobIndex(map(self._as_glob, self._scope))
-
-    def _as_glob(self, entry: str) -> str:
-        if not self._is_of_hosts:
-            return entry
-        return "**" if entry == LOCAL else _as_path(entry)
+        return GlobIndex(as_path_glob(self._effect, entry) for entry in self._scope)
 
 
 @lru_cache(maxsize=256)
-def scope_index(effect: Effect, scope: tuple[str, ...]) -> ScopeIndex:
-    return ScopeIndex(effect, scope)
+def _scope_index(effect: Effect, scope: tuple[str, ...]) -> _ScopeIndex:
+    return _ScopeIndex(effect, scope)
+
+
+def as_path_glob(effect: Effect, entry: str) -> str:
+    """For an index: a glob that matches at least the entry, with a host's labels as segments."""
+    if effect != "network":
+        return entry
+    return "**" if entry == LOCAL else _host_glob(entry).pattern
 
 
 def has_traversal(entry: str) -> bool:
@@ -157,6 +159,7 @@ def _as_path(host: str) -> str:
     return host.lower().removesuffix(".").strip("[]").replace("/", "\0").replace(".", "/")
 
 
+@lru_cache(maxsize=4096)
 def _host_glob(entry: str) -> Glob:
     first, *others = _as_path(entry).split("/")
     if first in ("*", "**") and not others:

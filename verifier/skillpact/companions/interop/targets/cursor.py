@@ -8,10 +8,10 @@ from skillpact.companions.interop.targets import translation
 from skillpact.companions.interop.targets.translation import Spelt, Translation, Translator
 from skillpact.policy import spelling
 from skillpact.policy.commands import command_line
-from skillpact.policy.grants import Grant, Grants, opposes
+from skillpact.policy.grants import Grant, Grants, Restrictions
 from skillpact.policy.spelling import Anchor
 from skillpact.skill.contract import Argv
-from skillpact.skill.scopes import Effect
+from skillpact.skill.scopes import EFFECTS, Effect
 
 _TOOLS: Mapping[Effect, str] = {
     "read": "Read",
@@ -30,12 +30,10 @@ _UNASKED = "only left out, so an allow in another file overrides it"
 
 def translate(grants: Grants) -> Translation:
     translator = Translator(grants, _WHOLE)
-    asks = {effect: grants.of(effect, "ask") for effect in _TOOLS}
+    asks = {effect: Restrictions(effect, grants.of(effect, "ask")) for effect in EFFECTS}
     written = []
     for grant in grants.entries:
-        if grant.decision == "allow" and any(
-            opposes(ask, grant.entry) for ask in asks.get(grant.effect, ())
-        ):
+        if grant.decision == "allow" and any(asks[grant.effect].opposing(grant.entry)):
             translator.losses.of_entry(grant, translation.OPPOSED)
         elif grant.decision == "ask":
             translator.losses.of_entry(grant, _UNASKED)

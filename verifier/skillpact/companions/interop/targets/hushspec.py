@@ -14,7 +14,7 @@ from skillpact.companions.interop.targets.translation import (
 )
 from skillpact.policy import spelling
 from skillpact.policy.commands import command_line
-from skillpact.policy.grants import Grant, Grants, opposes
+from skillpact.policy.grants import Grant, Grants, Restrictions
 from skillpact.policy.losses import Losses
 from skillpact.policy.model import DECISIONS
 from skillpact.policy.spelling import Anchor
@@ -56,16 +56,17 @@ def translate(grants: Grants, name: str, folders: Mapping[str, str]) -> Translat
     return Translation({"hushspec.yaml": text}, losses.lines)
 
 
-def _unopposed(allows: list[Grant], restrictions: list[Grant], losses: Losses) -> Iterator[Grant]:
+def _unopposed(allows: list[Grant], restrictions: Restrictions, losses: Losses) -> Iterator[Grant]:
     for grant in allows:
-        if any(opposes(each, grant.entry) for each in restrictions):
+        if any(restrictions.opposing(grant.entry)):
             losses.of_entry(grant, OPPOSED)
         else:
             yield grant
 
 
 def _egress(grants: Grants, losses: Losses) -> dict[str, Any]:
-    allows, restrictions = grants.of("network", "allow"), grants.of("network", "ask", "deny")
+    allows = grants.of("network", "allow")
+    restrictions = Restrictions("network", grants.of("network", "ask", "deny"))
     hosts: set[str] = set()
     for grant in _unopposed(allows, restrictions, losses):
         if grant.is_unlimited:
@@ -93,17 +94,22 @@ def _paths(
             grant if folder is None else grant._replace(entry=f"{folder.rstrip('/')}{slash}{rest}")
         )
 
-    allows, unnamed = list(map(bound, grants.of(effect, "allow"))), []
+    allows, named, unnamed = list(map(bound, grants.of(effect, "allow"))), {}, []
     for grant in grants.of(effect, "ask", "deny"):
-        restriction = bound(grant)
+        anchor = spelling.wider_path(bound(grant).entry).anchor
+        if spelling.has_a_name(grant.entry) and anchor is not Anchor.UNKNOWN:
+            named[bound(grant)] = grant
+        else:
+            unnamed.append(bound(grant))
+    restrictions = Restrictions(effect, named)
+    for restriction in dict.fromkeys(
+        r for each in allows for r in restrictions.opposing(each.entry)
+    ):
         anchor, rest, _ = spelling.wider_path(restriction.entry)
-        if not spelling.has_a_name(grant.entry) or anchor is Anchor.UNKNOWN:
-            unnamed.append(restriction)
-        elif any(opposes(restriction, each.entry) for each in allows):
-            pattern = f"/{rest}" if anchor is Anchor.ROOT else rest
-            forbidden |= {pattern.removesuffix("/**"), pattern.removesuffix("/**") + "/**"}
-            losses.of_entry(grant, "forbidden for reading and writing alike")
-    for grant in _unopposed(allows, unnamed, losses):
+        path = (f"/{rest}" if anchor is Anchor.ROOT else rest).removesuffix("/**")
+        forbidden |= {path, f"{path}/**"}
+        losses.of_entry(named[restriction], "forbidden for reading and writing alike")
+    for grant in _unopposed(allows, Restrictions(effect, unnamed), losses):
         if grant.is_unlimited:
             yield "**"
         elif not grant.entry.startswith("/") or "$" in grant.entry:
