@@ -18,6 +18,7 @@ from skillpact.support.wording import show, suggest
 _GATE_COMMANDS = {
     "The gate": {
         "check": "find skills, validate and test them, and give one verdict",
+        "inspect": "show what skills can do, with the lines; run nothing",
         "diff": "show what a skill may do now that it could not before",
         "merge": "join the reports of a run's shards into one verdict",
         "doctor": "say which level this machine can reach, and how to mend it",

@@ -46,7 +46,7 @@ def annotations(report: Report) -> list[Annotation]:
     everything = [Annotation("error", "", error) for error in report.errors]
     everything += [
         Annotation(each.severity, each.label, each.problem.text, each.problem.place)
-        for each in outline.of_policy(report)
+        for each in outline.of_run(report)
     ]
     each_skill = [list(_of_skill(skill)) for skill in sorted(report.skills, key=lambda s: s.is_ok)]
     # Every skill gets its first say before any gets its second.

@@ -19,7 +19,7 @@ _MAX_RESULTS = 5000  # GitHub shows no more, and refuses five times as many
 
 def sarif(report: Report) -> Json:
     diagnostics = [each for skill in report.skills for each in outline.with_verdict(skill)]
-    diagnostics += outline.of_policy(report)
+    diagnostics += outline.of_run(report)
     diagnostics = sorted(diagnostics, key=lambda each: each.severity)[:_MAX_RESULTS]
     # Code scanning wants a rule even in a run that found nothing.
     rules = list(dict.fromkeys([*(each.rule for each in diagnostics), "BELOW_THE_BAR"]))
