@@ -32,6 +32,7 @@ class Egress(NamedTuple):
     allows: Callable[[str], bool]
     local_refusal: str | None  # why local addresses are closed, or None when they are open
     ports: frozenset[int] | None = None  # None for any
+    own_servers: frozenset[tuple[str, int]] = frozenset()  # the caller's, open even if local
 
     @classmethod
     def of(
