@@ -15,9 +15,12 @@ from helpers.skills import (
     check,
     commit,
     hash_and_sign,
+    instructions_only,
     make_skill,
     process,
+    skill_md,
     skillpact,
+    uncontracted,
     write,
 )
 
@@ -129,6 +132,46 @@ def test_with_a_digest_no_skill_code_runs():
         "skills"
     ]
     assert (skill["level"], skill["tests"]) == ("L3-signed", None)
+
+
+def mixed_repository():
+    make_skill("skills/tool", requirements={"skills": [{"name": "style"}]})
+    instructions_only("guides/style")
+    commit()
+
+
+def test_a_repository_is_released_in_two_steps_with_one_login():
+    mixed_repository()
+    tested = release(".", "tested")
+    assert [skill["level"] for skill in tested["skills"]] == ["L1-declared", "L2-tested"]
+    assert process("sha256sum", "--check", "SHA256SUMS", cwd="tested").stdout.count("OK") == 2
+    digest = tested["release"]["digest"]
+    assert process("sha256sum", "tested/SHA256SUMS").stdout[:64] == digest.removeprefix("sha256:")
+    signed = signed_release("tested", "out", "--archive-digest", digest).json
+    assert [skill["level"] for skill in signed["skills"]] == ["L1-declared", "L3-signed"]
+    assert Path("instance/logins").read_text() == "login\n"
+    trust = ("--trust-config", "instance/trust.json", "--trusted-key", SIGNER)
+    verified = check("out/*.tar.gz", "--no-tests", *trust)
+    assert [skill["ok"] for skill in verified["skills"]] == [True, True]
+    shutil.copy("tested/tool.tar.gz", "tested/planted.tar.gz")
+    assert "digest differs" in signed_release("tested", "b", "--archive-digest", digest).stderr
+
+
+@pytest.mark.parametrize(
+    "spoil",
+    [
+        lambda: write("guides/style", {"run.py": "print(1)"}),
+        lambda: write("guides/style", {"SKILL.md": skill_md("style", body="!`date`\n")}),
+        lambda: write("skills/tool", {"tool.py": "exit(1)"}),
+        lambda: uncontracted("skills/new"),
+        lambda: make_skill("other/tool"),
+    ],
+)
+def test_nothing_is_released_if_one_skill_fails(spoil):
+    mixed_repository()
+    spoil()
+    commit()
+    assert (skillpact("release", ".", "-o", "out").status, Path("out").exists()) == (1, False)
 
 
 def member(name, kind=tarfile.REGTYPE, **fields):

@@ -65,6 +65,23 @@ def extension(oid, value):
     return x509.UnrecognizedExtension(x509.ObjectIdentifier(oid), value)
 
 
+def as_logged(proposed):
+    """Of an envelope, the log keeps only digests and signatures."""
+    if proposed["kind"] != "dsse":
+        return proposed
+    content = proposed["spec"]["proposedContent"]
+    envelope = json.loads(content["envelope"])
+    parts = {
+        "envelopeHash": content["envelope"].encode(),
+        "payloadHash": base64.b64decode(envelope["payload"]),
+    }
+    spec = {
+        name: {"algorithm": "sha256", "value": sha256(part).hex()} for name, part in parts.items()
+    }
+    signature = {"signature": envelope["signatures"][0]["sig"], "verifier": content["verifiers"][0]}
+    return {**proposed, "spec": {**spec, "signatures": [signature]}}
+
+
 class Instance:
     def __init__(self, folder):
         self.folder = Path(folder)
@@ -203,7 +220,7 @@ class Instance:
     def log_entry(self, proposed):
         """The tree has one other leaf, so that the proof is not empty."""
         leaf, log_id, sibling = (
-            rfc8785.dumps(proposed),
+            rfc8785.dumps(as_logged(proposed)),
             sha256(public(self.log_key)),
             sha256(b"\0other"),
         )

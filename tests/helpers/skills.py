@@ -74,6 +74,15 @@ def skill_md(name="demo", more="", body="# Demo\n"):
     return f"---\nname: {name}\ndescription: A small example.\n{more}---\n{body}"
 
 
+def instructions_only(folder, body="# Demo\n"):
+    """A skill with a contract and no code."""
+    name = Path(folder).name
+    data = contract(name, declare={"exec": []}, kind="instructions")
+    del data["tests"], data["capabilities"][0]["entry"]
+    write(folder, {"SKILL.md": skill_md(name, body=body), "skill.contract.json": json.dumps(data)})
+    return Path(folder)
+
+
 def uncontracted(folder):
     write(folder, {"SKILL.md": skill_md(Path(folder).name)})
 

@@ -8,6 +8,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
+from skillpact.analysis.reading import analyse
 from skillpact.gate import packing
 from skillpact.gate.evaluation import Evaluation, evaluate
 from skillpact.gate.evidence import Evidence, Progress
@@ -179,7 +180,7 @@ class _Release:
         if policy := self._settings.policy:
             policy.look_at_the_set(skills, self._roots)
         is_l2_asked = self._request.threshold.min_level in (Level.L2, Level.L3)
-        at_l2 = {skill.path for skill in skills if is_l2_asked or _has_code(skill)}
+        at_l2 = {skill.path for skill in skills if is_l2_asked or analyse(skill).has_code}
         runs = {evidence.skill.path: evidence.tests for evidence, _ in earlier}
 
         def with_context(evidence: Evidence) -> Evidence:
@@ -237,10 +238,6 @@ class _Release:
                 "The signer's identity ends in this ref, so it will not last. Sign from a branch."
             )
         return report._replace(notes=tuple(notes), release=published)
-
-
-def _has_code(skill: Skill) -> bool:
-    return True
 
 
 def _require_distinct(names_and_paths: Sequence[tuple[str, str]]) -> None:

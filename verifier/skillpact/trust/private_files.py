@@ -11,9 +11,12 @@ from skillpact.skill.checkouts import Checkouts, Tracking
 from skillpact.skill.files import Kind, is_in_git_folder
 from skillpact.skill.git import GitError, Repository, is_checkout_of
 from skillpact.skill.loader import Skill
+from skillpact.skill.source import CodedProblem, Place, Problem
 from skillpact.support.errors import Refusal
 from skillpact.support.hashing import digest
 from skillpact.support.host import repository_root
+from skillpact.support.wording import listing, show
+from skillpact.trust.coverage import is_bytecode
 
 SIGNING_KEY_START = b"MC4CAQAwBQYDK2Vw"  # PKCS#8's header for ed25519, in base64
 
@@ -28,17 +31,30 @@ def private_files(skill: Skill) -> frozenset[str]:
 
     A change to the skill can list such a file, but cannot know its hash.
     """
-    if skill.is_archived or skill.files.root != skill.files.origin:
-        return skill.files.withheld
-    ignored = {
-        path
-        for path in ignored_files(skill)
-        if not _INSTALLED_OR_BUILT.search(path) and not _is_hashed(skill, path)
-    }
-    return secret_files(skill.without(ignored)) | ignored
+    return _private(skill, by_content=True)
 
 
-def secret_files(skill: Skill) -> frozenset[str]:
+def unread_files(skill: Skill) -> frozenset[str]:
+    """Those that the analysis leaves alone. A script cannot escape it by holding a key."""
+    return _private(skill, by_content=False)
+
+
+def withheld(snapshot: Skill) -> tuple[CodedProblem, ...]:
+    """Names what a snapshot lacks, for when that may be why the skill has failed."""
+    paths = sorted(
+        p for p in snapshot.files.withheld if not is_bytecode(p) and ".DS_Store" not in p
+    )
+    problem = Problem(
+        f"The tests were not shown {listing(map(show, paths), limit=5)}, "
+        "which git ignores or which may hold secrets.",
+        "Give a test its secrets with `pass-env`. Commit what is only test data, and run "
+        "`git add --force` on what a build has written.",
+        Place(snapshot.contract_path),
+    )
+    return (CodedProblem("X_WITHHELD", problem),) if paths else ()
+
+
+def secret_files(skill: Skill, *, by_content: bool = True) -> frozenset[str]:
     """Private keys and files named for secrets, unless they are committed or hashed as they are."""
     files = skill.files
     suspects = {
@@ -46,7 +62,7 @@ def secret_files(skill: Skill) -> frozenset[str]:
         for path, kind in files.entries.items()
         if kind is Kind.FILE and not _INSTALLED.search(path) and not is_in_git_folder(path)
         if os.path.getsize(files.locate(path)) <= _LARGEST_BYTES
-        if is_named_for_secrets(path) or holds_private_key(_content(skill, path))
+        if is_named_for_secrets(path) or (by_content and holds_private_key(_content(skill, path)))
         if not _is_hashed(skill, path)
     }
     if not suspects:
@@ -84,6 +100,17 @@ def outside_git(skill: Skill) -> dict[str, Tracking]:
         for path, why in found.items()
         if entries[path] is not Kind.FOLDER and path != skill.contract_inside
     }
+
+
+def _private(skill: Skill, *, by_content: bool) -> frozenset[str]:
+    if skill.is_archived or skill.files.root != skill.files.origin:
+        return skill.files.withheld
+    ignored = {
+        path
+        for path in ignored_files(skill)
+        if not _INSTALLED_OR_BUILT.search(path) and not _is_hashed(skill, path)
+    }
+    return secret_files(skill.without(ignored), by_content=by_content) | ignored
 
 
 def _content(skill: Skill, path: str) -> bytes:

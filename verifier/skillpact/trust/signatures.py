@@ -1,5 +1,6 @@
 """Verifies a contract's signatures. Who is trusted is the caller's choice alone."""
 
+import os
 import re
 from collections.abc import Iterable
 from functools import cache
@@ -9,6 +10,8 @@ from skillpact.skill.contract import Contract, Signature
 from skillpact.support import extras
 from skillpact.support.errors import UsageError
 from skillpact.trust.roots import Roots
+
+CERTIFICATE_PREFIX = "x509:"
 
 _TRUST_STRING = r"ed25519:.+|sigstore(-staging)?:[^|]+\|.+"
 
@@ -105,3 +108,13 @@ def trusted_signers(trust_strings: Iterable[str]) -> frozenset[str]:
             "Use the public key that `skillpact keygen` and `skillpact sign` print."
         )
     return trusted
+
+
+def certificate_files(trust_strings: Iterable[str]) -> tuple[str, ...]:
+    """The root certificates that these name."""
+    words = (word for text in trust_strings for word in text.split())
+    files = [w.removeprefix(CERTIFICATE_PREFIX) for w in words if w.startswith(CERTIFICATE_PREFIX)]
+    for file in files:
+        if not os.path.isfile(file):
+            raise UsageError(f"The root certificate {file} does not exist. Correct `trusted-key`.")
+    return tuple(files)
