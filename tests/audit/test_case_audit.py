@@ -47,7 +47,8 @@ def violations(rows, *arguments, setup=(INPUTS,), files=None, **shape):
         found[str(code)] = ", ".join(
             violating + others + [skill["tests"]["audit_fault"] or ""]
         ).strip(", ")
-        assert (skill["level"] == "L2-tested") == (not found[str(code)])
+        has_errors = any(each["level"] == "error" for each in skill["findings"])  # of unrun code
+        assert (skill["level"] == "L2-tested") == (not found[str(code)] and not has_errors)
     return found
 
 
@@ -490,10 +491,10 @@ def test_audit_warn_turns_all_but_programs_into_warnings():
 def test_warnings(code, shape):
     make_skill(**shape)
     [skill] = check()["skills"]
-    assert (skill["level"], [finding["code"] for finding in skill["findings"]]) == (
-        "L2-tested",
-        [code],
-    )
+    observed = [
+        each["code"] for each in skill["findings"] if not each["code"].startswith("X_FOUND")
+    ]
+    assert (skill["tests"]["ok"], observed) == (True, [code])
 
 
 def test_the_table_of_effects():

@@ -21,7 +21,7 @@ from skillpact.companions.authoring.observe.observation import Observation
 from skillpact.companions.authoring.observe.run_examples import run_cases, run_examples
 from skillpact.companions.authoring.observe.suites import is_of_a_suite, require_runner
 from skillpact.companions.authoring.observe.used_packages import used_packages
-from skillpact.companions.authoring.widening import declare_violations
+from skillpact.companions.authoring.widening import declare_found, declare_violations
 from skillpact.environment.options import EnvironmentOptions
 from skillpact.environment.secret_mask import SecretMask
 from skillpact.environment.session import Session
@@ -105,6 +105,13 @@ class _Proposer:
                 self._require_variables(cases[place], names)
             ids = [cases[place]["id"] for place in dict.fromkeys(places)]
             self._confirm(session, copy, ids)
+        found = declare_found(data, self._skill)
+        self._credentials += [
+            e.target for e in found if e.is_secret and e.kind == "read" and e.target
+        ]
+        if found:
+            files = listing(dict.fromkeys(each.path for each in found), limit=5)
+            self._notes.append(f"It also declares what no example did, but {files} can do.")
         self._note_gaps()
         order = ("requirements", "tests", "integrity", "x")
         data |= {key: data.pop(key) for key in order if key in data and not self._existing}
