@@ -56,6 +56,7 @@ class TestRun(NamedTuple):
     audit_fault: str | None = None  # why an audit that was wanted is missing or incomplete
     effects: tuple[EffectUse, ...] = ()
     notices: tuple[CodedProblem, ...] = ()
+    packages: tuple[str, ...] = ()  # that `install` gave them, such as pypi:requests==2.32.3
     altered_files: tuple[str, ...] = ()  # hashed files that the tests changed in their copy
 
     @property

@@ -15,7 +15,10 @@ from skillpact.skill.scopes import Effect
 from skillpact.support.posix_paths import is_within
 from skillpact.testing import printed_json
 
-_IN_A_PACKAGE = re.compile(r"(.*/(?:site-packages|dist-packages|node_modules))/((?:@[^/]+/)?[^/]+)")
+_IN_A_PACKAGE = re.compile(
+    r"(.*/(?:site-packages|dist-packages|node_modules))/(?:__pycache__/)?((?:@[^/]+/)?[^/]+)"
+)
+_OF_BYTECODE = re.compile(r"\.[\w-]+\.pyc$")
 _MAX_REMEMBERED = 10_000
 _MAX_PRINTED = 2**16
 
@@ -34,6 +37,7 @@ class Observation:
         self.changes: Changes = {}
         self.files_run: frozenset[str] = frozenset()
         self.hidden_path_fix = ""
+        self.package_doubt = ""  # what `--install` could not do for it
         self.exit_code: int | None = None
         self.failure = self.stdout = self.stderr = ""
         self.json: Any = printed_json.ABSENT
@@ -49,7 +53,7 @@ class Observation:
             if is_within(event.path, WORKDIR) and not is_import:
                 self.listed.add(event.path)
         elif (found := _IN_A_PACKAGE.match(event.path)) and len(self.packages) < _MAX_REMEMBERED:
-            self.packages.setdefault(found[2], found[1])
+            self.packages.setdefault(_OF_BYTECODE.sub(".py", found[2]), found[1])
 
     def conclude(self, outcome: Outcome, findings: AuditResult, after: Listing) -> None:
         undeclared = {e: list(log.undeclared.values()) for e, log in findings.logs.items()}
