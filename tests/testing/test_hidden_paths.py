@@ -30,6 +30,7 @@ def outside(tmp_path_factory):
         (QUIETLY.format("Path.home() / '.toolrc'"), None),
         ("sys.exit(str(Path.home() / '.aws/credentials'))", None),
         ("raise ValueError(os.__file__)", None),
+        ("try: open('OUTSIDE/model.bin')\nexcept OSError: pass\nimport absent", None),
     ],
 )
 def test_a_failure_names_what_the_sandbox_hid(outside, script, said):

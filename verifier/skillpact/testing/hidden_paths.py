@@ -19,6 +19,9 @@ from skillpact.support.wording import clip
 # Each is asked of the host, which tells a skill that a path exists, so they are few.
 _MAX_PRINTED, _MAX_MISSED = 5, 20
 _PRINTED_PATH = re.compile(r"(?<![\w./:~-])/[\w.@+-]+(?:/[\w.@+-]+)+(?<!\.)")
+_SETTINGS = re.compile(r"^~/\.|(\.(cnf|conf|cfg|ini)|rc)$")
+_NAMED_ERROR = re.compile(r"\w(Error|Exception)\b")
+_NOT_FOUND = re.compile(r"No such file|ENOENT|FileNotFound")
 # Programs try these all the time, and no setting shows them.
 _NEVER_SHOWN = ("/etc", "/proc", "/sys", "/dev", "/run", "/var/run", "/usr", "/lib", "/lib64")
 _KEEP = "To show it read-only, put it or its folder in SKILLPACT_SANDBOX_KEEP."
@@ -69,8 +72,9 @@ class HiddenPaths:
     def _may_matter(self, path: str, printed: str) -> bool:
         """Programs look for settings and caches, and do without them."""
         spelt = spell(path, self._environment.skill_dir)
-        is_optional = spelt.startswith("~/.") or exemptions.exempts(exemptions.CACHES, spelt)
-        return not is_optional or posixpath.basename(path) in printed
+        is_optional = _SETTINGS.search(spelt) or exemptions.exempts(exemptions.CACHES, spelt)
+        has_other_cause = _NAMED_ERROR.search(printed) and not _NOT_FOUND.search(printed)
+        return posixpath.basename(path) in printed or not (is_optional or has_other_cause)
 
     def _is_shown(self, path: str) -> bool:
         view = self._environment.view
