@@ -1,9 +1,8 @@
 """A capability's own command, in the ways that an agent types it into a shell."""
 
-import posixpath
 import re
 from collections.abc import Iterator, Sequence
-from itertools import product, takewhile
+from itertools import takewhile
 
 from skillpact.skill.contract import Argv
 
@@ -22,13 +21,15 @@ def own_command(cli: Argv) -> Argv:
 
 def as_typed(command: Argv, folders: Sequence[str]) -> Iterator[Argv]:
     """With each of the skill's `folders` that a rule can hold, and each name of the program."""
-    plain = filter(_PLAIN_FOLDER.fullmatch, folders)
-    programs = filter(None, (command[0], _OTHER_NAMES.get(command[0])))
-    for folder, program in product(plain, programs):
-        words = (program, *command[1:])
-        if folder or SKILL_DIR not in program:  # without a folder it would be looked up in PATH
-            inside = (word.replace(f"{SKILL_DIR}/", posixpath.join(folder, "")) for word in words)
-            yield tuple(word.replace(SKILL_DIR, folder or ".") for word in inside)
+    line = "\n".join(command)
+    for folder in filter(_PLAIN_FOLDER.fullmatch, folders):
+        if not folder and SKILL_DIR in command[0]:  # it would be looked up in PATH
+            continue
+        typed = line.replace(SKILL_DIR, folder) if folder else line.replace(f"{SKILL_DIR}/", "")
+        program, *arguments = typed.replace(SKILL_DIR, ".").split("\n")
+        yield program, *arguments
+        if program in _OTHER_NAMES:
+            yield _OTHER_NAMES[program], *arguments
 
 
 def command_line(command: Argv) -> str:

@@ -139,7 +139,8 @@ class _Joiner:
 
         Only `skillpact mcp` hides a denied path from a tool.
         """
-        capped = (within_sandbox(self._policy, _grant(each)).decision for each in decided.verdicts)
+        limited = decided.verdicts if any(self._policy.sandbox) else ()
+        capped = (within_sandbox(self._policy, _grant(each)).decision for each in limited)
         excepted = (rule.decision for each in decided.verdicts for rule, _ in each.exceptions)
         exposed = (each for each in excepted if each == "ask" or not is_served)
         return strictest(decided.decision_worst_case, *capped, *exposed)

@@ -70,4 +70,4 @@ class Policy(NamedTuple):
 
 
 def strictest(*decisions: Decision) -> Decision:
-    return max(decisions, key=STRICTNESS.__getitem__, default="allow")
+    return "deny" if "deny" in decisions else "ask" if "ask" in decisions else "allow"

@@ -5,9 +5,12 @@ from typing import NamedTuple
 
 from skillpact.companions.interop.export import Exporter
 from skillpact.companions.interop.formats import FORMATS
+from skillpact.companions.interop.owasp_found import FoundFacts
 from skillpact.gate.evidence import Evidence
+from skillpact.gate.files_check import FilesCheck
 from skillpact.gate.levels import level_of
 from skillpact.gate.results import Level
+from skillpact.report.found import programs_sentence
 from skillpact.report.outline import test_counts
 from skillpact.skill.contract import Contract
 from skillpact.skill.scopes import EFFECTS, Effect
@@ -38,8 +41,10 @@ class _Facts:
     def __init__(self, evidence: Evidence, contract: Contract, trusted: frozenset[str]) -> None:
         self.skill, self.validation, self.tests = evidence[:3]
         self.contract, self.trusted = contract, trusted
-        # Whether a trusted author vouches for every file is L3's question, less that of the tests.
-        self.signing = level_of(evidence._replace(is_tested_elsewhere=True), trusted)
+        self.found, self.programs = FoundFacts(evidence, contract), evidence.files.programs
+        # Whether a trusted author vouches for every file is L3's question, less those of L2.
+        signed_only = evidence._replace(is_tested_elsewhere=True, files=FilesCheck())
+        self.signing = level_of(signed_only, trusted)
         self.rows = self.tests.effects if self.tests and self.tests.is_traced else ()
         self.undeclared = [
             f"{row.effect} {show(target)}" for row in self.rows for target in row.undeclared
@@ -67,12 +72,27 @@ class _Facts:
 
 def assess(evidence: Evidence, contract: Contract, trusted: frozenset[str]) -> list[Item]:
     facts, items = _Facts(evidence, contract, trusted), []
+    from_the_files = _from_the_files(facts)
     for number, (name, examine, gap) in enumerate(_RISKS, 1):
         answer = examine(facts)
         status = "addressed" if answer.is_addressed else "partial"
-        text = answer.evidence[0].upper() + answer.evidence[1:]
+        text = " ".join(filter(None, (answer.evidence, *from_the_files.get(name, ()))))
+        text = text[0].upper() + text[1:]
         items.append(Item(f"AST{number:02}", name, status, text, gap, answer.fix))
     return items
+
+
+def _from_the_files(facts: _Facts) -> dict[str, tuple[str, ...]]:
+    """By risk, what reading the files adds to the evidence."""
+    found = facts.found
+    return {
+        "Malicious Skills": (found.comparison, found.hooks, found.secrets, found.unsettled),
+        "Supply Chain Compromise": (found.packages,),
+        "Over-Privileged Skills": (found.unsettled,),
+        "Untrusted External Instructions": (found.hosts,),
+        "Update Drift": (found.unpinned,),
+        "Poor Scanning": (programs_sentence(facts.programs) if facts.rows else "",),
+    }
 
 
 def _malice(facts: _Facts) -> _Answer:
@@ -116,6 +136,8 @@ def _privilege(facts: _Facts) -> _Answer:
     if facts.undeclared:
         why = f"It does more than it declares: {listing(facts.undeclared)}."
         return _Answer(why, fix="Correct the skill, or declare what it does.")
+    if more := facts.found.excess or facts.found.grants:
+        return _Answer(more, fix="Remove that, or declare it. `skillpact inspect` shows each line.")
     scoped = [effect for effect in EFFECTS if contract.permissions[effect].level == "scoped"]
     evidence = f"It asks only for scoped {listing(scoped)}." if scoped else "It asks for nothing."
     if idle := [f"{row.effect} {show(e)}" for row in facts.rows for e in row.unexercised]:
@@ -209,11 +231,11 @@ _RISKS: tuple[tuple[str, Callable[[_Facts], _Answer], str], ...] = (
         "No hash covers what comes from outside, and a signature does not make code safe.",
     ),
     ("Over-Privileged Skills", _privilege, "Whatever runs the skill has to enforce the scopes."),
-    ("Insecure Metadata", _metadata, "Nothing judges what the prose of SKILL.md tells an agent."),
+    ("Insecure Metadata", _metadata, "Only the commands of SKILL.md are read, not its prose."),
     (
         "Untrusted External Instructions",
         _external_instructions,
-        "Nothing judges what a host returns, or what the skill tells an agent to fetch.",
+        "Nothing judges what a host returns.",
     ),
     (
         "Weak Isolation",
