@@ -40,7 +40,7 @@ def values(name, text):
         if isinstance(value, dict):
             return {each for key, member in value.items() for each in walk(member, (*at, key))}
         items = value if isinstance(value, list) else [value]
-        return {(at, json.dumps(item, sort_keys=True)) for item in items}
+        return {(at, json.dumps(item, sort_keys=True, default=str)) for item in items}
 
     parse = {"json": json.loads, "toml": tomllib.loads, "rules": str.splitlines}
     return walk(parse[name.rpartition(".")[2]](text), ())
@@ -64,6 +64,31 @@ def test_after_any_runs_a_file_holds_the_users_settings_and_those_of_the_last(ha
             assert all(line in remaining for line in mine.replace(",", "").splitlines()), seed
         assert merge_files(Path("out"), files, [Path("demo")], replaces=False).files == []
         assert texts("out") == merged
+
+
+@pytest.mark.parametrize(
+    "mine",
+    [
+        'mcp_servers = { srv = { command = "x" } }\nfeatures = { plugins = false }\n',
+        "[permissions.mine.network]\nenabled = true\n[[a]]\nb = 2027-01-01\n[permissions.other]",
+        "# only a comment",
+    ],
+)
+def test_each_layout_of_toml_is_merged_into(mine):
+    for seed in range(12):
+        shutil.rmtree("out", ignore_errors=True)
+        write("out", {CODEX: mine})
+        for drawn in (draw(seed), draw(seed + 1)):
+            files = translate("codex", drawn.grants).files
+            merge_files(Path("out"), files, [Path("demo")], replaces=False)
+            merged = values(".toml", ("out" / CODEX).read_text())
+            assert merged == values(".toml", mine) | values(".toml", files[str(CODEX)])
+
+
+def test_a_merge_that_would_move_a_key_of_the_users_is_refused():
+    write(".", {CODEX: (mine := 'mcp_servers.srv.command = "x"\nmodel = "m"\n')})
+    ran = compile_into("codex", policy(), "--mcp-server", "srv", folder=skill())
+    assert (ran.status, "--render" in ran.json["error"], CODEX.read_text()) == (1, True, mine)
 
 
 def test_a_rule_that_the_user_had_first_is_never_taken_out():

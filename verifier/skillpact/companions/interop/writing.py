@@ -109,7 +109,13 @@ def _merge(
     if not stale and present.issuperset(added):
         return source.raw, added
     file.add_empty_lists_of(wanted)
-    return file.render(), added
+    content = file.render()
+    if set(SettingsFile(Source(source.name, content)).settings) != present.union(added):
+        fix = "Add the settings by hand: `--render` prints them."
+        raise Unreadable(
+            "Its layout cannot be kept with the settings added.", fix, Place(source.name)
+        )
+    return content, added
 
 
 def _overriding(file: SettingsFile, wanted: SettingsFile, setting: Setting) -> Setting | None:
