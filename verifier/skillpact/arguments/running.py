@@ -9,6 +9,7 @@ from typing import get_args
 from skillpact.arguments.common import add_list
 from skillpact.audit.results import AuditMode
 from skillpact.environment.options import EnvironmentOptions
+from skillpact.report.console import show_progress
 from skillpact.support.errors import UsageError
 from skillpact.support.host import processors
 from skillpact.support.wording import show
@@ -23,9 +24,15 @@ def add_environment_options(parser: _ActionsContainer) -> None:
     add_list(parser, "--skills-path", "DIR", "more folders in which to look for required skills")
 
 
+def add_install_option(parser: _ActionsContainer) -> None:
+    summary = "install the PyPI and npm packages that each skill needs, outside the checkout"
+    parser.add_argument("--install", action="store_true", help=summary)
+
+
 def add_run_options(parser: ArgumentParser, *, may_weaken: bool = True) -> None:
     """A command that may not weaken the tests still parses those flags, to say why it refuses."""
     add_environment_options(parser)
+    add_install_option(parser)
     add = parser.add_argument
     add(
         "--audit",
@@ -68,6 +75,8 @@ def sandbox_options(arguments: Namespace) -> EnvironmentOptions:
         skills_path=tuple(arguments.skills_path),
         extra_folders=tuple(filter(None, kept)),
         timeout_scale=_timeout_scale(),
+        install=getattr(arguments, "install", False),
+        on_install=show_progress,
     )
 
 

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 from skillpact.environment import dependencies
 from skillpact.environment.package_probes import PROBES
-from skillpact.environment.results import Requirement
+from skillpact.environment.results import NOT_ON_PATH, Requirement
 from skillpact.environment.skill_environment import SkillEnvironment
 from skillpact.skill.contract import Argv, Dependency, Package, RequiredProgram, Variable
 from skillpact.skill.source import CodedProblem
@@ -65,7 +65,7 @@ class _Checker:
         results = [
             *map(self._program, self._wanted.programs),
             *map(self._feature, sorted(self._features)),
-            *map(self._package, self._wanted.packages),
+            *self._packages(),
             *map(self._skill, self._wanted.skills),
             *(self._variable(each) for each in self._wanted.variables if each.is_required),
         ]
@@ -94,9 +94,9 @@ class _Checker:
             if via := next(filter(self._environment.has_program, program.alternatives), None):
                 details["via"] = via
                 return met
-            details["reason"] = "not on PATH"
+            details["reason"] = NOT_ON_PATH
             fix = f"Install {program.check[0]} before the check, in a folder that is on PATH."
-            return met if program.is_optional else met._replace(reason="not on PATH", fix=fix)
+            return met if program.is_optional else met._replace(reason=NOT_ON_PATH, fix=fix)
         try:
             details["found"] = _find_version(
                 program.version_regex, "".join(self._answers[program.check])
@@ -115,6 +115,12 @@ class _Checker:
         fix = f"Install a build of {argv[0]} that has it."
         return met._replace(reason=f"`{' '.join(argv)}` does not list {name}", fix=fix)
 
+    def _packages(self) -> list[Requirement]:
+        """Where the installation has failed, its cause stands for all that is then not found."""
+        unmet = self._environment.packages.unmet
+        checked = map(self._package, self._wanted.packages)
+        return [*unmet, *(each for each in checked if each.is_met or not unmet)]
+
     def _package(self, package: Package) -> Requirement:
         name, place = f"{package.ecosystem}:{package.name}", self._contract.place(*package.at)
         if package.ecosystem not in PROBES:
@@ -127,7 +133,10 @@ class _Checker:
         )
         if is_found:
             return _constrained(met, version, package.version, "==")
-        fix = f"Run `{_INSTALLERS[package.ecosystem]} {package.name}` before the check."
+        command = f"{_INSTALLERS[package.ecosystem]} {package.name}"
+        fix = f"Run `{command}` first. For tests, `--install` does that."
+        if self._environment.session.options.install:
+            fix = 'It was installed, so correct its "import".'
         reason = f"the tests' {PROBES[package.ecosystem][0]} does not find it"
         return met if package.is_optional else met._replace(reason=reason, fix=fix)
 

@@ -5,6 +5,8 @@ from typing import Any, Literal, NamedTuple
 
 from skillpact.skill.source import Place, Problem
 
+NOT_ON_PATH = "not on PATH"  # one of the reasons
+
 
 class Requirement(NamedTuple):
     """One requirement, and why it is unmet if it is."""

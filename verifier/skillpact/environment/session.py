@@ -3,8 +3,9 @@
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import cached_property
 from pathlib import Path
-from typing import NamedTuple
+from typing import TYPE_CHECKING
 
 from skillpact.environment.options import EnvironmentOptions
 from skillpact.environment.slots import Slots
@@ -14,22 +15,48 @@ from skillpact.sandbox.machine import Machine, probe
 from skillpact.sandbox.supervisor import Supervisor
 from skillpact.sandbox.system import system_view
 from skillpact.sandbox.unconfined import Unconfined
-from skillpact.sandbox.view import View
 from skillpact.skill.loader import Skill
 from skillpact.support import host
 from skillpact.trust.private_files import private_files
 
+if TYPE_CHECKING:
+    from skillpact.environment.packages.npm_installer import NpmInstaller
+    from skillpact.environment.packages.python_installer import PythonInstaller
 
-class Session(NamedTuple):
+
+class Session:
     """The sandbox and other resources of one run."""
 
-    options: EnvironmentOptions
-    supervisor: Supervisor
-    machine: Machine
-    launcher: Launcher | None  # None when there is no sandbox, and so no skill code may run
-    system: View
-    private: tuple[str, ...]  # folders that no mount may be, or hold
-    slots: Slots
+    def __init__(
+        self,
+        options: EnvironmentOptions,
+        supervisor: Supervisor,
+        private: tuple[str, ...],
+        *,
+        wants_tracer: bool,
+    ) -> None:
+        self.options, self.supervisor = options, supervisor
+        self.private = private  # folders that no mount may be, or hold
+        self.system = system_view(supervisor.janitor.folder, private)
+        self.slots = Slots(options.jobs)
+        self.machine = Machine(None, None)
+        # None when there is no sandbox, and so no skill code may run.
+        self.launcher: Launcher | None = Unconfined(supervisor)
+        if options.is_confined:
+            self.machine = probe(supervisor, self.system, wants_tracer=wants_tracer)
+            self.launcher = Confined(supervisor, tools) if (tools := self.machine.tools) else None
+
+    @cached_property
+    def python_installer(self) -> "PythonInstaller":
+        from skillpact.environment.packages.python_installer import PythonInstaller
+
+        return PythonInstaller(self, "pypi")
+
+    @cached_property
+    def npm_installer(self) -> "NpmInstaller":
+        from skillpact.environment.packages.npm_installer import NpmInstaller
+
+        return NpmInstaller(self, "npm")
 
     def new_path(self, purpose: str) -> Path:
         return self.supervisor.janitor.new_path(purpose)
@@ -48,10 +75,4 @@ def open_session(
         checkouts = {host.repository_root(skill) or skill for skill in skill_folders}
         places = (host.home(), host.workspace(), folder, *checkouts)
         private = tuple(os.path.realpath(place) for place in places if place)
-        system = system_view(folder, private)
-        launcher: Launcher | None = Unconfined(supervisor)
-        machine = Machine(None, None)
-        if options.is_confined:
-            machine = probe(supervisor, system, wants_tracer=wants_tracer)
-            launcher = Confined(supervisor, machine.tools) if machine.tools else None
-        yield Session(options, supervisor, machine, launcher, system, private, Slots(options.jobs))
+        yield Session(options, supervisor, private, wants_tracer=wants_tracer)

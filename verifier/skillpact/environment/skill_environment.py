@@ -1,24 +1,30 @@
 """The files, programs and variables that one skill's commands get."""
 
 import os
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from skillpact.analysis.shell.inline import command_words
 from skillpact.environment import dependencies
+from skillpact.environment.packages.model import NODE_MODULES, Installation
 from skillpact.environment.paths import DECOYS, PathScope
 from skillpact.environment.session import Session
 from skillpact.environment.workspace import Workspace
 from skillpact.sandbox.command import Command, Outcome
 from skillpact.sandbox.toolchain import build_toolchain
-from skillpact.sandbox.view import HOME, SKILLS, TMPDIR, WORKDIR, Mount, resolve
+from skillpact.sandbox.view import HOME, SKILLS, TMPDIR, WORKDIR, Mount, View, resolve
 from skillpact.skill.contract import Argv, Contract
 from skillpact.skill.contract_writer import valid_name
 from skillpact.skill.files import Kind
 from skillpact.skill.globs import glob
 from skillpact.skill.loader import Skill
+from skillpact.skill.strict_json import Pointer
 from skillpact.support import host
 from skillpact.support.shebang import interpreter_of
+
+if TYPE_CHECKING:
+    from skillpact.environment.packages.wanted import Wanted
 
 _FROM_THE_HOST = ("LANG", "LC_ALL", "TZ", "TERM")
 _SAME_EVERYWHERE = {
@@ -47,7 +53,7 @@ class SkillEnvironment:
         skill: Skill,
         contract: Contract,
         *,
-        commands: Iterable[Argv] = (),
+        commands: Sequence[Argv] = (),
     ) -> None:
         """`commands` will be run beside the contract's own."""
         self.session, self.skill, self.contract = session, skill, contract
@@ -60,6 +66,8 @@ class SkillEnvironment:
         declares_own_writes = PathScope.of(contract.reach("write")).reaches_into("$SKILL_DIR")
         self.is_skill_writable = declares_own_writes or not session.options.is_confined
         programs = list(dict.fromkeys(self._needed_programs(commands)))[:_MAX_PROGRAMS]
+        wanted = self._wanted_packages(commands, programs) if session.options.install else None
+        programs += wanted.runtimes if wanted else ()
         toolchain = build_toolchain(
             session.system, programs, session.private, session.options.extra_folders
         )
@@ -82,6 +90,7 @@ class SkillEnvironment:
                 if each.variable and self.dependencies[each.name]
             },
         }
+        self.packages = self._install(wanted) if wanted else Installation()
 
     def new_workspace(self, *, is_for_cases: bool) -> Workspace:
         work = self.session.new_path("work")
@@ -122,6 +131,28 @@ class SkillEnvironment:
             if file and os.path.isfile(file) and os.access(file, os.X_OK):
                 return True
         return False
+
+    def _wanted_packages(self, others: Sequence[Argv], programs: list[str]) -> "Wanted":
+        from skillpact.environment.packages.wanted import Wanted
+
+        contract = self.contract
+        commands: list[tuple[Argv, Pointer]] = [(argv, ()) for argv in others]
+        commands += [(argv, ("tests", "setup", n)) for n, argv in enumerate(contract.setup)]
+        commands += [(case.run, (*case.at, "run")) for case in contract.cases]
+        return Wanted(self.skill, contract, dict(reversed(commands)), programs)
+
+    def _install(self, wanted: "Wanted") -> Installation:
+        if not wanted.runtimes:
+            return Installation()
+        from skillpact.environment.packages.provision import Provision
+
+        provision = Provision(self.session, wanted, self.skill_dir, self.view, self.variables)
+        installed = provision.install(self.contract.place())
+        mounts = self.view.adding(*installed.mounts).mounts.values()
+        self.view = View(mounts, [*self.view.links.values(), *installed.links])
+        search_path = ":".join([*installed.program_folders, self.variables["PATH"]])
+        self.variables |= {**installed.variables, "PATH": search_path}
+        return installed
 
     def _needed_programs(self, others: Iterable[Argv]) -> Iterator[str]:
         contract, requirements = self.contract, self.contract.requirements
@@ -164,5 +195,5 @@ class SkillEnvironment:
         above: list[Path] = [f for f in self.skill.folder.parents if top and f.is_relative_to(top)]
         for modules in (folder / "node_modules" for folder in above):
             if modules.is_dir() and not modules.is_symlink():
-                yield Mount(str(modules), "/skillpact/node_modules")
+                yield Mount(str(modules), NODE_MODULES)
                 return

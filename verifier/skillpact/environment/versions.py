@@ -2,6 +2,7 @@
 
 import operator
 import re
+from contextlib import suppress
 
 from packaging.version import Version
 
@@ -17,6 +18,59 @@ def satisfies(found: str, constraint: str, default_operator: str) -> bool:
     clauses = [_parse_clause(clause, default_operator) for clause in constraint.split(",")]
     version = _parse_found(found)
     return version is not None and all(_holds(version, *clause) for clause in clauses)
+
+
+def as_pypi_specifier(constraint: str) -> str:
+    """A package's constraint for uv. Empty if it is unreadable, which the check then reports."""
+    return ",".join(
+        f"{sign}{wanted}{'.*' * (sign in ('==', '!=') and str(wanted) == wanted.base_version)}"
+        for sign, wanted in _clauses_of_package(constraint)
+    )
+
+
+def as_npm_range(constraint: str) -> str:
+    """The same for npm, which has no `!=`."""
+    words = []
+    for sign, wanted in _clauses_of_package(constraint):
+        numbers = [*map(str, wanted.release)]
+        if wanted.is_prerelease:  # spelt as npm does, which the parsed version has lost
+            return constraint.strip(" =") if "," not in constraint else ""
+        if sign == "==":
+            words.append(".".join(numbers))
+        elif sign != "!=":
+            words.append(sign.replace("~", ">") + ".".join([*numbers, "0", "0"][:3]))
+            words += [".".join(numbers[:-1])] * (sign == "~=")
+    return " ".join(words)
+
+
+def is_in_npm_range(version: str, text: str) -> bool:
+    """False for a range that is too unusual to be sure of."""
+    with suppress(UnreadableConstraint):
+        return any(
+            all(
+                satisfies(version, _as_constraint(word), "==")
+                for word in each.split()
+                if word != "*"
+            )
+            for each in text.split("||")
+        )
+    return False
+
+
+def _as_constraint(word: str) -> str:
+    if not (short := re.fullmatch(r"([~^])(\d+(?:\.\d+)*)", word)):
+        return re.sub(r"^=|(\.[x*])+$", "", word)
+    numbers = short[2].split(".")
+    first_above_zero = next((index for index, n in enumerate(numbers) if int(n)), len(numbers))
+    kept = numbers[: 2 if short[1] == "~" else first_above_zero + 1]
+    return f">={short[2]},=={'.'.join(kept)}"
+
+
+def _clauses_of_package(constraint: str) -> list[tuple[str, Version]]:
+    try:
+        return [_parse_clause(clause, "==") for clause in constraint.split(",")]
+    except UnreadableConstraint:
+        return []
 
 
 def _parse_clause(text: str, default_operator: str) -> tuple[str, Version]:

@@ -106,7 +106,9 @@ class Proxy:
         try:
             if self._egress.ports is not None and port not in self._egress.ports:
                 raise Refused(f"the port {port} is closed")
-            vetted = vetted_addresses(host, self._egress)
+            is_own = (host, port) in self._egress.own_servers
+            egress = self._egress._replace(local_refusal=None) if is_own else self._egress
+            vetted = vetted_addresses(host, egress)
         except Refused as refusal:
             if len(self._refused) < _MAX_HOSTS:
                 self._refused.setdefault(host, str(refusal))

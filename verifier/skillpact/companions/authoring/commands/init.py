@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from skillpact.arguments.common import add_format, add_list
-from skillpact.arguments.running import add_environment_options, sandbox_options
+from skillpact.arguments.running import add_environment_options, add_install_option, sandbox_options
 from skillpact.companions.authoring.draft import ContractDraft
 from skillpact.report.console import Console
 from skillpact.rules.documents import check_skill_md_is_readable
@@ -37,6 +37,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     )
     group.add_argument("--yes", "-y", action="store_true", help="write it without asking")
     add_environment_options(group)
+    add_install_option(group)
 
 
 def run(arguments: Namespace, console: Console) -> int:
@@ -58,6 +59,8 @@ def run(arguments: Namespace, console: Console) -> int:
         raise UsageError(
             "`--setup`, `--input` and `--allow-exit` serve `--observe`. Give that too."
         )
+    if arguments.install and not arguments.from_native:
+        raise UsageError("`--install` serves `--observe` and `--from-native`. Give one of them.")
     return _draft(skill, arguments, console)
 
 
