@@ -5,21 +5,26 @@ standard library, and does nothing that is already done.
 """
 
 import argparse
+import compileall
 import hashlib
 import importlib.util
 import json
 import os
+import re
 import shlex
 import shutil
 import subprocess
 import sys
 import sysconfig
 import venv
+from concurrent.futures import ThreadPoolExecutor
+from functools import cache
 from pathlib import Path
 
 CHECKOUT = Path(__file__).resolve().parent.parent
 SOURCE = CHECKOUT / "verifier" / "skillpact"
 EXTRAS = ("mcp", "model-signing", "sigstore")
+ONLY_LOCKED_WHEELS = ("--require-hashes", "--only-binary=:all:", "--no-deps", "--quiet")
 
 PACKAGE_MANAGERS = {
     "apt-get": ["install", "--yes", "--quiet", "--no-install-recommends"],
@@ -85,6 +90,7 @@ def install_system_packages(*packages: str) -> bool:
     return run_as_root(*install, *packages)
 
 
+@cache
 def pip_command() -> list[str]:
     """Any pip can fill the private folder, which saves installing one there."""
     if not importlib.util.find_spec("pip") and (bundle := importlib.util.find_spec("ensurepip")):
@@ -106,20 +112,61 @@ def lock_file(name: str) -> Path:
 
 
 def install_locked(environment: Environment, lock: Path) -> None:
-    options = ("--require-hashes", "--only-binary=:all:", "--no-deps", "--no-compile", "--quiet")
+    """Has pip fetch uv, which is much quicker with the rest. What uv cannot do, pip does."""
+    uv = environment.python.with_name("uv.exe" if os.name == "nt" else "uv")
+    if not uv.exists():
+        entry = re.search(r"(?m)^uv==.*(\n +--hash.*)+", lock.read_text())
+        (alone := environment.prefix / "uv.txt").write_text(entry[0] if entry else "")
+        install_with_pip(environment, alone)
+    if not install_with_uv(uv, environment, lock):
+        install_with_pip(environment, lock)
+
+
+def install_with_pip(environment: Environment, lock: Path) -> None:
     elsewhere = ("PIP_USER", "PIP_TARGET", "PIP_PREFIX", "PIP_ROOT", "PYTHONPATH", "PYTHONHOME")
     variables = {name: value for name, value in os.environ.items() if name not in elsewhere}
     variables |= {"PIP_DISABLE_PIP_VERSION_CHECK": "1", "PYTHONSAFEPATH": "1"}
-    pip = [*pip_command(), "--python", str(environment.python)]
-    if not run(*pip, "install", *options, "--requirement", lock, environment=variables):
-        raise Failed(f"pip could not install requirements/{lock.name}; its reason is above.")
+    pip = [*pip_command(), "--python", str(environment.python), "install", "--no-compile"]
+    if not run(*pip, *ONLY_LOCKED_WHEELS, "--requirement", lock, environment=variables):
+        raise Failed("pip could not install our libraries; its reason is above.")
 
 
-def install_libraries(environment: Environment, name: str) -> None:
-    lock = lock_file(name)
+def install_with_uv(uv: Path, environment: Environment, lock: Path) -> bool:
+    """From the caller's indexes, which uv does not find in pip's settings by itself."""
+    from skillpact.environment.packages.indexes import callers_indexes
+    from skillpact.support.errors import MachineError
+
+    try:
+        indexes = callers_indexes("pypi")
+    except MachineError:
+        return False
+    variables = {name: value for name, value in os.environ.items() if not name.startswith("UV_")}
+    variables |= {**indexes.variables, "UV_SYSTEM_CERTS": "1", "UV_HTTP_RETRIES": "0"}
+    variables |= {"SSL_CERT_FILE": indexes.certificates} if indexes.certificates else {}
+    options = ("--no-config", "--no-cache", f"--python={environment.python}", *indexes.options)
+    argv = [str(uv), "pip", "install", *options, *ONLY_LOCKED_WHEELS, f"--requirements={lock.name}"]
+    done = subprocess.run(argv, cwd=lock.parent, env=variables, capture_output=True, check=False)
+    return done.returncode == 0
+
+
+def install(environment: Environment, *, is_for_development: bool, wants_sandbox: bool) -> None:
+    """The libraries, the verifier and the system's packages, which need not wait for each other."""
+    lock = lock_file("dev" if is_for_development else "runtime")
     wanted = fingerprint(lock, *map(lock_file, EXTRAS))
-    if environment.has("libraries", wanted) and environment.python.exists():
-        return
+    if is_new := not (environment.has("libraries", wanted) and environment.python.exists()):
+        start_afresh(environment)
+        pip_command()  # it may need the system's package manager, which serves one at a time
+    with ThreadPoolExecutor() as pool:
+        meanwhile = [pool.submit(install_verifier, environment, is_editable=is_for_development)]
+        meanwhile += [pool.submit(install_sandbox_programs)] if wants_sandbox else []
+        if is_new:
+            install_locked(environment, lock)
+            environment.record("libraries", wanted)
+        for each in meanwhile:
+            each.result()
+
+
+def start_afresh(environment: Environment) -> None:
     prefix = environment.prefix
     if prefix.exists() and any(prefix.iterdir()) and not (prefix / "libraries.stamp").exists():
         raise Failed(f"{prefix} is not empty, and is not ours. Name another folder.")
@@ -127,8 +174,6 @@ def install_libraries(environment: Environment, name: str) -> None:
     prefix.mkdir(parents=True)
     environment.record("libraries", "unfinished")
     venv.create(prefix, symlinks=os.name != "nt")
-    install_locked(environment, lock)
-    environment.record("libraries", wanted)
 
 
 def install_verifier(environment: Environment, *, is_editable: bool) -> None:
@@ -143,6 +188,8 @@ def install_verifier(environment: Environment, *, is_editable: bool) -> None:
         copy = environment.packages / SOURCE.name
         shutil.rmtree(copy, ignore_errors=True)
         shutil.copytree(SOURCE, copy, ignore=shutil.ignore_patterns("__pycache__"))
+        # The first check would otherwise compile these, after the wait for the libraries.
+        compileall.compile_dir(copy, rx=re.compile(r"skillpact.companions"), quiet=2)
     command = environment.python.with_name("skillpact")
     command.write_text(
         f'#!/bin/sh\nexec {shlex.quote(str(environment.python))} -I -m skillpact.cli "$@"\n'
@@ -165,17 +212,16 @@ def obstacle(environment: Environment) -> str | None:
     return None if report.get("ok") else str((report.get("obstacle") or {}).get("kind", "unknown"))
 
 
+def install_sandbox_programs() -> None:
+    packages = {"bwrap": "bubblewrap", "strace": "strace"}
+    if missing := [name for program, name in packages.items() if not shutil.which(program)]:
+        install_system_packages(*missing)
+
+
 def prepare_sandbox(environment: Environment, *, fix_apparmor: str) -> None:
     """Changes the machine only where a probe fails. What still fails, the check will explain."""
-    missing = [
-        name
-        for name, program in (("bubblewrap", "bwrap"), ("strace", "strace"))
-        if not shutil.which(program)
-    ]
-    if not missing and environment.has("sandbox", "works"):
+    if environment.has("sandbox", "works"):
         return
-    if missing:
-        install_system_packages(*missing)
     found = obstacle(environment)
     for profile in apparmor_profiles() if found == "apparmor" and has_leave(fix_apparmor) else ():
         if run_as_root("apparmor_parser", "--replace", text=profile):
@@ -214,12 +260,14 @@ def main() -> int:
     arguments = parser.parse_args()
     environment = Environment(arguments.prefix.resolve())
     os.chdir(CHECKOUT.anchor)  # nothing in the caller's folder is to be found by accident
+    sys.path.insert(0, str(SOURCE.parent))  # for the one reader of the caller's indexes
+    sys.dont_write_bytecode = True
+    wants_sandbox = arguments.sandbox and sys.platform == "linux"
     try:
-        install_libraries(environment, "dev" if arguments.dev else "runtime")
-        install_verifier(environment, is_editable=arguments.dev)
+        install(environment, is_for_development=arguments.dev, wants_sandbox=wants_sandbox)
         if arguments.extra:
             install_locked(environment, lock_file(arguments.extra))
-        if arguments.sandbox and sys.platform == "linux":
+        if wants_sandbox:
             prepare_sandbox(environment, fix_apparmor=arguments.fix_apparmor)
         if arguments.dev and not shutil.which("node"):
             install_system_packages("nodejs")

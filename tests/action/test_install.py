@@ -41,6 +41,7 @@ def machine(tmp_path, monkeypatch, sandbox):
             monkeypatch.setattr(install, "obstacle", lambda _: obstacles.pop(0))
         environment = install.Environment(tmp_path)
         environment.python = Path(sys.executable)
+        install.install_sandbox_programs()
         install.prepare_sandbox(environment, fix_apparmor=fix_apparmor)
         return (tmp_path / "ran").read_text()
 
