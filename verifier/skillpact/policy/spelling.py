@@ -9,7 +9,6 @@ from enum import Enum, auto
 from functools import lru_cache
 from typing import NamedTuple
 
-from skillpact.analysis.shell import launchers
 from skillpact.skill.scopes import LOCAL, has_traversal
 
 # All of @local that a list of exact hosts can hold, and globs for its IPv4 ranges.
@@ -25,7 +24,6 @@ LOCAL_GLOBS = (
 )
 
 _MORE_LAUNCHERS = "fish ksh pwsh php lua awk make su doas ssh pip docker gtimeout"
-_LAUNCHERS = launchers.NAMES.union(_MORE_LAUNCHERS.split())
 _HOST = r"[a-z0-9_-]+(?:\.[a-z0-9_-]+)*"
 _PROGRAM = r"A-Za-z0-9_.+@/-"
 _ODD_IN_A_PATH = r"[^\w.*?/@%=~+ -]|(?<![^/]) | (?![^/])"  # some target gives it a meaning
@@ -107,7 +105,10 @@ def is_plain_program(entry: str) -> bool:
 
 def runs_any_program(entry: str) -> bool:
     """Whether to allow this program with any arguments is to allow every other one."""
-    return launchers.program_name(entry).rstrip("0123456789.") in _LAUNCHERS
+    from skillpact.analysis.shell import launchers
+
+    name = launchers.program_name(entry).rstrip("0123456789.") or entry
+    return name in launchers.NAMES or name in _MORE_LAUNCHERS.split()
 
 
 def wider_program(entry: str) -> str | None:

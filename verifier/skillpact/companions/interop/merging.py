@@ -98,7 +98,8 @@ class SettingsFile:
                 return tomlkit.parse(source.text)
             except (tomlkit.exceptions.TOMLKitError, RecursionError) as error:
                 place = Place(source.name, getattr(error, "line", 1), getattr(error, "col", 0) + 1)
-                raise Unreadable(f"This is not TOML: {error}.", "Correct it.", place) from None
+                message = f"This is not TOML. {str(error).partition(' at line')[0].rstrip('.')}."
+                raise Unreadable(message, "Correct it.", place) from None
         if self._kind != "json":
             return {_LINES: source.text.removesuffix("\n").split("\n") if source.text else []}
         data = JsonDocument(source).data if source.text.strip() else {}
