@@ -24,6 +24,7 @@ class Tracing(NamedTuple):
     includes_looks: bool = False  # `stat` and its like, which double the tracer's cost
     includes_loading: bool = False  # programs' reads of their own installation
     includes_writes: bool = False  # `write` and its like, with which some resolvers send a query
+    infers_parents: bool = False  # from the order of the trace, which is fast but may fail
 
 
 class Egress(NamedTuple):

@@ -28,17 +28,6 @@ _ISOLATION = (
     *("--die-with-parent", "--new-session", "--clearenv", "--hostname", HOSTNAME),
     *("--uid", str(USER_ID), "--gid", str(USER_ID), "--proc", "/proc", "--dev", "/dev"),
 )
-# strace searches all of /proc for each new process. A namespace of its own keeps that short.
-_OWN_PROCESS_LIST = (
-    "--user",
-    "--map-current-user",
-    "--pid",
-    "--fork",
-    "--kill-child",
-    "--mount-proc",
-    # As the namespace's first process strace would inherit orphans, and it crashes on those.
-    *("/bin/sh", "-c", '"$@"; exit', "sh"),
-)
 _PIPE_BYTES = 2**20
 
 
@@ -47,7 +36,7 @@ class Tools(NamedTuple):
 
     bwrap: str
     strace: str | None
-    unshare: str | None
+    around_strace: tuple[str, ...] = ()  # the start of a command that makes it faster
 
 
 class Confined:
@@ -127,8 +116,7 @@ class _Launch:
         with suppress(PermissionError):  # a smaller pipe is only slower
             fcntl.fcntl(pipe, fcntl.F_SETPIPE_SZ, _PIPE_BYTES)
         self._trace = pipe, TraceReader(self._command.view, tracing)
-        outer = [tools.unshare, *_OWN_PROCESS_LIST] if tools.unshare else []
-        return [*outer, tools.strace, *tracer_options(tracing), "-o", path]
+        return [*tools.around_strace, tools.strace, *tracer_options(tracing), "-o", path]
 
     def _open_proxy(self) -> dict[str, str]:
         """The command is held back until the proxy listens inside its network namespace."""

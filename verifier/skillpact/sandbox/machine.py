@@ -13,6 +13,7 @@ from skillpact.sandbox.machine_problems import MachineProblem
 from skillpact.sandbox.seccomp import ARCHITECTURES
 from skillpact.sandbox.supervisor import Supervisor
 from skillpact.sandbox.system import system_view
+from skillpact.sandbox.tracer import own_process_lists
 from skillpact.sandbox.view import WORKDIR, Mount, View
 from skillpact.support.host import find_program
 
@@ -49,12 +50,11 @@ def probe(supervisor: Supervisor, system: View, *, wants_tracer: bool = True) ->
     view = system.adding(Mount(str(work), WORKDIR, is_writable=True))
     strace = find_program("strace") if wants_tracer else None
     tracer_fault = None
-    # Ubuntu's AppArmor rules may refuse `unshare`, which is only there for speed.
-    for unshare in dict.fromkeys((find_program("unshare"), None)) if strace else ():
-        tools = Tools(bwrap, strace, unshare)
+    for around_strace in own_process_lists(bwrap) if strace else ():
+        tools = Tools(bwrap, strace, around_strace)
         if not (tracer_fault := _fault(Confined(supervisor, tools), view)):
             return Machine(tools, None)
-    tools = Tools(bwrap, None, None)
+    tools = Tools(bwrap, None)
     if fault := _fault(Confined(supervisor, tools), view):
         return Machine(None, _explain_sandbox_fault(bwrap, fault))
     return Machine(tools, _explain_tracer_fault(tracer_fault) if wants_tracer else None)

@@ -1,10 +1,44 @@
-"""The options with which strace is started."""
+"""How strace is started."""
+
+from collections.abc import Iterator
 
 from skillpact.sandbox.calls import EFFECT_CALLS, LOOK_CALLS
 from skillpact.sandbox.command import Tracing
 from skillpact.sandbox.socket_calls import WRITE_CALLS
+from skillpact.support.host import find_program
 
 _OPTIONS = ("-f", "--seccomp-bpf", "-q", "-y", "-s", "300", "--decode-pids=pidns", "--signal=!CHLD")
+
+
+def own_process_lists(bwrap: str) -> Iterator[tuple[str, ...]]:
+    """Ways to start strace in a namespace of its own, to be tried in order. The last is none.
+
+    strace searches all of /proc for each new process, so a short list makes it faster.
+    """
+    if unshare := find_program("unshare"):
+        options = (
+            "--user",
+            "--map-current-user",
+            "--pid",
+            "--fork",
+            "--kill-child",
+            "--mount-proc",
+        )
+        # As the namespace's first process strace would inherit orphans, and it crashes on those.
+        yield unshare, *options, "/bin/sh", "-c", '"$@"; exit', "sh"
+    # Ubuntu's AppArmor rules refuse `unshare`, and may allow this.
+    yield (
+        bwrap,
+        "--dev-bind",
+        "/",
+        "/",
+        "--unshare-pid",
+        "--proc",
+        "/proc",
+        "--die-with-parent",
+        "--",
+    )
+    yield ()
 
 
 def tracer_options(tracing: Tracing) -> list[str]:
