@@ -61,7 +61,7 @@ def _worth_keeping(skill: Skill, *, is_forced: bool) -> Contract | None:
 
 
 def _write(skill: Skill, proposal: Proposal) -> list[str]:
-    """Returns what is left for the author to do."""
+    """Returns what else it did, and what is left for the author to do."""
     path = Path(skill.contract_path)
     if skill.contract and path.read_bytes() != skill.contract.document.source.raw:
         raise Refusal(f"{path} has changed meanwhile, so nothing was written. Run this again.")
@@ -72,13 +72,14 @@ def _write(skill: Skill, proposal: Proposal) -> list[str]:
     (atomic.replace if skill.has_contract_file else atomic.create)(
         path, contract_bytes(proposal.data)
     )
-    renew_hashes(load_skill(skill.path, skill.contract_path), Roots())
+    renewal = renew_hashes(load_skill(skill.path, skill.contract_path), Roots())
+    remarks = [f"Also {renewal.reason}."] if renewal else []
     written = load_skill(skill.path, skill.contract_path)
     validation = validate(written, Roots())
     if validation.errors and validation.allows_tests:
         command = sign_again_command(written, sound_contract(written))
-        return [f"Its signatures no longer hold: `{command}`."]
-    return [f"Still to mend: {error.problem.located}" for error in validation.errors]
+        return [*remarks, f"Its signatures no longer hold: `{command}`."]
+    return [*remarks, *(f"Still to mend: {each.problem.located}" for each in validation.errors)]
 
 
 def _proposal_text(
