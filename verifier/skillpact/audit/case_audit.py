@@ -16,7 +16,7 @@ from skillpact.audit.writes import WriteAudit
 from skillpact.environment.paths import PathScope, entry_glob, spell, without_output
 from skillpact.environment.secret_mask import SecretMask
 from skillpact.environment.skill_environment import SkillEnvironment
-from skillpact.environment.workspace import Listing
+from skillpact.environment.workspace import Listing, changes_between
 from skillpact.sandbox import events
 from skillpact.sandbox.command import PROXY_PORT, Outcome
 from skillpact.sandbox.view import SKILLS, WORKDIR
@@ -100,9 +100,10 @@ class CaseAudit:
 
     def conclude(self, outcome: Outcome, after: Listing) -> AuditResult:
         self._hosts.conclude(outcome)
-        self._outputs.conclude(after)
+        changes = changes_between(self._before, after)
+        self._outputs.conclude(changes)
         for writes in self._write_audits:
-            writes.conclude(after)
+            writes.conclude(changes)
         for effect, log in (*self._logs.items(), ("write", self._writes.warnings)):
             log.revise(partial(self._with_lasting_entry, effect))
         return AuditResult(

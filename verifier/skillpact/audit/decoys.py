@@ -54,4 +54,4 @@ def plant_decoys(contract: Contract, folder: Path, workspace: Workspace) -> None
             link = Path(workspace.host_path(path))
             link.parent.mkdir(parents=True, exist_ok=True)
             link.symlink_to(f"{DECOYS}/{top}")
-    workspace.rescan()
+    workspace.rescan(within=HOME)

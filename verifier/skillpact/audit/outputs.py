@@ -11,7 +11,7 @@ from collections.abc import Iterator, Sequence
 from skillpact.analysis.shell import BUILTINS
 from skillpact.analysis.shell.inline import inline_shell, own_words
 from skillpact.audit import exemptions
-from skillpact.environment.workspace import Entry, Listing, changes_between
+from skillpact.environment.workspace import Changes, Entry, Listing
 from skillpact.sandbox.events import Changed, Opened
 from skillpact.sandbox.view import WORKDIR
 from skillpact.skill.contract import Case
@@ -59,11 +59,11 @@ class Outputs:
             if not is_folder and (operand := self.name_for(event.path)):
                 self._read_operands.add(operand)
 
-    def conclude(self, after: Listing) -> None:
+    def conclude(self, changes: Changes) -> None:
         """Only now is it known which operands were outputs."""
         written = (
             path
-            for path, entry in changes_between(self._before, after).items()
+            for path, entry in changes.items()
             if entry and not entry.is_folder and not _is_unwritten(self._before.get(path), entry)
         )
         tidied_away = (path for path in self._rewritten if self._by_the_test.get(path) is False)

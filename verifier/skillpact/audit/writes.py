@@ -8,7 +8,7 @@ from skillpact.audit import exemptions
 from skillpact.audit.effect_log import Access, EffectLog
 from skillpact.audit.outputs import Outputs
 from skillpact.environment.paths import PathScope
-from skillpact.environment.workspace import Entry, Listing, changes_between
+from skillpact.environment.workspace import Changes, Entry, Listing
 from skillpact.sandbox.events import Changed, Opened, Program
 from skillpact.sandbox.view import WORKDIR
 from skillpact.skill.globs import matches_any
@@ -118,9 +118,9 @@ class WriteAudit:
             self._refused_for_both = None
             self._log.forget(self._spell(event.path).__eq__)
 
-    def conclude(self, after: Listing) -> None:
+    def conclude(self, changes: Changes) -> None:
         """The listings show every lasting change, by whatever way it was made."""
-        for path, entry in changes_between(self._before, after).items():
+        for path, entry in changes.items():
             old, along = self._before.get(path), (path, *parents(path))
             if path in self._by_the_test or any(f"{step}/" in self._by_the_test for step in along):
                 continue

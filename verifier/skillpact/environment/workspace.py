@@ -54,8 +54,10 @@ Changes = Mapping[str, Entry | None]  # None for what is gone
 def changes_between(before: Listing, after: Listing) -> Changes:
     if before is after:
         return {}
-    gone = dict.fromkeys(path for path in before if path not in after)
-    return gone | {path: entry for path, entry in after.items() if before.get(path) != entry}
+    changed = {path: entry for path, entry in after.items() if before.get(path) != entry}
+    if len(after) - sum(path not in before for path in changed) == len(before):
+        return changed
+    return dict.fromkeys(path for path in before if path not in after) | changed
 
 
 class Workspace:
@@ -72,11 +74,18 @@ class Workspace:
     def host_path(self, path: str) -> str:
         return self._view.host_path(path) or ""
 
-    def rescan(self) -> Listing:
-        """Raises TooLarge for folders with more entries, or longer paths, than we can list."""
+    def rescan(self, within: str | None = None) -> Listing:
+        """Raises TooLarge for folders with more entries, or longer paths, than we can list.
+
+        `within` is the only folder in which anything has changed.
+        """
         listing: dict[str, Entry] = {}
+        tops = [mount.target for mount in self.mounts]
+        if within and (top := self.listing.get(within)) and top.is_folder:
+            listing = {p: e for p, e in self.listing.items() if not p.startswith(f"{within}/")}
+            tops = [within]
         with ExitStack() as restore:
-            pending = [(m.source, m.target, os.lstat(m.source)) for m in self.mounts]
+            pending = [(self.host_path(at), at, os.lstat(self.host_path(at))) for at in tops]
             while pending:
                 folder, at, status = pending.pop()
                 listing[at] = Entry(status.st_mode)
