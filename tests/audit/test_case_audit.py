@@ -332,6 +332,13 @@ def test_what_the_decoys_showed_stands_when_a_later_case_runs_without_them(jobs)
     assert [case["ok"] for case in result["cases"]] == [False, True, True]
 
 
+def test_decoys_that_cannot_be_taken_away_are_named_as_the_cause():
+    script = "import os; [open(f'{d}/{f}') for d, _, files in os.walk('.') for f in files]"
+    cases = [{"run": ["true"], "network": True}, {}]
+    result = run_tests(script, cases=cases, declare={"network": ["a.invalid"]})
+    assert ".home holds decoys" in failures(result)[-1]
+
+
 def test_files_that_setup_put_in_the_home():
     assert_violations(
         {

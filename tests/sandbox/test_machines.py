@@ -127,6 +127,10 @@ def test_an_ordinary_user():
             declare={"write": ["$OUTPUT"], "network": ["a.invalid"]},
         )
         assert process(f"{folder}/v/bin/skillpact", "test", "demo", **options).json["passed"] == 2
+        write(folder, {"refusing/unshare": "#!/bin/sh\nexit 1"})
+        options["env"] = {"PATH": f"{folder}/refusing:/usr/bin:/bin", "HOME": "/root"}
+        assert levels_of_the_fixtures([f"{folder}/v/bin/skillpact"], **options) == RIGHT_LEVELS
+        assert process(f"{folder}/v/bin/skillpact", "test", "demo", **options).json["passed"] == 2
 
 
 def test_a_machine_that_refuses_unshare_still_audits(first_on_path):

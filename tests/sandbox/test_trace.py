@@ -2,6 +2,7 @@
 
 import os
 
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -20,9 +21,10 @@ END = "4 +++ exited with 0 +++\n2 +++ exited with 0 +++\n"
 WORK = "AT_FDCWD</skillpact/work>"
 
 
-def read(lines, chunk_size=10**6):
+def read(lines, chunk_size=10**6, *, infers_parents=False):
     seen = []
-    reader = TraceReader(View([Mount("/nowhere", "/opt")]), Tracing(seen.append, {}))
+    tracing = Tracing(seen.append, {}, infers_parents=infers_parents)
+    reader = TraceReader(View([Mount("/nowhere", "/opt")]), tracing)
     data = (START + lines + END).encode("latin-1")
     for start in range(0, len(data), chunk_size):
         reader.feed(data[start : start + chunk_size])
@@ -91,6 +93,43 @@ def test_a_path_that_the_tracer_could_not_read_breaks_the_trace():
     assert read("4 unlink(0x7f00) = -1 EFAULT (Bad address)\n")[1] is None
     assert "unlink" in read("4 unlink(0x7f00) = 0\n")[1]
     assert "openat" in read(f'4 openat({WORK}, "x", O_RDONLY) = 3\n')[1]
+
+
+TWO_PROGRAMS = """\
+4 vfork( <unfinished ...>
+5 execve("/opt/child", ["child"], 0x1 /* 9 vars */) = 0
+4 <... vfork resumed>) = 3
+"""
+THREAD = "clone(child_stack=0x1, flags=CLONE_VM|CLONE_FS|CLONE_THREAD"
+
+
+def test_parents_follow_from_the_order_while_all_candidates_are_alike():
+    lines = f"""{TWO_PROGRAMS}\
+4 {THREAD}) = -1 EAGAIN (Resource temporarily unavailable)
+5 {THREAD}) = 4
+5 {THREAD}) = 5
+7 chdir("sub") = 0
+6 mkdir("x", 0777) = 0
+4 mkdir("y", 0777) = 0
+"""
+    seen, fault = read(lines, infers_parents=True)
+    made = [(e.program.label, e.path[16:]) for e in seen if isinstance(e, events.Changed)]
+    assert (made, fault) == ([("child", "sub/x"), ("tool", "y")], None)
+
+
+@pytest.mark.parametrize(
+    "lines",
+    [
+        f'4 {THREAD}) = 4\n5 {THREAD}) = 5\n6 rmdir("x") = 0\n',
+        '4 fork() = 4\n4 chdir("sub") = 0\n4 fork() = 5\n6 rmdir("x") = 0\n',
+        '4 vfork( <unfinished ...>\n6 rmdir("x") = 0\n4 <... vfork resumed>) = -1 EAGAIN (No)\n',
+        '6 rmdir("x") = 0\n',
+    ],
+)
+def test_a_parent_in_doubt_breaks_the_trace(lines):
+    seen, fault = read(TWO_PROGRAMS + lines, infers_parents=True)
+    assert any(isinstance(event, events.UnknownParent) for event in seen)
+    assert "in doubt" in fault
 
 
 def escaped(name):

@@ -51,7 +51,7 @@ class Unresolvable(Exception):
     """A call succeeded on a path that the trace does not show."""
 
 
-class _Folder:
+class Folder:
     """A current folder. Threads share one."""
 
     def __init__(self, path: str) -> None:
@@ -61,17 +61,17 @@ class _Folder:
 class Process:
     """What is known of one traced process."""
 
-    def __init__(self, program: Program, folder: _Folder) -> None:
+    def __init__(self, program: Program, folder: Folder) -> None:
         self.program = program
         self.folder = folder
         self.handles: dict[str, str] = {}  # files opened to be used as /proc/self/fd/N
 
     @classmethod
     def before_start(cls) -> "Process":
-        return cls(_BEFORE_START, _Folder(WORKDIR))
+        return cls(_BEFORE_START, Folder(WORKDIR))
 
     def fork(self, *, shares_folder: bool) -> "Process":
-        return Process(self.program, self.folder if shares_folder else _Folder(self.folder.path))
+        return Process(self.program, self.folder if shares_folder else Folder(self.folder.path))
 
 
 class Calls:
@@ -220,7 +220,7 @@ class Calls:
     def _change_folder(self, process: Process, call: SystemCall) -> None:
         if call.name == "unshare":
             if call.error is None and "CLONE_FS" in call.arguments:
-                process.folder = _Folder(process.folder.path)
+                process.folder = Folder(process.folder.path)
         elif paths := _paths(process, call):
             path = self._resolve(process, paths[0]).path
             self._emit(events.Looked(process.program, path))

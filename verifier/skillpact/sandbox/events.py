@@ -84,11 +84,30 @@ class UnreadQuery:
     """A socket was connected to a name server. Only a trace with writes shows what it sent."""
 
 
+class ManyThreads:
+    """One program has so many threads that the tracer slows with each new one."""
+
+
+class UnknownParent:
+    """The order of the trace does not show which process made another. This breaks the trace."""
+
+
 class Bound(NamedTuple):
     """The command has a socket of its own on this port."""
 
     port: int
 
 
-Event = Started | NotFound | Opened | Changed | Looked | Contacted | UnreadQuery | Bound
+Event = (
+    Started
+    | NotFound
+    | Opened
+    | Changed
+    | Looked
+    | Contacted
+    | Bound
+    | UnreadQuery
+    | ManyThreads
+    | UnknownParent
+)
 Observer = Callable[[Event], None]

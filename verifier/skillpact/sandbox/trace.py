@@ -1,14 +1,18 @@
 """Reads strace's output as a stream: joins split calls, and follows the tree of processes."""
 
 import re
+from collections import Counter
 from functools import lru_cache
 
 from skillpact.sandbox.calls import EXEC_CALLS, FORK_CALLS, Calls, Process, Unresolvable
 from skillpact.sandbox.command import Tracing
+from skillpact.sandbox.events import ManyThreads, UnknownParent
+from skillpact.sandbox.parents import Parents
 from skillpact.sandbox.strace_syntax import SystemCall, parse_call
 from skillpact.sandbox.view import View
 
 _MAX_HELD_CHARACTERS = 8 * 2**20
+_MANY_THREADS = 120
 _UNFINISHED = " <unfinished ...>"
 _THREAD_EXEC = re.compile(r" <pid changed to (\d+) \.\.\.>$")
 _START_UP = re.compile(r"^(\d+) ++((?:execve|clone|<\.\.\. execve|\+\+\+).*)", re.MULTILINE)
@@ -21,6 +25,9 @@ class TraceReader:
     def __init__(self, view: View, tracing: Tracing) -> None:
         self.fault: str | None = None
         self._calls = Calls(view, tracing.links, tracing.observer)
+        self._emit = tracing.observer
+        self._parents = Parents() if tracing.infers_parents else None
+        self._census_at = _MANY_THREADS
         installed = (target for target, mount in view.mounts.items() if not mount.is_writable)
         self._lines = _lines_of_interest(() if tracing.includes_loading else tuple(installed))
         self._partial_line = ""
@@ -62,12 +69,28 @@ class TraceReader:
             self._has_ended = line.startswith("+++ exited")
         elif self._root is None:
             self._take_before_start(pid, line)
-        elif pid not in self._processes:
+        elif pid not in self._processes and not self._infer_parent(pid):
             self._hold(pid, line)
         elif line.startswith("+++"):
             self._take_exit(pid, line)
-        elif call := self._join(pid, line):
-            self._dispatch(self._processes[pid], call)
+        else:
+            if self._parents and line.startswith(FORK_CALLS):
+                self._parents.begin(pid, self._processes[pid], shares_folder="CLONE_FS" in line)
+            if call := self._join(pid, line):
+                self._dispatch(self._processes[pid], call)
+                if self._parents and not self._parents.end(pid, has_failed=bool(call.error)):
+                    self._doubt_parent()
+
+    def _infer_parent(self, pid: str) -> bool:
+        if self._parents and (process := self._parents.new_process()):
+            self._processes[pid] = process
+        elif self._parents:
+            self._doubt_parent()
+        return pid in self._processes
+
+    def _doubt_parent(self) -> None:
+        self.fault, self._parents = "the origin of a process is in doubt", None
+        self._emit(UnknownParent())
 
     def _take_before_start(self, pid: str, line: str) -> None:
         """All is bubblewrap's own work, up to the first program that it starts."""
@@ -89,6 +112,11 @@ class TraceReader:
 
     def _adopt(self, pid: str, process: Process) -> None:
         self._processes[pid] = process
+        if len(self._processes) > self._census_at:
+            self._census_at += _MANY_THREADS // 4
+            threads = Counter(each.folder for each in self._processes.values())
+            if max(threads.values()) > _MANY_THREADS:
+                self._emit(ManyThreads())
         for line in self._held.pop(pid, ()):
             self._held_characters -= len(line)
             self._take(pid, line)

@@ -7,7 +7,9 @@ from skillpact.sandbox.command import Tracing
 from skillpact.sandbox.socket_calls import WRITE_CALLS
 from skillpact.support.host import find_program
 
-_OPTIONS = ("-f", "--seccomp-bpf", "-q", "-y", "-s", "300", "--decode-pids=pidns", "--signal=!CHLD")
+_OPTIONS = ("-f", "--seccomp-bpf", "-q", "-y", "-s", "300", "--signal=!CHLD")
+# A new thread is stopped at every call until its first traced one. Runtimes make these at once.
+_FIRST_CALLS_OF_A_THREAD = ("set_robust_list", "sigaltstack")
 
 
 def own_process_lists(bwrap: str) -> Iterator[tuple[str, ...]]:
@@ -42,8 +44,9 @@ def own_process_lists(bwrap: str) -> Iterator[tuple[str, ...]]:
 
 
 def tracer_options(tracing: Tracing) -> list[str]:
-    calls = [*EFFECT_CALLS]
+    calls = [*EFFECT_CALLS, *_FIRST_CALLS_OF_A_THREAD]
     calls += LOOK_CALLS if tracing.includes_looks else ()
     calls += WRITE_CALLS if tracing.includes_writes else ()
+    naming = [] if tracing.infers_parents else ["--decode-pids=pidns"]
     # "?" stands for "if this processor has it".
-    return [*_OPTIONS, "--trace=" + ",".join(f"?{call}" for call in calls)]
+    return [*_OPTIONS, *naming, "--trace=" + ",".join(f"?{call}" for call in calls)]

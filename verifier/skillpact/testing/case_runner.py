@@ -14,6 +14,7 @@ from skillpact.sandbox import events
 from skillpact.sandbox.command import Egress, Outcome, Tracing
 from skillpact.skill.contract import Case
 from skillpact.skill.scopes import LOCAL
+from skillpact.testing.conditions import Conditions, Parentage, Unsuitable
 from skillpact.testing.context import TestEnvironment
 from skillpact.testing.expectations import check_expectations, locate_expected_file
 from skillpact.testing.hidden_paths import HiddenPaths
@@ -23,6 +24,10 @@ from skillpact.testing.results import CaseResult
 from skillpact.testing.runtime_checks import check_runtime
 
 _TAIL_CHARACTERS = 1200
+_MET_DECOYS = (
+    "It went through all of $WORKDIR, where .home holds decoys of credentials that stay once a"
+    " network case has run. Give it a folder of its own, or put it before the network cases."
+)
 _MAY_LEAD_TO_THE_WORKSPACE = ("/skillpact/", "/proc/")
 
 
@@ -31,8 +36,7 @@ class Attempt(NamedTuple):
 
     result: CaseResult
     was_stopped: bool = False  # by a limit, which the load on the machine may have caused
-    met_decoys: bool = False
-    has_unread_query: bool = False  # it may have looked up a name that only its writes show
+    needs: Conditions | None = None  # if they differ from those that it ran under
 
 
 def skip_reason(environment: TestEnvironment, case: Case) -> str | None:
@@ -54,15 +58,15 @@ class CaseRun:
         case: Case,
         workspace: Workspace,
         pristine: Listing,
+        conditions: Conditions,
         *,
         paths_used: PathsUsed | None = None,
         cancel: threading.Event | None = None,
-        traces_writes: bool = False,
     ) -> None:
         """`pristine` lists the workspace before any command ran in it."""
         self._environment, self._case, self._workspace = environment, case, workspace
         self._paths_used, self._cancel = paths_used, cancel
-        self._traces_writes, self._has_unread_query = traces_writes, False
+        self._conditions = conditions
         self._secrets = SecretMask(self._passed_variables().values())
         self._audit = CaseAudit(environment, case, workspace.listing, pristine, self._secrets)
         self._sweep, self._hidden = Sweep(workspace), HiddenPaths(environment)
@@ -79,7 +83,11 @@ class CaseRun:
             with closing(self._launch()) as outcome:
                 result = self._secrets.hide_in(self._judge(result, outcome))
                 met_decoys = self._sweep.met_decoys
-                return Attempt(result, outcome.was_stopped, met_decoys, self._has_unread_query)
+                needs = self._conditions._replace(has_decoys=False) if met_decoys else None
+                return Attempt(result, outcome.was_stopped, needs)
+        except Unsuitable as unsuitable:
+            failure = environment.contract.problem((*case.at, "id"), "it was cut short.", "")
+            return Attempt(result._replace(failures=(failure,)), needs=unsuitable.conditions)
         except TooLarge as error:
             message = f"the work folder cannot be checked: it holds {error}."
             failure = environment.contract.problem((*case.at, "id"), message, "Write less.")
@@ -104,6 +112,8 @@ class CaseRun:
             self._observer.conclude(outcome, findings, workspace.listing)
         verdict = CaseVerdict(environment, case, outcome, findings, environment.options.audit)
         failures += rerun_failures + verdict.failures
+        if failures and self._sweep.met_decoys:
+            failures[-1] = failures[-1]._replace(fix=_MET_DECOYS)
         if case.uses_network:
             hosts = {"allowed": [*outcome.hosts_allowed], "denied": [*outcome.hosts_refused]}
             details["network_hosts"] = hosts
@@ -149,7 +159,8 @@ class CaseRun:
                 workspace.links,
                 includes_looks=self._paths_used is not None and self._paths_used.wants_looks,
                 includes_loading=bool(self._observer),
-                includes_writes=self._traces_writes,
+                includes_writes=self._conditions.traces_writes,
+                infers_parents=self._conditions.parentage is Parentage.INFERRED,
             )
         egress = self._egress() if case.uses_network else None
         outcome = environment.launch(
@@ -175,8 +186,8 @@ class CaseRun:
             self._touch(event.source or event.path)
         elif isinstance(event, events.Opened) and event.may_change:
             self._touch(event.path)
-        elif isinstance(event, events.UnreadQuery):
-            self._has_unread_query = not self._traces_writes
+        elif (needed := self._conditions.needed_for(event)) != self._conditions:
+            raise Unsuitable(needed)
 
     def _touch(self, path: str) -> None:
         if len(self._touched) < MAX_TOUCHED and path.startswith(_MAY_LEAD_TO_THE_WORKSPACE):

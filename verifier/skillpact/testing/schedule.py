@@ -17,6 +17,7 @@ from skillpact.environment.workspace import Changes, Entry, Listing, Workspace, 
 from skillpact.sandbox.command import Cancelled
 from skillpact.skill.contract import Case
 from skillpact.testing.case_runner import Attempt, CaseRun
+from skillpact.testing.conditions import Conditions
 from skillpact.testing.context import TestEnvironment
 from skillpact.testing.paths_used import PathsUsed
 from skillpact.testing.results import CaseResult
@@ -29,19 +30,6 @@ _BYTES_IN_ALL_COPIES = 2**30
 
 class Overloaded(Exception):
     """A case hit a limit while other commands ran, and may have changed the shared folder."""
-
-
-class Conditions(NamedTuple):
-    """How the cases are watched. Each changes at most once, when a case shows the need."""
-
-    has_decoys: bool
-    traces_writes: bool = False
-
-    def after(self, attempt: Attempt) -> "Conditions":
-        return Conditions(
-            self.has_decoys and not attempt.met_decoys,
-            self.traces_writes or attempt.has_unread_query,
-        )
 
 
 class StartOver(Exception):
@@ -138,14 +126,14 @@ class Schedule:
             case,
             copy or self._workspace,
             self._pristine,
+            self._conditions if self._can_start_over else self._conditions.for_one_run_only(),
             paths_used=paths_used,
             cancel=cancel,
-            traces_writes=self._conditions.traces_writes or not self._can_start_over,
         )
 
     def _accept(self, attempt: Attempt) -> None:
-        if self._can_start_over and (needed := self._conditions.after(attempt)) != self._conditions:
-            raise StartOver(self.results, needed)
+        if attempt.needs and self._can_start_over:
+            raise StartOver(self.results, attempt.needs)
         self.results.append(attempt.result)
         self._on_result()
 

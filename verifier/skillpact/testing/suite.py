@@ -17,10 +17,11 @@ from skillpact.support.wording import listing
 from skillpact.testing import usage
 from skillpact.testing.case_observer import ObserverFactory
 from skillpact.testing.case_runner import skip_reason
+from skillpact.testing.conditions import Conditions
 from skillpact.testing.context import TestEnvironment
 from skillpact.testing.options import TestOptions
 from skillpact.testing.results import CaseResult, TestRun
-from skillpact.testing.schedule import Conditions, Overloaded, Schedule, StartOver
+from skillpact.testing.schedule import Overloaded, Schedule, StartOver
 
 _SETUP_SECONDS = 300
 
