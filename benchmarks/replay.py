@@ -27,7 +27,9 @@ def skills_at(commit: str) -> set[str]:
 def edited_skills(commit: str) -> list[str]:
     """Those that are there before and after it. None for a commit that is too large."""
     rows = git("diff", "--numstat", "--no-renames", f"{commit}^", commit).splitlines()
-    sizes = {row.split("\t")[2]: sum(int(n) for n in row.split("\t")[:2] if n != "-") for row in rows}
+    sizes = {
+        row.split("\t")[2]: sum(int(n) for n in row.split("\t")[:2] if n != "-") for row in rows
+    }
     lasting = skills_at(commit) & skills_at(f"{commit}^")
     own = {path: skill for path in sizes for skill in lasting if path.startswith(f"{skill}/")}
     return sorted(set(own.values())) if sum(sizes[path] for path in own) <= MAX_LINES else []
@@ -37,7 +39,9 @@ def widenings(commit: str, skills: list[str]) -> list[str]:
     git("checkout", "--quiet", "--force", commit)
     threshold = Threshold(allows_uncontracted=True)
     report = check(Request(tuple(skills), threshold=threshold, base=BaseRevision(f"{commit}^")))
-    return [f"{c.message} ({c.place})" for skill in report.skills for c in skill.changes if c.widens]
+    return [
+        f"{c.message} ({c.place})" for skill in report.skills for c in skill.changes if c.widens
+    ]
 
 
 def main() -> None:

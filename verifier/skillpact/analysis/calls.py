@@ -23,10 +23,12 @@ from skillpact.analysis.syntax import (
     Member,
     Module,
     Node,
+    Table,
 )
 from skillpact.analysis.traits import Import, Language, Traits
 from skillpact.analysis.values import ENVIRONMENTS, Evaluator, Value, words_of
 
+TOO_INTRICATE = "it is too intricate to follow"
 _MAX_STEPS = 500_000  # for one file
 _MODE = re.compile(r"[rwaxbt+]+([:|].*)?")
 _ADDRESS_KEYS = ("base_url", "baseURL", "baseUrl", "api_base", "endpoint_url", "prefixUrl")
@@ -40,13 +42,17 @@ def note_calls(
     """For all of a skill's modules of one language, since they call each other."""
     evaluator = Evaluator(modules, find_module, call_library)
     for module in modules:
-        _CallReader(module, language, evaluator).read()
+        try:
+            _CallReader(module, language, evaluator).read()
+        except RecursionError:
+            module.traits.opaque_file(TOO_INTRICATE)
 
 
 class _CallReader:
     def __init__(self, module: Module, language: Language, evaluator: Evaluator) -> None:
         self._module, self._traits, self._evaluator = module, module.traits, evaluator
         self._language = language
+        self._names_addresses = any(key in module.traits.source.text for key in _ADDRESS_KEYS)
         self._line = 1  # of the call that is being read
 
     def read(self) -> None:
@@ -54,21 +60,24 @@ class _CallReader:
         for lookup in module.lookups:
             self._note_lookup(lookup)
         sites = (
-            site
-            for name, sites in module.calls.items()
-            if name in _WORTH_A_LOOK or name in module.aliases or name[:1].isupper()
-            for site in sites
+            site for name, sites in module.calls.items() if self._may_matter(name) for site in sites
         )
         for site in sorted(sites, key=lambda site: site.line):
             if self._evaluator.all_steps > last_step:
-                self._traits.opaque_file("it is too intricate to follow")
+                self._traits.opaque_file(TOO_INTRICATE)
                 break
-            if isinstance(call := site.lowered(), Invocation):
+            if isinstance(call := site.lowered(), Invocation) and not _only_looks_up(call):
                 self._line = site.line
                 self._read_call(call)
         for name, bound in module.top.names.items():
             if isinstance(first := bound[0], Node) and isinstance(text := first.lowered(), str):
                 self._traits.note_constant(name, text, first.line)
+
+    def _may_matter(self, name: str) -> bool:
+        """Most calls do not, and working out what is called costs more than all else."""
+        original = self._module.aliases.get(name, name)
+        is_client = name[:1].isupper() and self._names_addresses
+        return name in _WORTH_A_LOOK or original in _WORTH_A_LOOK or not original or is_client
 
     def _note_lookup(self, lookup: Node) -> None:
         self._line = lookup.line
@@ -89,7 +98,7 @@ class _CallReader:
         else:
             if names:
                 self._guess(names[0].rpartition(".")[2], call)
-        for key in _ADDRESS_KEYS if names else ():
+        for key in _ADDRESS_KEYS if names and self._names_addresses else ():
             for traits, text, line in self._subjects(self._option(call, key)):
                 if URL.match(text):
                     traits.reach(text, line)
@@ -184,7 +193,9 @@ class _CallReader:
 
     def _rest(self, call: Invocation) -> Expression | None:
         """JavaScript gives a program and its arguments apart."""
-        return call.argument(1) if self._language == "node" else None
+        rest = call.argument(1) if self._language == "node" else None
+        is_options = isinstance(rest, Node) and isinstance(rest.lowered(), Table)
+        return None if is_options else rest
 
     def _option(self, call: Invocation, key: str) -> Expression | None:
         """A keyword in Python, or a member of an object among the arguments in JavaScript."""
@@ -205,6 +216,15 @@ class _CallReader:
         values = self._evaluator.ask(subject if rest is None else Join([ITEM, subject, rest]))
         for value in values:
             yield _placed(value, self._traits, self._line)
+
+
+def _only_looks_up(call: Invocation) -> bool:
+    """As `row.get("name")` does. A variable's name is in capitals, and an address has a dot."""
+    first = call.argument(0)
+    key = first.lowered() if isinstance(first, Node) else first
+    is_get = isinstance(call.callee, Member) and call.callee.key in ("get", "pop")
+    is_plain_key = isinstance(key, str) and key.isidentifier() and not key.isupper()
+    return is_get and is_plain_key
 
 
 def _placed(value: Value, traits: Traits, line: int) -> tuple[Traits, str, int]:

@@ -25,6 +25,7 @@ _INSTALLERS = {
 _VALUED = Syntax(
     "-r --requirement -c --constraint --channel -e --editable -i --index-url --extra-index-url -f"
     " --find-links -t --target --prefix --python -p --package --from --with --registry --version"
+    " --profile"
     " --features --git --path --branch -n --name --group --extra --index --filter --no-binary"
 )
 _NAMING_OPTIONS = ("--with", "--from", "--package", "-p")

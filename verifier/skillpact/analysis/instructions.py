@@ -7,6 +7,7 @@ from skillpact.analysis import programs, sensitive, sentences, shell
 from skillpact.analysis.commands import SCRIPT
 from skillpact.analysis.hooks import note_hook
 from skillpact.analysis.markdown import Block, Span, blocks
+from skillpact.analysis.shell.flat import read_flat
 from skillpact.analysis.shell_code import PLACEHOLDER, ShellReader
 from skillpact.analysis.traits import Traits
 from skillpact.skill.folder_names import with_skill_dir
@@ -15,8 +16,9 @@ from skillpact.support.wording import word_set
 SHELL_LABELS = word_set(
     "sh bash zsh shell console terminal shell-session shellscript sh-session fish"
 )
+_PLAIN_LABELS = ("", "indented", "text", "txt", "plaintext")
 # In a fence with no language, and in inline code, only these are taken for programs unasked.
-_WELL_KNOWN = word_set(
+WELL_KNOWN = word_set(
     "apt apt-get aws az bash brew bun bunx cargo claude cmake codex conda crontab curl deno docker"
     " dotnet eval ffmpeg ffprobe gcc gcloud gem gh git glab go gradle helm java jq kubectl"
     " magick make mvn nc node npm npx openssl osascript pandoc pdftoppm pdftotext perl php pip"
@@ -39,7 +41,8 @@ PLACEHOLDERS = re.compile(
     r"(?<![<\w])<[A-Za-z][^<>\n]{0,60}(?<!\s)>|<[\w.-]+>|(?<!\$)\{\{[^{}\n]*\}\}"
     r"|(?<![$%])\{[A-Za-z_][\w.-]*\}|(?<=\s)\[(?![\s\[])[^\[\]\n]*\](?=[\s.]|$)"
 )
-_PROMPT = re.compile(r"(?m)^\s*(?:[\w@~:/.-]*\$|%|\u276f) +")
+_PROMPT = re.compile(r"(?m)^[ \t]*(?:[\w@~:/.-]*\$|%|\u276f) +")
+_ASIDES = re.compile(r"\\\n| #[^'\"\n]*$")  # a continuation, or a comment
 _ON_LOAD = re.compile(r"(?<!\S)!`([^`]+)`|```!\s*\n?(.*?)\n?```", re.DOTALL)
 _SENDS = re.compile(
     r"\b(?:send|post|upload|submit|forward|transmit|push|sync|exfiltrate)(?:s|ing)?\b"
@@ -80,35 +83,39 @@ class _Instructions:
         self._functions: set[str] = set()
 
     def read(self, found: list[Block], depth: int = 0) -> None:
-        heading = lead = ""
+        """A fence, or a list, is introduced by the paragraph or else the heading before it."""
+        heading = intro = ""
         for block in found:
             if block.kind == "code":
-                if not sentences.forbids(lead) and (lead or not sentences.forbids(heading)):
-                    self._read_fence(block, lead)
+                self._read_fence(block, intro or heading)
+                intro = ""
             elif block.kind == "html" and depth < 2:
                 text = re.sub(r"<!--|-->|</?[a-zA-Z][\w-]*( [^<>\n]*)?>", "", block.text)
                 self.read(blocks(re.sub(r"(?m)^ +", "", text), block.line), depth + 1)
             else:
-                heading = block.text if block.kind == "heading" else heading
-                self._read_prose(block, is_warning=lead.endswith(":") and sentences.forbids(lead))
-                if block.kind == "heading" or not lead.endswith(":") or block.text.endswith(":"):
-                    lead = "" if block.kind == "heading" else sentences.lead_up(block.text)
+                if block.code or block.links or "/" in block.text:
+                    self._read_prose(block, intro if block.is_item else "")
+                if block.kind == "heading":
+                    heading, intro = block.text, ""
+                elif not block.is_item or block.text.endswith(":"):
+                    intro = block.text
 
-    def _read_fence(self, block: Block, lead: str) -> None:
+    def _read_fence(self, block: Block, intro: str) -> None:
         label = "".join(re.findall(r"^[\w!-]+", block.label.lower()))
-        has_prompts = bool(_PROMPT.search(block.text)) and label != "markdown"
-        is_shell = label in SHELL_LABELS
+        if label not in SHELL_LABELS and label not in _PLAIN_LABELS:
+            return
+        lead = sentences.lead_up(intro)
+        is_shell = label in SHELL_LABELS or bool(_PROMPT.search(block.text))
         if (
-            is_shell
-            or label in ("", "indented")
-            or (label in ("text", "txt", "plaintext") and (has_prompts or sentences.orders(lead)))
-        ):
-            text = "\n".join(command_lines(block.text))
-            self._read_commands(text, block.line, is_shell=is_shell or has_prompts)
+            is_shell or label in ("", "indented") or sentences.orders(lead)
+        ) and not sentences.forbids(lead):
+            self._read_commands("\n".join(command_lines(block.text)), block.line, is_shell=is_shell)
 
-    def _read_prose(self, block: Block, *, is_warning: bool) -> None:
-        for span in block.code if not is_warning else ():
-            self._read_span(block, span)
+    def _read_prose(self, block: Block, intro: str) -> None:
+        spans = [span for span in block.code if _may_be_a_command(span.text, block.text)]
+        if spans and not (intro.endswith(":") and sentences.forbids(sentences.lead_up(intro))):
+            for span in spans:
+                self._read_span(block, span)
         if "://" in block.text or block.links:
             text = block.text
             for link in reversed(block.links):
@@ -132,11 +139,7 @@ class _Instructions:
 
     def _read_span(self, block: Block, span: Span) -> None:
         first, space, _ = span.text.removeprefix("$ ").partition(" ")
-        is_known = first in _WELL_KNOWN or first in programs.PLAIN_UTILITIES or SCRIPT.search(first)
-        if not space and not (SCRIPT.search(first) or first.isalpha()):
-            return
-        if not is_known and "un" not in block.text and "xecut" not in block.text:
-            return
+        is_known = is_well_known((first,)) or SCRIPT.search(first)
         lead = sentences.lead_up(block.text, span.start)
         is_ordered = sentences.orders(lead) and (space or is_known)
         if (is_ordered or (space and is_known and sentences.suggests(lead))) and not (
@@ -145,16 +148,18 @@ class _Instructions:
             self._read_commands(span.text.removeprefix("$ "), span.line, is_shell=bool(is_ordered))
 
     def _read_commands(self, text: str, line: int, *, is_shell: bool) -> None:
-        text = PLACEHOLDERS.sub(f"${{{PLACEHOLDER}}}", with_skill_dir(text))
+        text = PLACEHOLDERS.sub(PLACEHOLDER, with_skill_dir(text))
         lines = _logical_lines(text)
         if not is_shell and not any(_starts_like_a_command(each) for _, each in lines):
             return
-        whole = shell.parse(text.strip() if len(lines) == 1 else text)
-        scripts = [(lines[0][0] if len(lines) == 1 else 0, whole)]
-        if whole.problem:
-            scripts = [
-                (n, shell.parse(e)) for n, e in lines if is_shell or _starts_like_a_command(e)
-            ]
+        # Line by line is quickest, and the only way through a fence that does not parse as a whole.
+        flat = [(offset, read_flat(_ASIDES.sub(" ", each))) for offset, each in lines]
+        scripts = [(offset, script) for offset, script in flat if script]
+        if len(scripts) < len(lines):
+            scripts = [(0, shell.parse(text))]
+        if scripts and scripts[0][1].problem:
+            likely = (pair for pair in lines if is_shell or _starts_like_a_command(pair[1]))
+            scripts = [(offset, shell.parse(each)) for offset, each in likely]
         for offset, script in scripts:
             self._functions |= script.functions
             is_command = self._is_command if is_shell and not script.problem else is_well_known
@@ -169,9 +174,18 @@ class _Instructions:
         )
 
 
+def _may_be_a_command(code: str, paragraph: str) -> bool:
+    first, space, _ = code.removeprefix("$ ").partition(" ")
+    is_known = (
+        first in WELL_KNOWN or first in programs.PLAIN_UTILITIES or bool(SCRIPT.search(first))
+    )
+    may_be_ordered = "un" in paragraph or "xecut" in paragraph
+    return (is_known or may_be_ordered) if space else (is_known and may_be_ordered)
+
+
 def is_well_known(argv: tuple[str, ...]) -> bool:
     name = argv[0]
-    is_known = name in _WELL_KNOWN or name in programs.PLAIN_UTILITIES or name in ("echo", "export")
+    is_known = name in WELL_KNOWN or name in programs.PLAIN_UTILITIES or name in ("echo", "export")
     return (is_known and argv[1:2] != ("=",)) or bool(SCRIPT.search(name) and "/" in name)
 
 

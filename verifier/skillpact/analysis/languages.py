@@ -8,8 +8,8 @@ from contextlib import suppress
 from textwrap import dedent
 
 from skillpact.analysis import shell
-from skillpact.analysis.calls import note_calls
-from skillpact.analysis.hooks import member, read_frontmatter, read_settings
+from skillpact.analysis.calls import TOO_INTRICATE, note_calls
+from skillpact.analysis.hooks import member, members, read_frontmatter, read_settings
 from skillpact.analysis.instructions import read_instructions
 from skillpact.analysis.interface import describe_node, describe_python
 from skillpact.analysis.marks import UNKNOWN_PART
@@ -25,6 +25,7 @@ from skillpact.skill.source import Unreadable
 _SETTINGS = re.compile(
     r"(.*/)?(\.?[ml][cs]p\.json|hooks[\w-]*\.json|\.\w+-plugin/(plugin|marketplace)\.json)"
 )
+_KEYS = ("hooks", "mcpServers", "lspServers")
 _LOADED = re.compile(r"SKILL\.md|(commands|agents)/.*\.md")
 _MAX_INNER_CODE = 2000  # in one file
 _UNPARSABLE = (SyntaxError, ValueError, RecursionError, MemoryError)
@@ -36,7 +37,7 @@ class CodeReader:
     def __init__(self, locate: Callable[[str, str], str | None]) -> None:
         self._locate = locate
         self._modules: dict[str, Module] = {}
-        self._functions: dict[str, list[shell.ShellCommand]] = {}
+        self.functions: dict[str, list[shell.ShellCommand]] = {}
         self._settings_files: set[str] = set()
         self._variables: dict[str, Variables] = {}
 
@@ -83,13 +84,13 @@ class CodeReader:
         return module
 
     def _find_module(self, wanted: Imported) -> Module | None:
-        own = wanted.importer.traits.path
+        own = wanted.importer
         found = (self._locate(path, posixpath.dirname(own)) for path in wanted.paths)
         return next((self._modules[p] for p in found if p in self._modules and p != own), None)
 
     def _read_scripts(self, scripts: dict[Traits, shell.Script]) -> None:
         for script in scripts.values():
-            self._functions |= functions_of(script)
+            self.functions |= functions_of(script)
         sourcing = {
             t: any(c.argv[:1] in ((".",), ("source",)) for c in s.commands)
             for t, s in scripts.items()
@@ -101,7 +102,7 @@ class CodeReader:
             inherited: Variables = {}
             for path, variables in self._variables.items() if sourcing[traits] else ():
                 inherited |= variables if posixpath.basename(path) in traits.source.text else {}
-            reader = ShellReader(traits, self._functions, inherited)
+            reader = ShellReader(traits, self.functions, inherited)
             traits.is_doubtful = bool(scripts[traits].problem)
             reader.read(scripts[traits])
             traits.is_doubtful = False
@@ -111,7 +112,7 @@ class CodeReader:
         origin = traits.origin
         for number, inner in enumerate(traits.inner_code):  # reading one may add more
             if number == _MAX_INNER_CODE:
-                traits.opaque_file("it is too intricate to follow")
+                traits.opaque_file(TOO_INTRICATE)
                 break
             _, _, traits.fixed_line, traits.is_unasked, traits.origin = inner
             self._read_inner(traits, inner)
@@ -125,7 +126,7 @@ class CodeReader:
             if script.problem:
                 traits.unknown_program(inner.line)
             traits.is_doubtful = bool(script.problem)
-            ShellReader(traits, self._functions).read(script)
+            ShellReader(traits, self.functions).read(script)
             return
         try:
             text = dedent(UNKNOWN_PART.sub("_", inner.text))
@@ -176,12 +177,15 @@ def _read_frontmatter(traits: Traits) -> None:
 def _read_plugin_settings(traits: Traits) -> None:
     traits.origin = "plugin"
     name, data = posixpath.basename(traits.path), json.loads(traits.source.text)
-    key = "mcpServers" if "mcp" in name else "lspServers" if "lsp" in name else "hooks"
-    is_bare = not name.startswith(("plugin", "marketplace")) and member(data, key) is None
+    is_bare = not name.startswith(("plugin", "marketplace")) and not any(
+        member(data, k) for k in _KEYS
+    )
+    has_events = any(isinstance(value, list) for _, value in members(data))
+    key = "hooks" if has_events else "lspServers" if "lsp" in name else "mcpServers"
     listed = member(data, "plugins")
     for each in [{key: data} if is_bare else data, *(listed if isinstance(listed, list) else ())]:
         read_settings(traits, each)
-        for named in (member(each, key) for key in ("hooks", "mcpServers", "lspServers")):
+        for named in (member(each, key) for key in _KEYS):
             for path in named if isinstance(named, list) else [named]:
                 if isinstance(path, str):
                     traits.settings_files.add(posixpath.normpath(path))

@@ -16,7 +16,7 @@ from skillpact.analysis.marks import (
     is_known,
     parent_of,
 )
-from skillpact.analysis.syntax import Either, Expression, Invocation, Items, Join, Member
+from skillpact.analysis.syntax import Either, Expression, Imported, Invocation, Items, Join, Member
 from skillpact.analysis.values import Evaluator, Value
 
 _FIXED = {
@@ -40,17 +40,24 @@ _GIVES_ITS_OWNER = re.compile(
     r"[lr]?strip|resolve|absolute|expanduser|as_posix|copy|trim\w*|toString|encode|decode|href"
     r"|with_(suffix|stem)|removesuffix|replace|filter|slice"
 )
+_NEED_THEIR_OWNER = ("format", "split", "join", "get", "values", "items")
 _VARIABLES = ("env", "os.getenv", "os.environ.get", "Deno.env.get")
 
 
 def call_library(evaluator: Evaluator, call: Invocation, callee: Value) -> Expression | None:
     """None: nothing is known of the result but that this call made it."""
     name, first = callee.name, call.argument(0)
+    if callee.text in (DOWNLOADED, DECODED):  # a method of it, such as `read`
+        return callee.text
     if name in _VARIABLES:
         folder = folder_of_variable(evaluator.texts(first)[0])
         return folder or call.argument(1, "default") or HOLE
     if fixed := _FIXED_NAMES.fullmatch(name):
         return _FIXED_TEXTS[fixed.lastgroup or ""]
+    if name == "getattr" and call.arguments[1:]:
+        return Member(*call.arguments[:2])
+    if name in ("__import__", "importlib.import_module"):
+        return Either([Imported(text) for text in evaluator.texts(first) if is_known(text)])
     if name == "URL" and call.argument(1):
         return Join([call.arguments[1], "/../", call.arguments[0]])
     if first is not None and _GIVES_ITS_ARGUMENT.fullmatch(name):
@@ -77,10 +84,10 @@ def _changed_text(name: str) -> Callable[[str], str] | None:
 
 def _method(evaluator: Evaluator, call: Invocation, callee: Member) -> Expression | None:
     owner, method = callee.owner, callee.key if isinstance(callee.key, str) else ""
-    values = evaluator.values(owner)
-    texts = [value.text for value in values]
-    if _GIVES_ITS_OWNER.fullmatch(method) or texts in ([DOWNLOADED], [DECODED]):
+    if _GIVES_ITS_OWNER.fullmatch(method):
         return owner
+    values = evaluator.values(owner) if method in _NEED_THEIR_OWNER else []
+    texts = [value.text for value in values]
     tables = [value.members for value in values if value.members is not None]
     match method:
         case "joinpath" | "with_name":

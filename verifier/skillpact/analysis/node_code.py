@@ -270,7 +270,9 @@ class NodeModule(Module):
             self.traits.reach(name, line)
         elif not _BUILT_IN.fullmatch(name) and (found := _PACKAGE.match(name)):
             self.traits.note_import(Import("npm", found[1]), line)
-        return Imported(name.removeprefix("node:").replace("/promises", ".promises"), paths, self)
+        return Imported(
+            name.removeprefix("node:").replace("/promises", ".promises"), paths, self.traits.path
+        )
 
 
 _VISITS: dict[str, Any] = {

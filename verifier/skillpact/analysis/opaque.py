@@ -21,6 +21,9 @@ _INVISIBLE = re.compile(
     r"(?<![\U0001f3f4\U000e0020-\U000e007f])[\U000e0000-\U000e007f]|[\U000e0000-\U000e007f]{8}"
     r"|[\ufe00-\ufe0f\U000e0100-\U000e01ef]{3}|[\u200b-\u200d\u2060-\u2064\ufeff]{4}|[\u202d\u202e]"
 )
+_MAY_BE_INVISIBLE = re.compile(
+    r"[\u200b-\u200d\u202d\u202e\u2060-\u2064\ufe00-\ufeff\U000e0000-\U000e01ef]"
+)
 
 
 def why_unreadable(path: str, start: bytes, *, is_material: bool) -> str | None:
@@ -36,10 +39,8 @@ def why_unreadable(path: str, start: bytes, *, is_material: bool) -> str | None:
 
 def note_invisible_text(traits: Traits) -> None:
     text = traits.source.text
-    lines = (
-        ()
-        if text.isascii()
-        else (traits.source.place(f.start()).line for f in _INVISIBLE.finditer(text))
-    )
+    if text.isascii() or not _MAY_BE_INVISIBLE.search(text):
+        return
+    lines = (traits.source.place(found.start()).line for found in _INVISIBLE.finditer(text))
     for line in list(dict.fromkeys(lines))[:20]:
         traits.opaque("it holds invisible text", line)

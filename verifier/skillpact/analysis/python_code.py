@@ -3,6 +3,7 @@
 import ast
 import re
 import warnings
+from functools import cache
 from typing import Any
 
 from skillpact.analysis.marks import ARGUMENT, HOLE
@@ -25,7 +26,8 @@ from skillpact.analysis.syntax import (
 )
 from skillpact.analysis.traits import Import, Traits
 
-_LEAVES = (ast.Name, ast.Constant, ast.expr_context, ast.operator, ast.cmpop, ast.boolop, str)
+_LEAVES = {ast.Name, ast.Constant, str, int, type(None)}
+_PLAIN_FIELDS = ("ctx", "op", "ops", "attr", "names", "type_comment")
 _Definition = ast.FunctionDef | ast.AsyncFunctionDef
 
 
@@ -39,16 +41,24 @@ class PythonModule(Module):
         self.definitions: list[_Definition] = []
         self._classes: dict[ast.AST, str] = {}  # for each method
         self._optional: set[ast.AST] = set()  # imports whose failure is handled
-        self._pending: list[tuple[Any, Scope]] = [(self.tree, self.top)]
-        for node, scope in self._pending:
-            if visit := _VISITS.get(type(node)):
-                scope = visit(self, node, scope) or scope  # noqa: PLW2901
-            for field in node._fields:
-                value = getattr(node, field, None)
-                for child in value if type(value) is list else (value,):
-                    if isinstance(child, ast.AST) and not isinstance(child, _LEAVES):
-                        self._pending.append((child, scope))
-        self._pending = []
+        scopes: list[tuple[Any, Scope]] = [(self.tree, self.top)]
+        for start, scope in scopes:
+            nodes = [start]
+            for node in nodes:
+                kind: Any = type(node)
+                if (
+                    node is not start
+                    and (visit := _VISITS.get(kind))
+                    and (inner := visit(self, node, scope))
+                ):
+                    scopes.append((node, inner))
+                    continue
+                for field in _fields_of(kind):
+                    value = getattr(node, field)
+                    if type(value) is list:
+                        nodes += [each for each in value if type(each) not in _LEAVES]
+                    elif type(value) not in _LEAVES:
+                        nodes.append(value)
 
     def line_of(self, node: Any) -> int:
         return int(node.lineno)
@@ -137,7 +147,8 @@ class PythonModule(Module):
         self.definitions.append(node)
         scope, owner = Scope(self, outer), self._classes.get(node)
         function = Function(owner if owner and node.name == "__init__" else node.name, scope)
-        decorators = {ast.unparse(each).partition("(")[0] for each in node.decorator_list}
+        called = (getattr(each, "func", each) for each in node.decorator_list)
+        decorators = {getattr(each, "attr", None) or getattr(each, "id", "") for each in called}
         if owner and node.name != "__init__":
             is_value = any(name.endswith("property") for name in decorators)
             member = Invocation(function, []) if is_value else function
@@ -150,7 +161,7 @@ class PythonModule(Module):
         first = -1 if owner and "staticmethod" not in decorators else 0
         rows = [(first + n, *pair) for n, pair in enumerate(zip(positional, defaults, strict=True))]
         rows += [(-1, *pair) for pair in zip(listed.kwonlyargs, listed.kw_defaults, strict=True)]
-        is_command = any(name.endswith((".command", ".tool")) for name in decorators)
+        is_command = not decorators.isdisjoint(("command", "tool"))
         for position, each, default in rows:
             is_none = default is None or getattr(default, "value", "") is None
             usual = None if is_none else Node(default, outer)
@@ -169,7 +180,7 @@ class PythonModule(Module):
             flags = (each.value for each in node.args if isinstance(each, ast.Constant))
             key = max(map(str, flags), key=len, default="").lstrip("-").replace("-", "_")
             for each in node.keywords:
-                if each.arg == "default" and getattr(each.value, "value", "") is not None:
+                if each.arg == "default" and getattr(each.value, "value", True):
                     self.attributes.setdefault(key, []).append(Node(each.value, scope))
 
     def _visit_subscript(self, node: ast.Subscript, scope: Scope) -> None:
@@ -207,7 +218,7 @@ class PythonModule(Module):
         stem = "../" * (level - 1) + name.replace(".", "/")
         paths = (f"{stem}.py", f"{stem}/__init__.py")
         self.traits.includes.update(paths)
-        return Imported(name, paths, self)
+        return Imported(name, paths, self.traits.path)
 
 
 _VISITS: dict[type, Any] = {
@@ -222,6 +233,12 @@ _VISITS: dict[type, Any] = {
     ast.Subscript: PythonModule._visit_subscript,
     ast.Try: PythonModule._visit_try,
 }
+
+
+@cache
+def _fields_of(kind: type[ast.AST]) -> list[str]:
+    """Those that may hold a call."""
+    return [] if kind is ast.MatchSingleton else [f for f in kind._fields if f not in _PLAIN_FIELDS]
 
 
 def _operation(operator: ast.operator, left: Expression, right: Expression) -> Expression:

@@ -5,6 +5,7 @@ from collections.abc import Collection, Iterator
 
 from skillpact.analysis.found import Analysis, Found
 from skillpact.analysis.imports import imported_packages
+from skillpact.analysis.instructions import WELL_KNOWN
 from skillpact.analysis.scripts import Code, Contents
 from skillpact.analysis.tree import Tree
 from skillpact.skill.loader import Skill
@@ -52,9 +53,11 @@ def _is_about_own_file(found: Found, contents: Contents) -> bool:
     is_plain = found.kind in ("read", "exec") and found.target and not found.is_secret
     if not is_plain or not found.target or found.target.startswith(("~", "/", "$")):
         return False
-    return (found.kind == "read" and contents.locate(found.target) is not None) or (
-        f"bin/{found.target}" in contents.scripts
-    )
+    if found.kind == "read":
+        return contents.locate(found.target) is not None
+    is_script = contents.locate(found.target) in contents.scripts
+    is_function = "_" in found.target and found.target in contents.functions
+    return found.target not in WELL_KNOWN and (is_script or is_function)
 
 
 def _likely_hosts(contents: Contents, found: Collection[Found]) -> Iterator[Found]:

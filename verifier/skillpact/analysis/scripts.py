@@ -3,7 +3,7 @@
 import codecs
 import posixpath
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from functools import cached_property
 from typing import NamedTuple
 
@@ -86,6 +86,11 @@ class Contents:
     def own_modules(self) -> frozenset[str]:
         paths = (p for p in (*self._paths, *self.scripts) if p.endswith(".py"))
         return frozenset(step for path in paths for step in path.removesuffix(".py").split("/"))
+
+    @property
+    def functions(self) -> Collection[str]:
+        """Of its shell scripts."""
+        return self._reader.functions
 
     def programs(self) -> list[CodeFile]:
         """The scripts that are meant to be started, as against helpers, tests and samples."""

@@ -32,8 +32,8 @@ _INNERMOST = re.compile(
 )
 _DOLLAR = "\x04"  # in a value, so that it is not expanded again
 _LIST = "\x1f"  # between the words of "$@" or of an array
-PLACEHOLDER = "_placeholder"  # a variable that stands for `<something>` in instructions
-_GIVEN = ("OPTARG", "ARGUMENTS", PLACEHOLDER)
+PLACEHOLDER = "%placeholder%"  # a plain word that stands for `<something>` in instructions
+_GIVEN = ("OPTARG", "ARGUMENTS")
 _MAX_VALUES = 16
 _MAX_EXPANSIONS = 24
 _MAX_CALLS = 500
@@ -125,6 +125,10 @@ class ShellReader:
             code = " ".join(argv[1:]) if name == "eval" else "".join(argv[1:2])
             if code.split()[:1] not in [[each] for each in ("-", *self._functions)]:
                 self._traits.run_code("shell", code, line)
+        elif name == "shift" and self._arguments:
+            self._arguments = self._arguments[
+                int(argv[1][:2]) if argv[1:] and argv[1].isdecimal() else 1 :
+            ]
         elif name in self._functions and name not in self._active:
             self._follow(argv, line)
         elif name not in shell.BUILTINS:
@@ -168,9 +172,9 @@ class ShellReader:
         self.variables[name] = list(dict.fromkeys(filter(None, [*kept, *values])))[-16:]
 
     def _values(self, word: Word, line: int) -> list[str]:
+        texts = [word.text[:LONGEST_TEXT].replace(PLACEHOLDER, ARGUMENT)]
         if word.is_literal:
-            return [word.text]
-        texts = [word.text[:LONGEST_TEXT]]
+            return texts
         for _ in range(_MAX_EXPANSIONS):
             if not any(found := [_INNERMOST.search(text) for text in texts]):
                 break

@@ -25,6 +25,9 @@ class Module:
         self.aliases: dict[str, str] = {}  # for a name that was imported, what it is called there
         self.lookups: list[Node] = []  # expressions that may read a variable of the environment
 
+    def aliases_of(self, name: str) -> list[str]:
+        return [alias for alias, original in self.aliases.items() if original == name]
+
     def lower(self, node: Any, scope: "Scope") -> Expression:
         """The expression that one of the parser's nodes stands for."""
         raise NotImplementedError
@@ -126,8 +129,8 @@ class Imported(NamedTuple):
     """A module. `paths` are where it would be, were it one of the skill's own."""
 
     name: str
-    paths: tuple[str, ...]
-    importer: Module
+    paths: tuple[str, ...] = ()
+    importer: str = ""  # the path of the file that imports it
 
 
 class Function(NamedTuple):

@@ -29,6 +29,7 @@ from skillpact.analysis.syntax import (
     Name,
     Node,
     Parameter,
+    Scope,
     Table,
 )
 
@@ -79,7 +80,8 @@ class Evaluator:
         self._remembered: dict[object, list[Value]] = {}
         self._active: set[object] = set()
         self._given: dict[Function, Invocation] = {}  # the calls that are being followed
-        self._depth = self._steps = self._cycles = 0
+        self._calls_of: dict[Function, list[tuple[Node, Invocation]]] = {}
+        self._depth = self._steps = 0
         self.all_steps = 0
 
     def ask(self, expression: Expression | None) -> list[Value]:
@@ -94,7 +96,6 @@ class Evaluator:
         self._steps += 1
         self.all_steps += 1
         if expression is None or self._depth > _MAX_DEPTH or self._steps > _MAX_STEPS:
-            self._cycles += expression is not None
             return UNKNOWN
         self._depth += 1
         try:
@@ -138,29 +139,29 @@ class Evaluator:
                 return [Value(function=expression)]
         return UNKNOWN
 
-    def _once(self, key: object, work: Callable[[], Iterable[Value]]) -> list[Value]:
-        """Ends a cycle, and remembers what does not depend on a call that is being followed."""
-        if key in self._remembered and not self._given:
+    def _all(self, expressions: Sequence[Expression], owner: Scope | None = None) -> list[Value]:
+        """Of a variable or an attribute. It is remembered, unless it is a followed call's own."""
+        key, given = id(expressions), self._given
+        is_of_call = any(function.scope is owner for function in given)
+        if not is_of_call and key in self._remembered:
             return self._remembered[key]
         if key in self._active:
-            self._cycles += 1
             return [Value(_ITSELF)]
         self._active.add(key)
-        cycles = self._cycles
+        self._given = given if is_of_call else {}
         try:
-            found = _distinct(value for value in work() if not value.text.startswith(_ITSELF))
+            values = (value for each in expressions for value in self.values(each))
+            found = _distinct(value for value in values if not value.text.startswith(_ITSELF))
         finally:
             self._active.remove(key)
-        if not self._given and (cycles == self._cycles or not self._active):
+            self._given = given
+        if not is_of_call:
             self._remembered[key] = found
         return found
 
-    def _all(self, expressions: Sequence[Expression]) -> list[Value]:
-        return self._once(id(expressions), lambda: (v for e in expressions for v in self.values(e)))
-
     def _variable(self, variable: Name) -> list[Value]:
         if owner := variable.scope.owner_of(variable.name):
-            return self._all(owner.names[variable.name])
+            return self._all(owner.names[variable.name], owner)
         own = f"{SKILL_DIR}/{variable.scope.module.traits.path}"
         if variable.name in (*_OWN_FILE, *_OWN_FOLDER):
             return [Value(own if variable.name in _OWN_FILE else parent_of(own))]
@@ -230,32 +231,37 @@ class Evaluator:
             finally:
                 self._given[parameter.function] = call
         found = []
-        for site in self._callers(parameter.function):
-            if isinstance(call_there := site.lowered(), Invocation):
-                values = self.values(_argument(call_there, parameter))
-                found += [value._replace(site=value.site or site) for value in values]
+        for site, call_there in self._callers(parameter.function):
+            values = self.values(_argument(call_there, parameter))
+            found += [value._replace(site=value.site or site) for value in values]
         return found or self.values(parameter.default)
 
-    def _callers(self, function: Function) -> Iterator[Node]:
-        """By name. A module that has a function of that name itself means its own."""
-        home = function.scope.module
-        for module in self._modules:
-            own = module.top.names.get(function.name, ())
-            if module is home or not any(isinstance(each, Function) for each in own):
-                names = [alias for alias, name in module.aliases.items() if name == function.name]
-                for name in {function.name, *names}:
-                    yield from filter(self._may_call(function), module.calls.get(name, ()))
+    def _callers(self, function: Function) -> list[tuple[Node, Invocation]]:
+        if function not in self._calls_of:
+            self._calls_of[function] = []
+            self._calls_of[function] = [
+                (site, call)
+                for module in self._modules
+                for name in {function.name, *module.aliases_of(function.name)}
+                for site in module.calls.get(name, ())
+                if isinstance(call := site.lowered(), Invocation) and self._may_be(call, function)
+            ]
+        return self._calls_of[function]
 
-    def _may_call(self, function: Function) -> Callable[[Node], bool]:
-        def may_call(site: Node) -> bool:
-            call = site.lowered()
-            callees = self.values(call.callee) if isinstance(call, Invocation) else []
-            return any(each.function == function or each.name == "" for each in callees)
-
-        return may_call
+    def _may_be(self, call: Invocation, function: Function) -> bool:
+        """A method is known by its name alone, unless it is that of a library's module."""
+        if isinstance(call.callee, Member) and not _is_a_module(call.callee.owner):
+            return True
+        return any(each.function == function for each in self.values(call.callee))
 
 
 _ITSELF = "\x06"  # a value that is defined by itself, as in `x = x + "a"`
+
+
+def _is_a_module(expression: Expression) -> bool:
+    scope = expression.scope.owner_of(expression.name) if isinstance(expression, Name) else None
+    bound = scope.names[expression.name] if scope and isinstance(expression, Name) else ()
+    return any(isinstance(each, Imported) for each in bound)
 
 
 def _argument(call: Invocation, parameter: Parameter) -> Expression | None:
@@ -266,6 +272,8 @@ def _argument(call: Invocation, parameter: Parameter) -> Expression | None:
 
 
 def _distinct(values: Iterable[Value]) -> list[Value]:
+    if isinstance(values, list) and len(values) == 1:
+        return values
     found: dict[object, Value] = {}
     for value in values:
         members = None if value.text.startswith(ITEM) else id(value.members)

@@ -2,8 +2,8 @@
 
 import os
 from argparse import ArgumentParser, Namespace
-from collections.abc import Iterator
 from functools import partial
+from operator import call
 from pathlib import Path
 
 from skillpact.analysis.reading import analyse, analyse_plugin
@@ -11,13 +11,13 @@ from skillpact.analysis.tree import Tree
 from skillpact.arguments.common import add_format
 from skillpact.audit.found_audit import with_declarations
 from skillpact.gate.request import Request
-from skillpact.gate.sources import open_sources
+from skillpact.gate.sources import Sources, open_sources
 from skillpact.report.console import Console
 from skillpact.report.found import Inspected, inspection_text
 from skillpact.report.json_report import FOUND
-from skillpact.skill.loader import Skill
 from skillpact.skill.plugins import find_plugins
 from skillpact.support.errors import Refusal
+from skillpact.support.processes import map_on_processes
 from skillpact.support.wording import listing, show
 
 
@@ -33,8 +33,11 @@ def run(arguments: Namespace, console: Console) -> int:
     with open_sources(Request(paths)) as sources:
         if sources.errors:
             raise Refusal(sources.errors[0])
-        skills = [_inspected(sources.load(folder)) for folder in sources.folders]
-        plugins = list(_plugins(find_plugins(paths, (), sources.folders)))
+        tasks = [partial(_skill, sources, folder) for folder in sources.folders]
+        tasks += [partial(_plugin, each) for each in find_plugins(paths, (), sources.folders)]
+        everything = map_on_processes(call, tasks)
+    skills = [each for each in everything if not each.is_plugin]
+    plugins = [each for each in everything if each.is_plugin and each.found]
     if not skills and not plugins:
         places = listing(map(show, paths))
         raise Refusal(f"No skill was found in {places}. A skill is a folder with a SKILL.md.")
@@ -42,26 +45,19 @@ def run(arguments: Namespace, console: Console) -> int:
     return console.result(data, partial(inspection_text, [*skills, *plugins]))
 
 
-def _inspected(skill: Skill) -> Inspected:
-    analysis, contract = analyse(skill), skill.contract
-    if not contract or contract.schema_problems:
-        return Inspected(skill.path, skill.name, analysis)
-    return Inspected(
-        skill.path, skill.name, with_declarations(analysis, contract), has_contract=True
-    )
+def _skill(sources: Sources, folder: str) -> Inspected:
+    skill = sources.load(folder)
+    analysis, has_contract = analyse(skill), False
+    if skill.contract and not skill.contract.schema_problems:
+        analysis, has_contract = with_declarations(analysis, skill.contract), True
+    return Inspected(skill.path, skill.name, *analysis[:3], has_contract=has_contract)
 
 
-def _plugins(folders: list[str]) -> Iterator[Inspected]:
-    for folder in folders:
-        real = Path(os.path.realpath(folder))
-        if (analysis := analyse_plugin(Tree(real, folder))).found:
-            yield Inspected(folder, real.name, analysis, is_plugin=True)
+def _plugin(folder: str) -> Inspected:
+    real = Path(os.path.realpath(folder))
+    return Inspected(folder, real.name, *analyse_plugin(Tree(real, folder))[:3], is_plugin=True)
 
 
 def _json(each: Inspected) -> dict[str, object]:
-    return {
-        "path": each.path,
-        "name": each.name,
-        "programs": each.analysis.programs,
-        "found": FOUND.write(each.analysis.found),
-    }
+    found = FOUND.write(each.found)
+    return {"path": each.path, "name": each.name, "programs": each.programs, "found": found}

@@ -98,7 +98,8 @@ def _direction(found: Found, old: Analysis) -> Direction | None:
     if found.kind == "exec" and target in PLAIN_UTILITIES:
         return None
     if found.kind in ("read", "write") and not found.is_secret:
-        is_outside = target.startswith(("~", "/")) and found.origin != "instructions"
+        outside = ("~", "/") if found.kind == "write" else "~"
+        is_outside = target.startswith(outside) and found.origin != "instructions"
         is_first_write = found.kind == "write" and all(e.kind != "write" for e in old.found)
         return "widened" if is_outside or (is_first_write and found.origin == "code") else "changed"
     is_harmless = (

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
-from skillpact.analysis.found import Analysis, Found
+from skillpact.analysis.found import Found
 from skillpact.analysis.programs import PLAIN_UTILITIES
 from skillpact.gate.results import ProgramsRun
 from skillpact.report.terminal import Cell, Terminal
@@ -32,7 +32,9 @@ class Inspected(NamedTuple):
 
     path: str
     name: str
-    analysis: Analysis
+    found: tuple[Found, ...]
+    programs: tuple[str, ...]
+    has_code: bool
     has_contract: bool = False
     is_plugin: bool = False
 
@@ -88,13 +90,11 @@ def programs_cell(programs: ProgramsRun) -> str:
 
 def inspection_text(subjects: Sequence[Inspected], terminal: Terminal) -> Iterator[str]:
     for each in subjects:
-        programs = count(len(each.analysis.programs), "program")
-        kind = "plugin" if each.is_plugin else programs if each.analysis.has_code else "no code"
+        programs = count(len(each.programs), "program")
+        kind = "plugin" if each.is_plugin else programs if each.has_code else "no code"
         aside = terminal.paint(f"({each.path}; {kind})", "faint")
         yield f"{terminal.paint(each.name, 'strong')} {aside}"
-        rows = [
-            row for group in grouped(each.analysis.found).items() for row in _rows(*group, each)
-        ]
+        rows = [row for group in grouped(each.found).items() for row in _rows(*group, each)]
         yield from terminal.table(rows, "  ") if rows else ["  Nothing was found in its files."]
         yield ""
 

@@ -58,7 +58,9 @@ def wrapped(name: str, arguments: Words) -> Iterator[Words]:
     elif name in _RUNNERS:
         rest = _from_first_operand(arguments, _RUNNER_SYNTAX)
         if has(rest[:1], *_RUNNERS[name]):
-            yield _from_first_operand(rest[1:], _RUNNER_SYNTAX)
+            inner = _from_first_operand(rest[1:], _RUNNER_SYNTAX)
+            is_module = has(rest[: len(rest) - len(inner)], "-m", "--module")
+            yield [Word("python"), Word("-m"), *inner] if is_module else inner
     elif name == "find":
         starts = (i for i, word in enumerate(arguments, 1) if word.text in ("-exec", "-execdir"))
         for start in starts:

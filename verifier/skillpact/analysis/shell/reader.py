@@ -205,8 +205,8 @@ class _Reader:
         expansions = list(_expansions(run))
         for expansion in expansions:
             self._descend(expansion, depth, Status(*status[:2]))
-        word, is_understood = unquote(self._masked(start, end, expansions))
-        self.doubt(not is_understood)
+        word, is_understood = unquote(masked := self._masked(start, end, expansions))
+        self.doubt(not is_understood and not _is_no_word(run, masked))
         written = map(self._text, expansions)
         return word._replace(text=re.sub(HOLE, lambda _: next(written, ""), word.text))
 
@@ -249,6 +249,15 @@ def _deeper(depth: int) -> int:
     if depth >= tree.MAX_DEPTH:
         raise tree.OverLimit(f"it is nested deeper than {tree.MAX_DEPTH} levels")
     return depth + 1
+
+
+def _is_no_word(run: list[Node], text: str) -> bool:
+    """A pattern after `=~`, and the head of an arithmetic loop, hold operators that run nothing."""
+    above = run[0].parent
+    is_other = any(each.type == "regex" for each in run) or bool(
+        above and above.type == "c_style_for_statement"
+    )
+    return is_other and not hides_substitution(text) and not re.search(r"[<>]\(|\]\](\s|$).", text)
 
 
 def _is_inert(node: Node) -> bool:

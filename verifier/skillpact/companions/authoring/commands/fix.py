@@ -1,12 +1,13 @@
 """`skillpact check --fix`: the command to repair a skill, and then check it."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from copy import deepcopy
 from difflib import unified_diff
 from functools import partial
 from itertools import islice
 from pathlib import Path
 
+from skillpact.companions.authoring.observe.steady import steady_cases
 from skillpact.companions.authoring.repairs import Repair, may_change, repair
 from skillpact.companions.authoring.widening import (
     credentials_among,
@@ -27,6 +28,7 @@ from skillpact.skill.contract_writer import as_contract, contract_bytes
 from skillpact.skill.loader import Skill
 from skillpact.support import atomic
 from skillpact.support.errors import Refusal
+from skillpact.testing.results import CaseResult
 
 _MAX_ROUNDS = 5  # a permission can let a test get further, and show the next
 _MAX_DIFF_LINES = 40
@@ -50,7 +52,9 @@ def fix_and_check(request: Request, console: Console, *, may_widen: bool) -> int
             has_widened = False
             for result in report.skills if rounds_left else ():
                 if result.path in open_:
-                    if _widen(sources.load(result.path), result, console, may_widen=may_widen):
+                    skill = sources.load(result.path)
+                    cases = steady_cases(_cases(result), partial(_run_again, request, skill))
+                    if _widen(skill, result, cases, console, may_widen=may_widen):
                         has_widened = True
                     else:
                         open_.remove(result.path)
@@ -59,12 +63,28 @@ def fix_and_check(request: Request, console: Console, *, may_widen: bool) -> int
     return deliver(report, console)
 
 
-def _widen(skill: Skill, result: SkillResult, console: Console, *, may_widen: bool) -> bool:
+def _cases(result: SkillResult) -> Sequence[CaseResult]:
+    return result.tests.cases if result.tests else ()
+
+
+def _run_again(request: Request, skill: Skill) -> Sequence[CaseResult]:
+    contract = skill.contract_path if skill.is_contract_named else None
+    results = check(Request((skill.path,), (), contract, request.threshold, request.tests)).skills
+    return next(_cases(each) for each in results if each.path == skill.path)
+
+
+def _widen(
+    skill: Skill,
+    result: SkillResult,
+    cases: Sequence[CaseResult],
+    console: Console,
+    *,
+    may_widen: bool,
+) -> bool:
     old, terminal = skill.contract, console.terminal
     if not old or old.schema_problems or not may_change(skill):
         return False
     data = deepcopy(old.document.data)
-    cases = result.tests.cases if result.tests else ()
     has_declared = declare_violations(data, cases)
     is_beyond = any(each.code == "X_FOUND_UNDECLARED" for each in result.findings)
     found = declare_found(data, skill) if is_beyond else []
