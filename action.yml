@@ -40,6 +40,9 @@ inputs:
     default: "false"
   pass-env:
     description: Names of this step's variables that the cases which ask for them may have.
+  install:
+    description: Installs the PyPI and npm packages that each skill needs and the job lacks.
+    default: "true"
   allow-local:
     description: Lets network cases that declare @local reach private and loopback addresses.
     default: "false"
@@ -174,6 +177,7 @@ runs:
         SKILLPACT_INPUT_AUDIT: ${{ inputs.audit }}
         SKILLPACT_INPUT_CHECK_IDEMPOTENT: ${{ inputs.check-idempotent }}
         SKILLPACT_INPUT_PASS_ENV: ${{ inputs.pass-env }}
+        SKILLPACT_INPUT_INSTALL: ${{ inputs.install }}
         SKILLPACT_INPUT_ALLOW_LOCAL: ${{ inputs.allow-local }}
         SKILLPACT_INPUT_ALLOW_FORK_NETWORK: ${{ inputs.allow-fork-network }}
         SKILLPACT_INPUT_SKILLS_PATH: ${{ inputs.skills-path }}

@@ -43,6 +43,7 @@ INPUTS = {
     "audit": Input(get_args(AuditMode), _TESTS, is_flag=True),
     "check-idempotent": Input(_SWITCH, _TESTS, is_flag=True),
     "pass-env": Input("text", _TESTS, is_flag=True),
+    "install": Input(("true", "false"), _TESTS),
     "allow-local": Input(_SWITCH, _TESTS, is_flag=True),
     "allow-fork-network": Input(_SWITCH, _TESTS),
     "skills-path": Input("paths", _TESTS, is_flag=True),

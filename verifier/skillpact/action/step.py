@@ -79,6 +79,9 @@ def _with_trust_of(event: Event, request: Request, inputs: ActionInputs) -> Requ
         return request
     # An inherited variable must not switch the sandbox off on a stranger's pull request.
     options, notes = options.with_environment(is_confined=True), request.notes
+    options = options.with_environment(
+        install=inputs.text("install") != "false", public_indexes_only=event.is_from_fork
+    )
     if event.is_from_fork and not inputs.is_set("allow-fork-network"):
         reason = "a fork's pull request gets no network unless `allow-fork-network` is true"
         options = options._replace(network_skip_reason=reason)

@@ -43,20 +43,33 @@ def packages_named(program: str, words: Sequence[str]) -> Iterator[Listed]:
         return
     named = [word.text for word in operands_of([Word(word) for word in words], _VALUED)]
     start = re.match(rf"(?:{subcommands})(?= |$)", " ".join(named)) if subcommands else None
+    is_uv_run = program == "uv" and named[:1] == ["run"]
+    runs = program in RUNNERS or bool(start and re.search("run|dlx|x$", start[0]))
+    own_operands = len(start[0].split()) if start else int(is_uv_run)
+    if (runs or is_uv_run) and named[own_operands:]:  # the rest is for what it runs
+        words = words[: len(words) - _length_after(words, own_operands)]
     options = [
         each
         for flag, value in pairwise(words)
         if flag in _NAMING_OPTIONS and (flag != "-p" or ecosystem == "npm")
         for each in re.split(r",(?=[A-Za-z])", value)
     ]
-    if program in RUNNERS or (start and re.search("run|dlx|x$", start[0])):
-        first = named[len(start[0].split()) if start else 0 :][:1]
+    if runs:
+        first = named[own_operands:][:1]
         named = [] if set(words) & set(_NAMING_OPTIONS[1:]) and options else first
     else:
-        named = named[len(start[0].split()) :] if start else []
-    launcher = program if program in RUNNERS else "uv run" * (program == "uv" and not start)
+        named = named[own_operands:] if start else []
+    launcher = program if program in RUNNERS else "uv run" * is_uv_run
     for package in filter(None, (listed(ecosystem, text) for text in (*named, *options))):
         yield package._replace(launcher=launcher)
+
+
+def _length_after(words: Sequence[str], operand: int) -> int:
+    """How many words follow the operand with this index."""
+    for end in range(1, min(len(words), 200)):
+        if len(operands_of([Word(word) for word in words[:end]], _VALUED)) > operand:
+            return len(words) - end
+    return 0
 
 
 def listed(ecosystem: str, text: str) -> Listed | None:

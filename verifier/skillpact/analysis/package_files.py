@@ -65,7 +65,7 @@ def _read_package_json(traits: Traits, data: object) -> None:
         for name, version in members(member(data, key)):
             line, is_alias = line_of(traits, f'"{name}"'), str(version).startswith("npm:")
             own = Listed("npm", name, str(version), f"{name}@{version}")
-            package = (is_alias and listed("npm", version[4:])) or own
+            package = ((is_alias and listed("npm", version[4:])) or own)._replace(text=own.text)
             traits.add("package", package.name, line, package=package, is_certain=key[:3] == "dep")
             if URL.match(str(version)):
                 traits.reach(version, line, is_certain=False)

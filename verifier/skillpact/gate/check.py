@@ -1,13 +1,14 @@
 """The main job: finds the skills, evaluates those that are asked for, and gives the verdict."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from skillpact.analysis.reading import analyse, analyse_plugin
 from skillpact.analysis.tree import Tree
+from skillpact.environment.results import NOT_ON_PATH
 from skillpact.gate import selection
 from skillpact.gate.evaluation import evaluate
 from skillpact.gate.evidence import Evidence, Progress
@@ -56,7 +57,7 @@ class _Check:
         report = settings.report(*self._evaluate(progress))
         return report._replace(
             errors=(*self._errors, *report.errors),
-            notes=(*report.notes, *self._notes),
+            notes=(*report.notes, *self._notes, *_missing_programs(report.skills)),
             shard=shard,
             plugins=tuple(self._plugin_results()),
             is_compared=self._history is not None,
@@ -153,6 +154,15 @@ class _Check:
             if changes or (analysis.found and not request.changed_only):
                 is_fatal = request.threshold.fails_on_widening
                 yield PluginResult(folder, real.name, analysis.found, changes, is_fatal)
+
+
+def _missing_programs(skills: Sequence[SkillResult]) -> list[str]:
+    """One list for the whole run, so that one step can install them all."""
+    unmet = (each for skill in skills if skill.tests for each in skill.tests.unmet)
+    names = sorted({each.name for each in unmet if each.reason == NOT_ON_PATH})
+    if not names or len(skills) == 1:
+        return []
+    return [f"The tests need programs that are not on PATH: {listing(names, limit=50)}."]
 
 
 def _nothing_found(request: Request) -> str:

@@ -127,6 +127,7 @@ TESTS = record(
     TestRun,
     derived("ok", FLAG, attrgetter("is_ok")),
     key("requirements", array(_REQUIREMENT)),
+    key_if_set("packages", TEXTS),
     key("cases", array(_CASE))._replace(write=_with_isolation),
     derived("sandbox", TEXT, lambda t: "bwrap" if t.is_confined else "none"),
     key("exec_audit", _TRACER, "is_traced"),

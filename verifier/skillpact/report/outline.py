@@ -136,6 +136,8 @@ def remarks(skill: SkillResult) -> Iterator[str]:
         reasons = [case.skip_reason for case in tests.skipped]
         for reason in dict.fromkeys(reasons):
             yield f"Skipped {count(reasons.count(reason), 'case')}: {reason}."
+        if tests.packages:
+            yield f"Tested with {listing(each.partition(':')[2] for each in tests.packages)}."
         for requirement in tests.requirements:
             if hooks := requirement.details.get("startup_hooks"):
                 yield f"{requirement.name} runs code whenever Python starts: {', '.join(hooks)}."

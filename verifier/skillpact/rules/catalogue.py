@@ -182,6 +182,10 @@ RULES = {
         "A file of the skill cannot be read, or the skill is past a size limit.",
         "Make it readable, or move data out.",
     ),
+    "X_PACKAGE_INCOMPLETE": _warning(
+        "Tests failed, and a package's install script was not run, or an optional one is missing.",
+        "Choose another package, or install it before the check.",
+    ),
     "X_WITHHELD": _warning(
         "Tests failed, and were not shown a file that may hold your secrets, such as `.env`.",
         "Use `pass-env`, or commit the file if it is test data.",
