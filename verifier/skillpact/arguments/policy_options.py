@@ -7,13 +7,13 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import TYPE_CHECKING
 
 from skillpact.arguments.common import add_contract, add_trust_config, roots_of
-from skillpact.gate.evidence import validate_readable
 from skillpact.policy.composition import SetDecision, decide_set
 from skillpact.policy.decision import decide_skill
 from skillpact.policy.document import InvalidPolicy, load_policy
 from skillpact.policy.model import Policy
 from skillpact.report.console import Console
 from skillpact.report.json_forms import PROBLEM
+from skillpact.rules.validation import validate_readable
 from skillpact.skill import contract, skill_md
 from skillpact.skill.discovery import find_skills
 from skillpact.skill.loader import Skill, load_skill

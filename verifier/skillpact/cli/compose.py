@@ -5,13 +5,13 @@ from collections.abc import Iterator
 
 from skillpact.arguments.common import add_format, add_list, readable_contract, roots_of
 from skillpact.arguments.policy_options import add_skills, named_skills
-from skillpact.gate.evidence import validate_readable
 from skillpact.policy.composition import Member, find_paths
 from skillpact.policy.decision import is_trusted
 from skillpact.policy.entries import MAX_CHARACTERS, is_too_large
 from skillpact.report.composition import path_json, path_text, union_json
 from skillpact.report.console import Console
 from skillpact.report.terminal import Terminal
+from skillpact.rules.validation import validate_readable
 from skillpact.skill.loader import Skill
 from skillpact.support.errors import Refusal
 from skillpact.support.wording import count, listing

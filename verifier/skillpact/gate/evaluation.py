@@ -7,13 +7,13 @@ from skillpact.gate.evidence import (
     Evidence,
     Progress,
     test_skills,
-    validate_readable,
     wants_tests,
     with_files,
 )
 from skillpact.gate.results import SkillResult
 from skillpact.gate.settings import GateSettings
 from skillpact.gate.verdict import decide
+from skillpact.rules.validation import validate_readable
 from skillpact.skill.loader import Skill
 
 

@@ -7,8 +7,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from skillpact.audit.results import AuditMode
 from skillpact.diff.change import Comparison
 from skillpact.gate.files_check import FilesCheck, check_files, with_causes
-from skillpact.rules.catalogue import as_finding
-from skillpact.rules.validation import Validation, validate
+from skillpact.rules.validation import Validation, unreadable, validate_readable
 from skillpact.sandbox.machine_problems import MachineProblem, platform_problem
 from skillpact.skill.loader import Skill
 from skillpact.skill.source import CodedProblem, Place, Problem
@@ -41,14 +40,6 @@ def wants_tests(skill: Skill, options: TestOptions | None) -> bool:
     return bool(options and skill.contract and (skill.contract.cases or options.runs_without_cases))
 
 
-def validate_readable(skill: Skill, roots: Roots) -> Validation:
-    """Like `validate`, but a file that cannot be read is a finding too."""
-    try:
-        return validate(skill, roots)
-    except (OSError, Refusal) as error:
-        return _unreadable(skill, error)
-
-
 def with_files(evidence: Evidence, mode: AuditMode) -> Evidence:
     """Adds what the skill's files can do."""
     skill, validation, tests, *_ = evidence
@@ -56,7 +47,7 @@ def with_files(evidence: Evidence, mode: AuditMode) -> Evidence:
         files = check_files(skill, tests, mode) if skill.folder.is_dir() else FilesCheck()
     except (OSError, Refusal) as error:
         return evidence._replace(
-            validation=validation if validation.errors else _unreadable(skill, error)
+            validation=validation if validation.errors else unreadable(skill, error)
         )
     return evidence._replace(files=files, tests=tests and with_causes(tests, files.analysis))
 
@@ -96,7 +87,7 @@ def _test(
         try:
             skill = original.snapshot(folder / "files", private_files(original))
         except (PermissionError, FileNotFoundError, Refusal) as error:
-            return Evidence(original, _unreadable(original, error))
+            return Evidence(original, unreadable(original, error))
         validation = validate_readable(skill, roots)
         if not validation.allows_tests or not skill.contract:
             return Evidence(original, validation)
@@ -124,11 +115,3 @@ def _without_sandbox(skill: Skill, roots: Roots, problem: MachineProblem) -> Evi
         return Evidence(skill, validation)
     error = Problem(f"No test ran. {problem.cause}", problem.fix, skill.contract.key_place("tests"))
     return Evidence(skill, validation, TestRun(error=error, obstacle=problem))
-
-
-def _unreadable(skill: Skill, error: OSError | Refusal) -> Validation:
-    problem = Problem(str(error), "", Place(skill.contract_path))
-    if isinstance(error, OSError):
-        message = f"Cannot read {error.filename}: {error.strerror}."
-        problem = problem._replace(message=message, fix="Make it readable, or remove it.")
-    return Validation((as_finding(CodedProblem("X_UNREADABLE", problem)),), ())

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-from skillpact.gate.evidence import validate_readable
+from skillpact.rules.validation import validate_readable
 from skillpact.skill import archive, skill_md
 from skillpact.skill.checkouts import Tracking
 from skillpact.skill.contract import FILE_NAME, Contract

@@ -5,12 +5,13 @@ import os
 from collections.abc import Iterable
 
 from skillpact.gate.decisions import decisions_of
-from skillpact.gate.evidence import Evidence, validate_readable
+from skillpact.gate.evidence import Evidence
 from skillpact.gate.results import Decisions, PolicyFile
 from skillpact.policy import decision
 from skillpact.policy.composition import DangerousPath, Member, find_paths, verdicts_on
 from skillpact.policy.decision import SkillDecision, Verdict
 from skillpact.policy.document import InvalidPolicy, load_policy, parse_policy
+from skillpact.rules.validation import validate_readable
 from skillpact.skill.git import is_checkout_of
 from skillpact.skill.loader import Skill
 from skillpact.skill.source import Problem

@@ -1,6 +1,7 @@
 """Checks of each capability."""
 
 from collections.abc import Iterator
+from functools import cache
 
 from skillpact.skill.contract import Contract
 from skillpact.skill.loader import Skill
@@ -81,10 +82,11 @@ def check_feature_kinds(skill: Skill, contract: Contract) -> Iterator[CodedProbl
 
 
 def check_entries(skill: Skill, contract: Contract) -> Iterator[CodedProblem]:
+    resolve = cache(skill.files.resolve)  # many capabilities may share one script
     for capability in contract.capabilities:
         for index, word in enumerate(capability.cli):
             path = word.removeprefix("$SKILL_DIR/")
-            if path != word and not skill.files.resolve(f"./{path}"):
+            if path != word and not resolve(f"./{path}"):
                 fix = suggest(path, skill.files.entries, "Add the file, or correct the path.")
                 at = (*capability.at, "entry", "cli", index)
                 problem = contract.problem(at, f"{show(path)} is not in the skill.", fix)

@@ -8,7 +8,8 @@ from skillpact.rules.catalogue import RULES, Finding, as_finding
 from skillpact.skill.contract import VERSIONS
 from skillpact.skill.loader import Skill
 from skillpact.skill.skill_md import SkillMd
-from skillpact.skill.source import CodedProblem
+from skillpact.skill.source import CodedProblem, Place, Problem
+from skillpact.support.errors import Refusal
 from skillpact.trust.roots import Roots
 from skillpact.trust.signatures import Verification, verify_signatures
 
@@ -45,6 +46,23 @@ def validate(skill: Skill, roots: Roots) -> Validation:
     version = contract.version if contract else VERSIONS[-1]
     findings = (as_finding(each, version) for each in _problems(skill, signatures))
     return Validation(tuple(findings), signatures)
+
+
+def validate_readable(skill: Skill, roots: Roots) -> Validation:
+    """Like `validate`, but a file that cannot be read is a finding too."""
+    try:
+        return validate(skill, roots)
+    except (OSError, Refusal) as error:
+        return unreadable(skill, error)
+
+
+def unreadable(skill: Skill, error: OSError | Refusal) -> Validation:
+    """The one finding on a skill whose files cannot be read."""
+    problem = Problem(str(error), "", Place(skill.contract_path))
+    if isinstance(error, OSError):
+        message = f"Cannot read {error.filename}: {error.strerror}."
+        problem = problem._replace(message=message, fix="Make it readable, or remove it.")
+    return Validation((as_finding(CodedProblem("X_UNREADABLE", problem)),), ())
 
 
 def _problems(skill: Skill, signatures: tuple[Verification, ...]) -> Iterator[CodedProblem]:
