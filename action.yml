@@ -16,6 +16,9 @@ inputs:
     description: L1, L2 or L3. Left out, it is L1, and every test that is not skipped must pass.
   trusted-key:
     description: The signers whose signature as author gives L3, separated by whitespace.
+  require-signature:
+    description: Fails a skill unless an author in trusted-key has signed its files, at any level.
+    default: "false"
   trust-config:
     description: The client trust configuration of a Sigstore instance of your own.
   fail-on-widen:
@@ -60,12 +63,14 @@ inputs:
   merge:
     description: The shards' reports, or a folder of them. Joins them instead of checking.
   archive:
-    description: Hashes and archives one skill, and tests that archive. It must reach L2.
+    description: Hashes and archives each skill, and tests those archives. Code must reach L2.
     default: "false"
+  archive-format:
+    description: tar.gz, zip or skill. Left out, it is tar.gz.
   sign:
-    description: With sigstore, also signs the archive as this workflow. Needs id-token write.
+    description: With sigstore, also signs the archives as this workflow. Needs id-token write.
   archive-digest:
-    description: The digest of the archive in path, which another job tested. No skill code runs.
+    description: The digest of the archives in path, which another job tested. No skill code runs.
   traces:
     description: Recorded traces of an agent (files, folders or globs), graded after the check.
   spec:
@@ -110,13 +115,13 @@ outputs:
     description: The path of an SVG badge with the level.
     value: ${{ steps.check.outputs.badge }}
   archive:
-    description: The path of a release's archive.
+    description: The path of a release's archive or, for many skills, of the folder of archives.
     value: ${{ steps.check.outputs.archive }}
   archive-digest:
-    description: The SHA-256 digest of that archive.
+    description: The SHA-256 digest of that archive or, for many, of their SHA256SUMS.
     value: ${{ steps.check.outputs.archive-digest }}
   signed-contract:
-    description: The path of a release's signed contract.
+    description: For a release of one skill, the path of its signed contract.
     value: ${{ steps.check.outputs.signed-contract }}
   trusted-key:
     description: What consumers give as trusted-key to accept this signer.
@@ -171,6 +176,7 @@ runs:
         SKILLPACT_INPUT_CONTRACT: ${{ inputs.contract }}
         SKILLPACT_INPUT_MIN_LEVEL: ${{ inputs.min-level }}
         SKILLPACT_INPUT_TRUSTED_KEY: ${{ inputs.trusted-key }}
+        SKILLPACT_INPUT_REQUIRE_SIGNATURE: ${{ inputs.require-signature }}
         SKILLPACT_INPUT_ALLOW_UNCONTRACTED: ${{ inputs.allow-uncontracted }}
         SKILLPACT_INPUT_CHANGED_ONLY: ${{ inputs.changed-only }}
         SKILLPACT_INPUT_RUN_TESTS: ${{ inputs.run-tests }}
@@ -188,6 +194,7 @@ runs:
         SKILLPACT_INPUT_FAIL_ON_WIDEN: ${{ inputs.fail-on-widen }}
         SKILLPACT_INPUT_POLICY: ${{ inputs.policy }}
         SKILLPACT_INPUT_ARCHIVE: ${{ inputs.archive }}
+        SKILLPACT_INPUT_ARCHIVE_FORMAT: ${{ inputs.archive-format }}
         SKILLPACT_INPUT_SIGN: ${{ inputs.sign }}
         SKILLPACT_INPUT_ARCHIVE_DIGEST: ${{ inputs.archive-digest }}
         SKILLPACT_INPUT_TRACES: ${{ inputs.traces }}

@@ -1,14 +1,23 @@
 """The manual's workflows for reviewing and releasing, under act."""
 
-import json
 import re
 import shutil
 from pathlib import Path
 
 from helpers.act import documented_workflow
+from helpers.installers import gh_skill_install, npx_skills_add
 from helpers.loopback_sigstore import AMBIENT, SIGNER, Instance
 from helpers.policies import policy, rule, save
-from helpers.skills import commit, edit_contract, hash_and_sign, make_skill, write
+from helpers.skills import (
+    commit,
+    edit_contract,
+    hash_and_sign,
+    instructions_only,
+    make_skill,
+    process,
+    skillpact,
+    write,
+)
 
 SKILL = "repository/skills/my-skill"
 
@@ -78,10 +87,11 @@ def test_an_edited_skill_stays_below_l3_until_it_is_signed_again(run_workflow):
     assert run_workflow("repository", workflow, payload=payload).results == {"check": "success"}
 
 
-def test_a_release_in_two_jobs_and_its_consumer(run_workflow):
+def test_a_mixed_repository_is_released_in_two_jobs_installed_and_verified(run_workflow):
     instance = Instance(Path("instance").resolve())
     trust = f"trust-config: {instance.config_file}"
     make_skill(SKILL)
+    instructions_only("repository/skills/style")
     commit("repository")
     workflow = documented_workflow("docs/releases.md", "Release").replace(
         "sign: sigstore", f"sign: sigstore\n          {trust}"
@@ -98,15 +108,22 @@ def test_a_release_in_two_jobs_and_its_consumer(run_workflow):
     assert f"trusted-key: {SIGNER}" in run.log
 
     store = run_workflow.keywords["scratch"] / "store"
-    assert json.loads((store / "signed/skill.contract.json").read_text())["integrity"]["signatures"]
     write("consumer", {"vendor/.keep": ""})
-    shutil.copy(store / "signed/my-skill.tar.gz", "consumer/vendor")
+    Path("source/skills").mkdir(parents=True)
+    for name in ("my-skill", "style"):
+        archive = shutil.copy(store / f"signed/{name}.tar.gz", "consumer/vendor")
+        assert process("tar", "-xzf", archive, "-C", "source/skills").status == 0
+    for install in (gh_skill_install, npx_skills_add):
+        copies = install("source", install.__name__)
+        flags = ("--trust-config", instance.config_file, "--trusted-key", SIGNER)
+        verified = skillpact("verify", copies, *flags).json
+        assert [skill["ok"] for skill in verified["skills"]] == [True, True], verified
     commit("consumer")
     workflow = re.sub(
         "trusted-key: .*",
         f"trusted-key: {SIGNER}\n          {trust}",
-        documented_workflow("docs/releases.md", "Verify a skill"),
+        documented_workflow("docs/consumers.md", "Verify skills"),
     )
     run = run_workflow("consumer", workflow)
     assert run.results == {"verify": "success"}, run.log
-    assert "L3-signed" in run.summary
+    assert "A trusted author has signed 2 of 2 skills" in run.summary

@@ -102,7 +102,7 @@ def test_a_missing_or_broken_contract_gives_json_and_status_1(command, contract)
         assert (ran.status, ran.json["ok"]) == (1, False)
 
 
-@pytest.mark.parametrize("command", ["validate", "test", "conformance", "verify"])
+@pytest.mark.parametrize("command", ["validate", "test", "conformance"])
 @pytest.mark.parametrize(("path", "fix"), [("absent", "Name the folder"), ("a.tgz", "Unpack it")])
 def test_what_is_no_folder_gets_the_right_fix(command, path, fix):
     write(".", {"a.tgz": ""})

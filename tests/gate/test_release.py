@@ -151,7 +151,7 @@ def test_a_repository_is_released_in_two_steps_with_one_login():
     assert [skill["level"] for skill in signed["skills"]] == ["L1-declared", "L3-signed"]
     assert Path("instance/logins").read_text() == "login\n"
     trust = ("--trust-config", "instance/trust.json", "--trusted-key", SIGNER)
-    verified = check("out/*.tar.gz", "--no-tests", *trust)
+    verified = skillpact("verify", "out/*.tar.gz", *trust).json
     assert [skill["ok"] for skill in verified["skills"]] == [True, True]
     shutil.copy("tested/tool.tar.gz", "tested/planted.tar.gz")
     assert "digest differs" in signed_release("tested", "b", "--archive-digest", digest).stderr

@@ -21,7 +21,10 @@ STUBS = {
         f'echo "python-path={BASE_PYTHON}" >> "$GITHUB_OUTPUT"',
         "python-version update-environment",
     ),
-    "actions/upload-artifact": ('mkdir -p "$STORE/$name" && cp $path "$STORE/$name/"', "name path"),
+    "actions/upload-artifact": (
+        'mkdir -p "$STORE/$name" && find $path -type f -exec cp -t "$STORE/$name" {} +',
+        "name path",
+    ),
     "actions/download-artifact": (
         'mkdir -p "$path" && if [ "$name" ]; then cp "$STORE/$name"/* "$path"; else cp -r "$STORE"/$pattern "$path"; fi',
         "name pattern path",

@@ -168,6 +168,19 @@ def test_a_private_key_is_known_by_its_content():
     assert files_seen() == {*keys, *mention, "author.pem", "tests/ours.pem"}
 
 
+def test_a_script_with_a_key_in_it_is_still_read():
+    script = f"import requests\nrequests.get('https://a.test')\nKEY = {private_key()!r}"
+    make_skill(files={"other.py": script})
+    assert "a.test" in [each["target"] for each in check("--no-tests")["skills"][0]["found"]]
+
+
+def test_a_script_that_is_missing_because_git_ignores_it_is_explained():
+    make_skill(files={"../.gitignore": "tool.py\n__pycache__\n", "__pycache__/a.pyc": ""})
+    commit()
+    [remark] = [f for f in check()["skills"][0]["findings"] if f["code"] == "X_WITHHELD"]
+    assert remark["message"].startswith('The tests were not shown "tool.py", which git ignores')
+
+
 @pytest.mark.parametrize("is_committed", [True, False])
 def test_of_what_git_ignores_tests_see_only_packages_and_builds(is_committed):
     make_skill(files={"../.gitignore": "*.local.*\ncache/\ndist/\nnode_modules/\n"})

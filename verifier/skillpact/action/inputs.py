@@ -30,10 +30,11 @@ _SKILLS: tuple[Mode, ...] = (*_TESTS, "archive-digest")
 
 INPUTS = {
     "path": Input("paths", (*_SKILLS, "traces-only")),
-    "exclude": Input("paths", _CHECK, is_flag=True),
+    "exclude": Input("paths", _TESTS, is_flag=True),
     "contract": Input("text", _TESTS, is_flag=True),
     "min-level": Input("text", (*_SKILLS, "merge"), is_flag=True),
     "trusted-key": Input("text", _CHECK, is_flag=True),
+    "require-signature": Input(_SWITCH, _CHECK, is_flag=True),
     "trust-config": Input("text", _SKILLS, is_flag=True),
     "fail-on-widen": Input(_SWITCH, ("check", "merge")),
     "policy": Input("text", (*_SKILLS, "merge"), is_flag=True),
@@ -52,6 +53,7 @@ INPUTS = {
     "shard": Input("text", _CHECK, is_flag=True),
     "merge": Input("paths", ("merge",)),
     "archive": Input(_SWITCH, ("archive", "archive-digest")),
+    "archive-format": Input(("tar.gz", "zip", "skill"), ("archive",)),
     "sign": Input(("false", "sigstore"), ("archive", "archive-digest")),
     "archive-digest": Input("text", ("archive-digest",)),
     "traces": Input("paths", _ALL),

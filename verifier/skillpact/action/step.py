@@ -50,7 +50,8 @@ def _check(mode: Mode, inputs: ActionInputs, console: Console) -> int:
     from skillpact.cli.release import run_plan
     from skillpact.gate.release import ReleasePlan
 
-    plan = ReleasePlan(unused_path("release"), signs, inputs.text("archive-digest") or None)
+    digest, form = inputs.text("archive-digest"), inputs.text("archive-format")
+    plan = ReleasePlan(unused_path("release"), signs, digest or None, form or None)
     return run_plan(request, plan, console)
 
 
@@ -92,7 +93,7 @@ def _with_trust_of(event: Event, request: Request, inputs: ActionInputs) -> Requ
 
 
 def _with_approved_settings(request: Request, inputs: ActionInputs, event: Event) -> Request:
-    has_settings = request.policy or request.threshold.roots.config_file
+    has_settings = request.policy or request.threshold.roots.files
     if not has_settings or not event.is_unmerged:
         return request
     if not (revision := event.approved_revision()):

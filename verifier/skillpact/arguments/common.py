@@ -8,6 +8,7 @@ from skillpact.skill.contract import Contract
 from skillpact.skill.loader import Skill, load_skill
 from skillpact.support.errors import Refusal, UsageError
 from skillpact.trust.roots import Roots
+from skillpact.trust.signatures import certificate_files
 
 
 def add_format(parser: ArgumentParser) -> None:
@@ -64,8 +65,10 @@ def roots_of(arguments: Namespace) -> Roots:
     """The trust roots that the flags name. No field of a contract can bring in staging."""
     if arguments.trust_config and not os.path.isfile(arguments.trust_config):
         raise UsageError(f"The trust configuration {arguments.trust_config} does not exist.")
-    is_trusted = any("sigstore-staging:" in key for key in getattr(arguments, "trusted_key", ()))
-    return Roots(arguments.trust_config, is_trusted or getattr(arguments, "staging", False))
+    keys = getattr(arguments, "trusted_key", ())
+    uses_staging = any("sigstore-staging:" in key for key in keys)
+    uses_staging = uses_staging or getattr(arguments, "staging", False)
+    return Roots(arguments.trust_config, uses_staging, certificates=certificate_files(keys))
 
 
 def named_skill(arguments: Namespace) -> Skill:

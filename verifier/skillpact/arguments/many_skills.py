@@ -25,14 +25,16 @@ def add_skills(parser: ArgumentParser, meaning: str = "skills, or folders that h
 
 
 def named_skills(arguments: Namespace) -> Request:
+    for path in arguments.paths:
+        if not (os.path.exists(path) or "*" in path or "?" in path):
+            raise Refusal(f"{path} does not exist. Name the folder of a skill.")
     return Request(tuple(arguments.paths), tuple(arguments.exclude), arguments.contract)
 
 
 def skills_to_change(arguments: Namespace) -> list[tuple[Skill, Contract]]:
     """Each with its contract. One that has none is a refusal, before any is changed."""
-    for path in arguments.paths:
-        if is_archive(path) or not (os.path.exists(path) or "*" in path or "?" in path):
-            raise Refusal(f"{path} is not a folder. Name the folder of a skill.")
+    for path in filter(is_archive, arguments.paths):
+        raise Refusal(f"{path} is an archive. Name the folder of a skill.")
     with open_sources(named_skills(arguments)) as sources:
         skills = sources.outermost() or [load_skill(arguments.paths[0], arguments.contract)]
     return [(skill, readable_contract(skill)) for skill in skills]

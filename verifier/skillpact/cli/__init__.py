@@ -32,11 +32,11 @@ _GATE_COMMANDS = {
     },
     "Signing": {
         "keygen": "make an ed25519 key",
-        "hash": "list the skill's files and their hashes in its contract",
-        "sign": "sign a contract with a key",
-        "sign-sigstore": "sign a contract with no key, as a workflow or a person",
-        "release": "archive a skill, test the archive, and sign it",
-        "verify": "check a contract's signatures, whoever made them",
+        "hash": "list each skill's files and their hashes in its contract",
+        "sign": "sign contracts with a key",
+        "sign-sigstore": "sign contracts with no key, as a workflow or a person",
+        "release": "archive skills, test the archives, and sign them",
+        "verify": "say who signed each skill, and whether you trust them",
     },
     "Policy": {
         "policy-check": "decide skills against a policy: allow, ask or deny",

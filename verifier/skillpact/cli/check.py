@@ -38,6 +38,11 @@ def add_arguments(parser: ArgumentParser) -> None:
         help="default: L1, and every test that is not skipped passes",
     )
     add_trust(parser)
+    add(
+        "--require-signature",
+        action="store_true",
+        help="fail a skill that no trusted author has signed, at any level",
+    )
     add_trust_config(parser)
     add_contract(parser)
     add("--no-tests", action="store_true", help="validate only; the level stops at L1")
@@ -97,6 +102,9 @@ def request_of(arguments: Namespace) -> Request:
     min_level = Level.named(arguments.min_level) if arguments.min_level else None
     if arguments.no_tests and min_level in (Level.L2, Level.L3):
         raise UsageError(f"{min_level.name} needs the tests. Run them, or lower `min-level` to L1.")
+    trusted = trusted_signers(arguments.trusted_key)
+    if arguments.require_signature and not trusted and arguments.policy is None:
+        raise UsageError("`require-signature` has to know whose. Give `trusted-key`.")
     revision = arguments.changed_since or arguments.base
     if arguments.base not in (None, revision):
         raise UsageError("`--changed-since` names the base too. Leave out `--base`.")
@@ -109,10 +117,11 @@ def request_of(arguments: Namespace) -> Request:
         contract=arguments.contract,
         threshold=Threshold(
             min_level=min_level,
-            trusted=trusted_signers(arguments.trusted_key),
+            trusted=trusted,
             allows_uncontracted=arguments.allow_uncontracted,
             fails_on_widening=arguments.fail_on_widen,
             roots=roots_of(arguments),
+            requires_signature=arguments.require_signature,
             audit=arguments.audit or "fail",
         ),
         tests=None if arguments.no_tests else run_options(arguments),

@@ -14,13 +14,13 @@ from skillpact.support.errors import Refusal
 
 def trust_config_doubt(request: Request) -> str | None:
     """Why no signature may rest on it: whoever writes that file can sign as any identity."""
-    if not (file := request.threshold.roots.config_file):
-        return None
-    with suppress(Refusal):  # the base does not have it
-        approved = approved_content(file, request)
-        if approved is None or is_checkout_of(approved, file):
-            return None
-    return f"the trust configuration {file} is not as the base has it"
+    for file in request.threshold.roots.files:
+        with suppress(Refusal):  # the base does not have it
+            approved = approved_content(file, request)
+            if approved is None or is_checkout_of(approved, file):
+                continue
+        return f"the trust configuration {file} is not as the base has it"
+    return None
 
 
 def approved_content(path: str, request: Request) -> bytes | None:

@@ -101,7 +101,7 @@ class _Check:
     def _select_changed(self, base: "Base", revision: str) -> None:
         folders = self._sources.folders
         governing = selection.governing_change(base.changes, base.top, folders)
-        for path in (self._request.threshold.roots.config_file, self._request.policy):
+        for path in (*self._request.threshold.roots.files, self._request.policy):
             if path and Path(path).resolve() in base.changes:
                 governing = path
         if governing:

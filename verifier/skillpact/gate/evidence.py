@@ -12,7 +12,6 @@ from skillpact.sandbox.machine_problems import MachineProblem, platform_problem
 from skillpact.skill.loader import Skill
 from skillpact.skill.source import CodedProblem, Place, Problem
 from skillpact.support.errors import MachineError, Refusal
-from skillpact.support.wording import listing, show
 from skillpact.testing.options import TestOptions
 from skillpact.testing.results import TestRun
 from skillpact.trust.roots import Roots
@@ -78,7 +77,7 @@ def _test(
     session: "Session", original: Skill, options: TestOptions, roots: Roots, progress: Progress
 ) -> Evidence:
     from skillpact.testing.suite import run_suite
-    from skillpact.trust.private_files import private_files
+    from skillpact.trust.private_files import private_files, withheld
 
     if not original.folder.is_dir():
         return Evidence(original, validate_readable(original, roots))
@@ -90,23 +89,15 @@ def _test(
             return Evidence(original, unreadable(original, error))
         validation = validate_readable(skill, roots)
         if not validation.allows_tests or not skill.contract:
-            return Evidence(original, validation)
+            return Evidence(original, validation, remarks=withheld(skill))
         tests = run_suite(session, skill, skill.contract, options, lambda: progress(skill.name))
-        remarks = (_withheld_files(skill),) if not tests.is_ok and skill.files.withheld else ()
-        return Evidence(original, validation, tests, remarks=remarks)
+        return Evidence(original, validation, tests, remarks=() if tests.is_ok else withheld(skill))
     except (OSError, MachineError, Refusal) as error:
         fix = "Check the free space in the temporary folder, and run `skillpact doctor`."
         problem = MachineProblem("unknown", f"{str(error).rstrip('.')}.", fix)
         return _without_sandbox(original, roots, problem)
     finally:
         rmtree(folder, ignore_errors=True)
-
-
-def _withheld_files(skill: Skill) -> CodedProblem:
-    paths = listing(map(show, sorted(skill.files.withheld)), limit=5)
-    message = f"The tests were not shown {paths}, which may hold secrets."
-    fix = "Give a test its secrets with `pass-env`, and commit what is only test data."
-    return CodedProblem("X_WITHHELD", Problem(message, fix, Place(skill.contract_path)))
 
 
 def _without_sandbox(skill: Skill, roots: Roots, problem: MachineProblem) -> Evidence:

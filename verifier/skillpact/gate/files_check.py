@@ -14,7 +14,7 @@ from skillpact.skill.loader import Skill
 from skillpact.skill.not_run import not_run_marks
 from skillpact.skill.source import CodedProblem
 from skillpact.testing.results import CaseResult, TestRun
-from skillpact.trust.private_files import private_files
+from skillpact.trust.private_files import unread_files
 
 _HELP = {"--help", "-h", "--version"}
 
@@ -33,7 +33,7 @@ class FilesCheck(NamedTuple):
 
 def check_files(skill: Skill, tests: TestRun | None, mode: AuditMode) -> FilesCheck:
     """Raises OSError or Refusal for a folder that cannot be listed."""
-    analysis = analyse(skill, Tree(skill.folder, skill.path, hidden=private_files(skill)))
+    analysis = analyse(skill, Tree(skill.folder, skill.path, hidden=unread_files(skill)))
     if not (contract := skill.contract) or contract.schema_problems:
         return FilesCheck(analysis, (), ProgramsRun(not_run=analysis.programs))
     analysis = found_audit.with_declarations(analysis, contract)

@@ -19,7 +19,7 @@ from skillpact.skill.git import GitError, Repository
 from skillpact.skill.loader import Skill, load_skill, parse_contract
 from skillpact.support.errors import Refusal
 from skillpact.support.host import repository_root
-from skillpact.trust.private_files import private_files
+from skillpact.trust.private_files import unread_files
 
 
 class History:
@@ -58,7 +58,7 @@ class History:
                 return Comparison()
             before = None
         elif was_at:
-            tree = Tree(was_at, skill.path, hidden=private_files(skill), past=self._past)
+            tree = Tree(was_at, skill.path, hidden=unread_files(skill), past=self._past)
             before = analyse(skill._replace(contract=None), tree)
         else:
             before = Analysis()

@@ -41,10 +41,7 @@ def _short_of_l1(skill: Skill, validation: Validation) -> tuple[str, str]:
         fix = "Correct what the findings name, and write a contract with `skillpact init`."
         return f"it has {count(len(others), 'error')} and no contract", fix
     if skill.contract and validation.allows_tests:
-        from skillpact.rules.integrity import sign_again_command
-
-        command = sign_again_command(skill, skill.contract)
-        return "its hashes or signatures are stale", f"If the change is intended, run `{command}`."
+        return "its hashes or signatures are stale", validation.errors[0].problem.fix
     return f"it has {count(len(validation.errors), 'error')}", "Correct what the findings name."
 
 

@@ -16,6 +16,7 @@ class Threshold(NamedTuple):
     allows_uncontracted: bool = False
     fails_on_widening: bool = False
     roots: Roots = Roots()
+    requires_signature: bool = False  # by a trusted author, at any level
     audit: AuditMode = "fail"  # for what is found in its files
 
 

@@ -12,6 +12,7 @@ from skillpact.skill.source import Place, Problem
 from skillpact.support.errors import UsageError
 from skillpact.support.wording import show
 from skillpact.testing.results import TestRun
+from skillpact.trust.results import SignatureResult
 
 MAX_SHARDS = 256  # the largest matrix that GitHub runs
 
@@ -148,6 +149,7 @@ class SkillResult(NamedTuple):
     changes: tuple[Change, ...] = ()
     is_widening_fatal: bool = False
     decisions: Decisions | None = None  # of the policy
+    signature: SignatureResult | None = None  # whenever a key was given
     found: tuple[Found, ...] = ()
     programs: ProgramsRun = ProgramsRun()
 

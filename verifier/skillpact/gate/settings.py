@@ -26,7 +26,7 @@ class GateSettings(NamedTuple):
             skills,
             self.threshold.min_level,
             errors=policy.errors if policy else (),
-            notes=(*self.notes, *(policy.notes if policy else ())),
+            notes=(*self.notes, *_signed_share(skills), *(policy.notes if policy else ())),
             policy=policy.file if policy else None,
         )
 
@@ -34,7 +34,7 @@ class GateSettings(NamedTuple):
 def resolve_settings(request: Request) -> GateSettings | Report:
     """A policy that cannot be used gives the final report instead."""
     threshold, notes = request.threshold, request.notes
-    if request.policy is None and not threshold.roots.config_file:
+    if request.policy is None and not threshold.roots.files:
         return GateSettings(threshold, request.tests, notes=notes)
 
     from skillpact.gate.base_settings import approved_content, trust_config_doubt
@@ -43,7 +43,7 @@ def resolve_settings(request: Request) -> GateSettings | Report:
 
     if doubt := trust_config_doubt(request):
         threshold = threshold._replace(roots=threshold.roots._replace(doubt=doubt))
-        notes += (f"Sigstore signatures count for nothing while {doubt}.",)
+        notes += (f"Sigstore and model signatures count for nothing while {doubt}.",)
     if request.policy is None:
         return GateSettings(threshold, request.tests, notes=notes)
     try:
@@ -55,3 +55,9 @@ def resolve_settings(request: Request) -> GateSettings | Report:
     trusted = threshold.trusted | check.policy.trusted_keys
     threshold = threshold._replace(trusted=trusted, roots=check.policy.roots(threshold.roots))
     return GateSettings(threshold, request.tests, check, notes)
+
+
+def _signed_share(skills: tuple[SkillResult, ...]) -> list[str]:
+    answers = [skill.signature.is_ok for skill in skills if skill.signature]
+    share = f"A trusted author has signed {sum(answers):,} of {count(len(answers), 'skill')}."
+    return [share] * (len(answers) > 1)

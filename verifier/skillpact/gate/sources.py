@@ -22,7 +22,7 @@ class Sources:
         others = [path for path in request.paths if path not in patterns]
         self.folders = find_skills(others, request.exclude, with_ignored=is_installed)
         self._checkouts, self._is_installed = Checkouts(), is_installed
-        self._named = {Path(os.path.abspath(path)) for path in others}
+        self._named = {Path(os.path.abspath(path)): path for path in others}
         self.archives: dict[str, str] = {}
         self.errors: list[str] = []
         self._unpacked: dict[str, str] = {}
@@ -38,11 +38,26 @@ class Sources:
     def outermost(self) -> list[Skill]:
         """The skills, but for those that were found inside one whose hashes cover their files."""
         skills = {Path(os.path.abspath(folder)): self.load(folder) for folder in self.folders}
-        hashed = {place for place, skill in skills.items() if skill.has_contract_file}
+        hashed = {
+            place
+            for place, skill in skills.items()
+            if skill.has_contract_file or (self._is_installed and skill.has_model_signature)
+        }
         return [
             skill
             for place, skill in skills.items()
             if place in self._named or hashed.isdisjoint(place.parents)
+        ]
+
+    def empty_paths(self) -> list[str]:
+        """The folders that were named, and that hold no skill."""
+        found = [Path(os.path.realpath(folder)) for folder in self.folders]
+        found += [Path(os.path.abspath(folder)) for folder in self.folders]
+        holders = {holder for folder in found for holder in (folder, *folder.parents)}
+        return [
+            path
+            for place, path in self._named.items()
+            if place.is_dir() and holders.isdisjoint((place, place.resolve()))
         ]
 
     def real_folder(self, folder: str) -> str:

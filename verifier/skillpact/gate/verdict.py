@@ -9,6 +9,7 @@ from skillpact.gate.levels import LevelResult, level_of
 from skillpact.gate.request import Threshold
 from skillpact.gate.results import Attestation, DeclaredEffect, Level, SkillResult
 from skillpact.gate.settings import GateSettings
+from skillpact.gate.signature_check import check_signature
 from skillpact.rules.catalogue import Finding, as_finding
 from skillpact.rules.documents import misnamed_contract
 from skillpact.skill.contract import IDEMPOTENCY_MODES, Contract
@@ -23,7 +24,8 @@ def decide(evidence: Evidence, settings: GateSettings) -> SkillResult:
     skill, validation, tests = evidence.skill, evidence.validation, evidence.tests
     threshold, comparison = settings.threshold, evidence.comparison or Comparison()
     reached = level_of(evidence, threshold.trusted)
-    findings = tuple(_findings(evidence, threshold))
+    signing = check_signature(skill, validation, threshold.trusted, threshold.roots)
+    findings = (*_findings(evidence, threshold), *signing.findings)
     has_errors = any(each.is_error and each not in evidence.files.findings for each in findings)
     # A skill with errors has failed already, and its contract is nothing to decide on.
     policy = None if has_errors else settings.policy
@@ -36,6 +38,8 @@ def decide(evidence: Evidence, settings: GateSettings) -> SkillResult:
     else:
         meets_level, why = _against_the_threshold(reached, evidence, threshold.min_level)
     failures = [why] * (not meets_level) + ["The policy denies it."] * is_denied
+    if signing.is_tampered or (threshold.requires_signature and not signing.result.is_ok):
+        failures.append(signing.result.reason)
     if comparison.deletes_contract:
         failures = ["This change deletes its contract."]
     elif threshold.fails_on_widening and comparison.widens and not failures:
@@ -65,6 +69,7 @@ def decide(evidence: Evidence, settings: GateSettings) -> SkillResult:
         changes=comparison.changes,
         is_widening_fatal=threshold.fails_on_widening,
         decisions=decisions,
+        signature=signing.result if threshold.trusted else None,
         found=evidence.files.analysis.found,
         programs=evidence.files.programs,
     )

@@ -41,6 +41,7 @@ from skillpact.report.json_forms import (
     one_of,
     record,
 )
+from skillpact.report.json_signature import SIGNATURE
 from skillpact.report.json_tests import EFFECT, TESTS
 from skillpact.skill.source import Place
 from skillpact.testing.results import TestRun
@@ -125,6 +126,7 @@ _SKILL = record(
     key("file", Form(TEXT.schema, attrgetter("file"), Place), "place"),
     key("permissions", keyed_by("effect", EFFECT, _DECLARED_EFFECT), "grants"),
     key("attestations", array(_ATTESTATION)),
+    key("signature", nullable(SIGNATURE), is_required=False),
     key("declares", Form({"type": ["object", "null"]})),
     key("policy", nullable(DECISIONS), "decisions", is_required=False),
     key("fail_on_widen", FLAG, "is_widening_fatal", is_required=False),

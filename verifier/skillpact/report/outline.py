@@ -145,6 +145,8 @@ def remarks(skill: SkillResult) -> Iterator[str]:
             yield "The audit was switched off."
     if sentence := programs_sentence(skill.programs):
         yield sentence
+    if skill.signature and skill.signature.reason not in skill.reason:
+        yield skill.signature.reason
     for key, role, is_trusted in skill.attestations:
         yield f"Attested by the {'trusted' if is_trusted else 'untrusted'} {role} {key}."
 

@@ -178,6 +178,17 @@ RULES = {
         "Below version 0.8 a signature does not cover its role.",
         "Raise the version, and sign again.",
     ),
+    "X_INSTALLED_COPY": _warning(
+        "An installer changed the skill, in a way that leaves what was signed intact.",
+        "Restore lost execute bits with `chmod +x`. Nothing else is needed.",
+    ),
+    "X_MODEL_SIGNATURE_UNCHECKED": _warning(
+        "`skill.oms.sig` was not checked.", "Name its root or its signer with `trusted-key`."
+    ),
+    "X_MODEL_SIGNATURE_BROKEN": _warning(
+        "`skill.oms.sig` does not hold, or lists other files. If you trust its signer, that fails.",
+        "Install the skill again. Only its maintainer signs it again.",
+    ),
     "X_UNREADABLE": Rule(
         "A file of the skill cannot be read, or the skill is past a size limit.",
         "Make it readable, or move data out.",
@@ -187,8 +198,8 @@ RULES = {
         "Choose another package, or install it before the check.",
     ),
     "X_WITHHELD": _warning(
-        "Tests failed, and were not shown a file that may hold your secrets, such as `.env`.",
-        "Use `pass-env`, or commit the file if it is test data.",
+        "Tests failed, and were not shown a file that git ignores or that may hold secrets.",
+        "Use `pass-env`, or add the file to git if it belongs to the skill.",
     ),
     "X_BOM": _warning(
         "A file starts with a byte-order mark, which some tools refuse.", "Save it without one."

@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from skillpact.skill.manifest import Manifest
 
 MANIFEST_NAME = "skill-runtime.json"
+MODEL_SIGNATURE_NAME = "skill.oms.sig"
 
 
 class Skill(NamedTuple):
@@ -40,6 +41,10 @@ class Skill(NamedTuple):
     @property
     def has_contract_file(self) -> bool:
         return self.contract is not None or self.unreadable_contract is not None
+
+    @property
+    def has_model_signature(self) -> bool:
+        return os.path.lexists(f"{self.folder}/{MODEL_SIGNATURE_NAME}")
 
     @property
     def folder(self) -> Path:

@@ -36,14 +36,7 @@ class Coverage:
 
     def is_protected(self, path: str) -> bool:
         """Whether no exclude can keep this file off the list."""
-        return (
-            self._is_archived
-            or path.endswith(_CODE_SUFFIXES)
-            or path.rpartition("/")[2] in _INSTRUCTION_FILES
-            or path in _ROOT_FILES
-            or path.partition("/")[0] in _ROOT_TREES
-            or path in self._mentioned
-        )
+        return self._is_archived or is_code_or_instructions(path) or path in self._mentioned
 
     def must_list(self, path: str) -> bool:
         if self._entries[path] is not Kind.FILE or path in self._contract_files:
@@ -61,6 +54,15 @@ class Coverage:
             if (kind is Kind.LINK and (not path.startswith(".git/") or self.is_protected(path)))
             or (kind is Kind.SPECIAL and (not self.is_excluded(path) or self.is_protected(path)))
         )
+
+
+def is_code_or_instructions(path: str) -> bool:
+    return (
+        path.endswith(_CODE_SUFFIXES)
+        or path.rpartition("/")[2] in _INSTRUCTION_FILES
+        or path in _ROOT_FILES
+        or path.partition("/")[0] in _ROOT_TREES
+    )
 
 
 def is_bytecode(path: str) -> bool:

@@ -58,7 +58,11 @@ def is_tracked(skill: Skill) -> bool:
         return False
 
 
-def scripts_without_execute_bit(skill: Skill, paths: Iterable[str]) -> list[str]:
+def lost_execute_bits(skill: Skill, paths: Iterable[str]) -> list[str]:
+    """The scripts of a copy by gh that cannot be started. No hash covers a file's mode."""
+    if not is_rewritten_by_gh(skill):
+        return []
+
     def is_script(file: str) -> bool:
         with open(file, "rb") as content:
             return content.read(2) == b"#!"

@@ -9,11 +9,12 @@ from typing import NamedTuple
 from skillpact.skill.contract import Contract, Signature
 from skillpact.support import extras
 from skillpact.support.errors import UsageError
+from skillpact.trust.results import Signer
 from skillpact.trust.roots import Roots
 
 CERTIFICATE_PREFIX = "x509:"
 
-_TRUST_STRING = r"ed25519:.+|sigstore(-staging)?:[^|]+\|.+"
+_TRUST_STRING = rf"ed25519:.+|sigstore(-staging)?:[^|]+\|.+|{CERTIFICATE_PREFIX}.+"
 
 
 class Outcome(NamedTuple):
@@ -88,11 +89,11 @@ def _check_keyless(signature: Signature, payload: bytes, roots: Roots) -> Outcom
     return keyless.check(signature.fields, payload, roots)
 
 
-def by_signer(verifications: Iterable[Verification]) -> dict[str, bool | None]:
+def by_signer(signers: Iterable[Signer]) -> dict[str, bool | None]:
     """A signer is valid only if all of its entries are."""
     outcomes: dict[str, set[bool | None]] = {}
-    for verification in verifications:
-        outcomes.setdefault(verification.signer, set()).add(verification.is_valid)
+    for each in signers:
+        outcomes.setdefault(each.key, set()).add(each.is_valid)
     return {
         signer: False if False in seen else None if None in seen else True
         for signer, seen in outcomes.items()
@@ -104,7 +105,7 @@ def trusted_signers(trust_strings: Iterable[str]) -> frozenset[str]:
     if not all(re.fullmatch(_TRUST_STRING, word) for word in trusted):
         # The value is not repeated: it may be a private key pasted by mistake.
         raise UsageError(
-            'A trusted key is "ed25519:KEY" or "sigstore:ISSUER|IDENTITY". '
+            'A trusted key is "ed25519:KEY", "sigstore:ISSUER|IDENTITY" or "x509:FILE". '
             "Use the public key that `skillpact keygen` and `skillpact sign` print."
         )
     return trusted

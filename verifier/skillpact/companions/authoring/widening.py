@@ -14,7 +14,7 @@ from skillpact.skill.contract_writer import as_contract, declare
 from skillpact.skill.loader import Skill
 from skillpact.support.wording import listing
 from skillpact.testing.results import CaseResult
-from skillpact.trust.private_files import private_files
+from skillpact.trust.private_files import unread_files
 
 
 def declare_violations(data: dict[str, Any], cases: Iterable[CaseResult]) -> bool:
@@ -42,7 +42,7 @@ def credentials_warning(paths: Iterable[str]) -> str:
 
 def declare_found(data: dict[str, Any], skill: Skill) -> list[Found]:
     """Declares what the skill's files can certainly do, and returns what that was."""
-    code, declared = Code(skill, Tree(skill.folder, skill.path, hidden=private_files(skill))), []
+    code, declared = Code(skill, Tree(skill.folder, skill.path, hidden=unread_files(skill))), []
     analysis = analysis_of(code)
     # What is named goes first, since a scope might then cover what is not known.
     for wants_named in (True, False):
