@@ -13,7 +13,7 @@ from skillpact.analysis.library_effects import (
     effect_of,
 )
 from skillpact.analysis.library_values import call_library
-from skillpact.analysis.marks import HOLE, ITEM, URL, is_known, plain_path
+from skillpact.analysis.marks import ARGUMENT, HOLE, ITEM, URL, is_known, plain_path
 from skillpact.analysis.syntax import (
     Expression,
     Imported,
@@ -136,8 +136,12 @@ class _CallReader:
                 self._note(action, subject)
 
     def _note(self, action: str, subject: Expression | None) -> None:
-        for traits, text, line in self._subjects(subject):
+        subjects = list(self._subjects(subject))
+        is_given = any(text.startswith(ARGUMENT) for _, text, _ in subjects)
+        for traits, text, line in subjects:
             if action in ("read", "write"):
+                if is_given and re.match(r"[\w.]", text) and not sensitive.risk_of(action, text):
+                    continue  # an argument's default, for which $INPUT or $OUTPUT stands
                 traits.touch("read" if action == "read" else "write", text, line)
             elif action == "variable":
                 traits.note_variable(text, line)

@@ -222,7 +222,8 @@ class ShellReader:
 def _split(argv: Sequence[str], words: Sequence[Word]) -> list[str]:
     """A variable that holds a whole command is split, as the shell would."""
     first = argv[0].split() if argv and not words[0].is_literal and "/" not in argv[0] else argv[:1]
-    return [word for each in (*first, *argv[1:]) for word in each.split(_LIST) if word]
+    split = (word for each in (*first, *argv[1:]) for word in each.split(_LIST))
+    return [word for word in split if word.strip("'")]
 
 
 def _output_of(argv: Sequence[str], stdin: str | None) -> str:

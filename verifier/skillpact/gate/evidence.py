@@ -10,7 +10,7 @@ from skillpact.gate.files_check import FilesCheck, check_files, with_causes
 from skillpact.rules.validation import Validation, unreadable, validate_readable
 from skillpact.sandbox.machine_problems import MachineProblem, platform_problem
 from skillpact.skill.loader import Skill
-from skillpact.skill.source import CodedProblem, Place, Problem
+from skillpact.skill.source import CodedProblem, Problem
 from skillpact.support.errors import MachineError, Refusal
 from skillpact.testing.options import TestOptions
 from skillpact.testing.results import TestRun
