@@ -149,6 +149,30 @@ def test_many_skills_are_signed_with_one_login():
         assert skillpact("verify", skill, "--trust-config", instance.config_file).status == 0
 
 
+def test_signing_goes_on_when_its_certificate_expires():
+    instance = Instance("instance")
+    skills = [make_skill(f"skills/{name}") for name in "abc"]
+    skillpact("hash", "skills")
+    script = """if True:
+        import sys
+        from sigstore import sign
+        from skillpact.cli import main
+        real, calls = sign.Signer.sign_artifact, []
+        def expiring(signer, payload):
+            calls.append(payload)
+            if len(calls) == 2:
+                raise sign.ExpiredCertificate
+            return real(signer, payload)
+        sign.Signer.sign_artifact = expiring
+        sys.exit(main())
+    """
+    config = ("--trust-config", instance.config_file)
+    command = (sys.executable, "-c", script, "sign-sigstore", "skills", *config)
+    process(*with_loopback_only(), *instance.serving(), *command, env=os.environ | AMBIENT)
+    assert Path("instance/logins").read_text() == "login\n" * 2
+    assert [skillpact("verify", skill, *config).status for skill in skills] == [0, 0, 0]
+
+
 def test_a_stranger_who_calls_a_reusable_workflow_does_not_sign_as_its_owner(instance, sandbox):
     token = instance.token(caller="stranger/skills")
     signer = sign(instance, "demo", "--identity-token", token, variables={}).json["trusted_key"]

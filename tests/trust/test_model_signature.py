@@ -102,6 +102,7 @@ def test_one_that_was_not_checked_is_reported_as_such(monkeypatch):
         lambda: write("demo", {".github/hook.sh": ""}),
         lambda: os.remove("demo/scripts/tool.py"),
         lambda: os.symlink("SKILL.md", "demo/link"),
+        lambda: os.symlink("scripts", "demo/.github"),
     ],
 )
 def test_a_tampered_copy_is_named_even_without_a_root_and_fails_with_one(tamper):

@@ -128,5 +128,5 @@ def _mismatches(skill: Skill, bundle: _Bundle) -> Iterator[tuple[str, Mismatch]]
         if kind is Kind.FOLDER or path in bundle.digests or path == MODEL_SIGNATURE_NAME:
             continue
         is_left_out = f"{path}/".startswith(ignored) or f"/{path}".endswith("/.DS_Store")
-        if not is_left_out or is_code_or_instructions(path):
+        if not is_left_out or kind is not Kind.FILE or is_code_or_instructions(path):
             yield path, Mismatch("is not listed", removal_advice(path) or "")
