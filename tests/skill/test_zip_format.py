@@ -97,6 +97,7 @@ def test_the_forms_that_honest_writers_use(into, is_large):
         (lambda: zipped(entry("demo/b", compress_type=zipfile.ZIP_STORED), into=Pipe), "two ways"),
         (lambda: zipped(entry("demo/hidden"), entry("demo/b"), unlisted=1), "unlisted data"),
         (lambda: zipped(entry("demo/hidden"), unlisted=1), "after its last entry"),
+        (lambda: zipped().replace(b"demo/a", b"dem\xc3\xa9a"), "not marked as UTF-8"),
         (lambda: zipped() + zipped(), "unlisted data"),
         (lambda: zipped() + b"more", "after its last entry"),
         (with_data_after_the_stream, "more after the data"),

@@ -84,6 +84,9 @@ def _read_local_header(file: IO[bytes], info: zipfile.ZipInfo) -> None:
     name, extra = file.read(name_bytes), file.read(extra_bytes)
     if flags & _ENCRYPTED or method not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
         raise ValueError(f"{show(info.filename)} is encrypted, or not compressed with deflate")
+    if not name.isascii() and not flags & _UTF8_NAME:
+        shown = show(name.decode(errors="replace"))
+        raise ValueError(f"the name {shown} is not marked as UTF-8, so unpackers differ on it")
     listed = (info.CRC, info.compress_size, info.file_size)
     unknown = (0, _IN_ZIP64_FIELD) if flags & _SIZES_FOLLOW else (_IN_ZIP64_FIELD,)
     large = dict(_extra_fields(extra)).get(1, b"")
@@ -92,7 +95,6 @@ def _read_local_header(file: IO[bytes], info: zipfile.ZipInfo) -> None:
         and all(own in (other, *unknown) for own, other in zip(numbers, listed, strict=True))
         and large in (b"", bytes(16), struct.pack("<QQ", info.file_size, info.compress_size))
         and name == info.orig_filename.encode()
-        and (name.isascii() or flags & _UTF8_NAME)
         and not any(kind in _OTHER_NAME_OR_MODE for kind, _ in _extra_fields(extra + info.extra))
         # Whoever reads such an entry from the start of the file has to guess where it ends.
         and not (flags & _SIZES_FOLLOW and method == zipfile.ZIP_STORED and info.file_size)
