@@ -6,7 +6,6 @@ from typing import Any, NamedTuple
 
 from skillpact.arguments.common import add_format, add_staging, roots_of
 from skillpact.arguments.many_skills import add_skills, named_skills
-from skillpact.gate.evidence import validate_readable
 from skillpact.gate.signature_check import check_signature
 from skillpact.gate.sources import open_sources
 from skillpact.report.console import Console
@@ -14,6 +13,7 @@ from skillpact.report.json_forms import FINDING
 from skillpact.report.json_signature import SIGNATURE
 from skillpact.report.terminal import Cell, Terminal, verdict_cell
 from skillpact.rules.catalogue import Finding
+from skillpact.rules.validation import validate_readable
 from skillpact.skill.loader import Skill
 from skillpact.support.errors import UsageError
 from skillpact.support.wording import count
