@@ -18,6 +18,7 @@ MASK = "***"
 _SHORTEST = 4  # hiding "1" or "on" everywhere would only garble the report
 _SHORTEST_ENCODED = 8  # shorter runs turn up by chance in other encoded data
 _START = 8  # a message may hold only the start of a long value, and then "…"
+_ELLIPSIS = "…".encode()
 _LAYERS = 2
 _MOST_CHARACTERS_FOR_A_BYTE = 12
 _ESCAPE = re.compile(
@@ -46,13 +47,9 @@ _Span = tuple[int, int]
 
 class SecretMask:
     def __init__(self, values: Iterable[str]) -> None:
-        spellings = {spelling for value in values for spelling in _spellings(value)}
-        known = sorted(spellings, key=len, reverse=True)
-        starts = sorted({spelling[:_START] for spelling in known if len(spelling) > _START})
-        cut_short = [re.escape(start) + "[^\n]{0,1000}?(?=…)".encode() for start in starts]
-        self._longest = len(known[0]) if known else 0
-        # Host names are reported in lower case.
-        self._pattern = re.compile(b"|".join([*map(re.escape, known), *cut_short]), re.IGNORECASE)
+        # In lower case, in which host names are reported.
+        self._spellings = {spelling.lower() for value in values for spelling in _spellings(value)}
+        self._longest = max(map(len, self._spellings), default=0)
 
     def tail(self, output: Output, characters: int) -> str:
         """A value that the cut would split is found while it is still whole."""
@@ -82,9 +79,28 @@ class SecretMask:
         return b"".join([*pieces, data[position:]]).decode(errors="surrogatepass")
 
     def _find(self, data: bytes, layers: int) -> Iterator[_Span]:
-        yield from (found.span() for found in self._pattern.finditer(data))
+        lower, is_cut = data.lower(), _ELLIPSIS in data
+        for spelling in self._spellings:
+            yield from ((start, start + len(spelling)) for start in _starts(spelling, lower))
+            for start in _starts(spelling[:_START], lower) if is_cut else ():
+                end = lower.find(
+                    _ELLIPSIS, start, start + len(spelling) * _MOST_CHARACTERS_FOR_A_BYTE
+                )
+                if (
+                    end > 0
+                    and b"\n" not in lower[start:end]
+                    and not lower.startswith(spelling, start)
+                ):
+                    yield start, end
         if layers and (plain := _unescape(data)) != data:
             yield from _before_unescaping(data, list(self._find(plain, layers - 1)))
+
+
+def _starts(part: bytes, data: bytes) -> Iterator[int]:
+    start = data.find(part)
+    while start >= 0:
+        yield start
+        start = data.find(part, start + len(part))
 
 
 def _spellings(value: str) -> Iterator[bytes]:
