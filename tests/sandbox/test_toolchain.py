@@ -106,6 +106,21 @@ def test_playwrights_browsers_without_their_profiles(monkeypatch, is_moved):
     )
 
 
+def test_chrome_calls_nobody_by_itself():
+    if not (chrome := shutil.which("chromium") or shutil.which("google-chrome")):
+        pytest.skip("needs Chrome")
+    name = os.path.basename(chrome)
+    assert_clean(f"{name} --headless --no-sandbox --dump-dom about:blank", programs=[name])
+
+
+def test_certificates_inside_an_installation_that_is_behind_a_link(monkeypatch):
+    write(Path.home() / "tools-1", {"bin/tool": SCRIPT, "lib/ca.pem": CERTIFICATE})
+    (Path.home() / "tools").symlink_to("tools-1")
+    put_on_path(monkeypatch, Path.home() / "tools/bin")
+    monkeypatch.setenv("SSL_CERT_FILE", str(Path.home() / "tools/lib/ca.pem"))
+    assert_clean('tool && grep -q QUJD "$SSL_CERT_FILE"', programs=["tool"])
+
+
 def test_the_callers_certificates_without_the_keys_beside_them(monkeypatch):
     folder = Path.home() / "company"
     files = {"ca.pem": f"CANARY\n{CERTIFICATE}", "all/1a2b3c4d.0": CERTIFICATE, "all/key": "CANARY"}

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
-VARIABLES = (
+_VARIABLES = (
     *("SSL_CERT_FILE", "SSL_CERT_DIR", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE", "GIT_SSL_CAINFO"),
     *("NODE_EXTRA_CA_CERTS", "DENO_CERT", "AWS_CA_BUNDLE", "PIP_CERT", "CARGO_HTTP_CAINFO"),
 )
@@ -19,9 +19,9 @@ _MAX_FILES = 2000
 
 def trusted_paths() -> dict[str, list[str]]:
     """The files and folders that each variable names, of those that exist."""
-    named = {name: os.environ.get(name, "").split(os.pathsep) for name in VARIABLES}
+    named = {name: os.environ.get(name, "").split(os.pathsep) for name in _VARIABLES}
     found = {
-        n: [os.path.abspath(p) for p in paths if os.path.exists(p)] for n, paths in named.items()
+        n: [_without_links(p) for p in paths if os.path.exists(p)] for n, paths in named.items()
     }
     return {name: paths for name, paths in found.items() if paths}
 
@@ -37,6 +37,11 @@ def copy_certificates(source: str, copy: Path) -> None:
         if found or target == copy:
             target.parent.mkdir(parents=True, exist_ok=True)
             target.write_bytes(b"".join(found))
+
+
+def _without_links(path: str) -> str:
+    """The system's links are in the sandbox too. Others may be made there for a program."""
+    return os.path.normpath(path) if path.startswith("/etc/") else os.path.realpath(path)
 
 
 def _files(source: str, copy: Path) -> Iterator[tuple[str, Path]]:

@@ -1,5 +1,6 @@
 """The host's system folders without their secrets, and an /etc of our own."""
 
+import json
 import os
 import re
 import shutil
@@ -31,6 +32,12 @@ _CERTIFICATES = (
     *("ssl/certs", "ssl/cert.pem", "ssl/openssl.cnf", "pki/tls/certs", "pki/tls/cert.pem"),
     *("pki/ca-trust/extracted", "ca-certificates/extracted"),
 )
+# Without these, Chrome asks Google for the time, updates and dictionaries at each start.
+_CHROME_POLICY = {
+    **dict.fromkeys(("BrowserNetworkTimeQueriesEnabled", "ComponentUpdatesEnabled"), False),
+    **dict.fromkeys(("DefaultSearchProviderEnabled", "SpellcheckEnabled"), False),
+    **dict.fromkeys(("BrowserSignin", "SafeBrowsingProtectionLevel"), 0),
+}
 _OWN_ETC = {
     "passwd": f"sandbox:x:{USER_ID}:{USER_ID}::{HOME}:/bin/sh\n",
     "group": f"sandbox:x:{USER_ID}:\n",
@@ -38,6 +45,8 @@ _OWN_ETC = {
     "nsswitch.conf": "passwd: files\ngroup: files\nhosts: files dns\n",
     # Git is not to read every file again just because a folder was copied.
     "gitconfig": "[core]\ncheckStat=minimal\ntrustCtime=false\n",
+    "chromium/policies/managed/quiet.json": json.dumps(_CHROME_POLICY),
+    "opt/chrome/policies/managed/quiet.json": json.dumps(_CHROME_POLICY),
 }
 
 
@@ -70,6 +79,7 @@ def _etc(etc: Path) -> list[Mount]:
     """What is small is copied once, since each mount adds to the start of every command."""
     etc.mkdir()
     for name, content in _OWN_ETC.items():
+        (etc / name).parent.mkdir(parents=True, exist_ok=True)
         (etc / name).write_text(content)
     mounts = [Mount(str(etc), "/etc")]
     for name in (*filter(_PUBLIC_IN_ETC.fullmatch, os.listdir("/etc")), *_CERTIFICATES):

@@ -177,7 +177,9 @@ class _Builder:
             self._environment["PLAYWRIGHT_SKIP_VALIDATE_HOST_REQUIREMENTS"] = "1"
 
     def finish(self) -> Toolchain:
-        self._environment |= {name: os.pathsep.join(each) for name, each in trusted_paths().items()}
+        for name, paths in trusted_paths().items():
+            for path in filter(self._system.has, paths):
+                self._append(name, path)
         if any(map(_LOADS_BROWSERS.fullmatch, self._names)):
             self._add_browsers()
         if "node" in self._names:

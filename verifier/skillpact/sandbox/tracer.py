@@ -8,6 +8,8 @@ from skillpact.sandbox.socket_calls import WRITE_CALLS
 from skillpact.support.host import find_program
 
 _OPTIONS = ("-f", "--seccomp-bpf", "-q", "-y", "-s", "300", "--signal=!CHLD")
+_UNSHARE = ("--user", "--map-current-user", "--pid", "--fork", "--kill-child", "--mount-proc")
+_BWRAP = ("--dev-bind", "/", "/", "--unshare-pid", "--proc", "/proc", "--die-with-parent", "--")
 # A new thread is stopped at every call until its first traced one. Runtimes make these at once.
 _FIRST_CALLS_OF_A_THREAD = ("set_robust_list", "sigaltstack")
 
@@ -18,28 +20,10 @@ def own_process_lists(bwrap: str) -> Iterator[tuple[str, ...]]:
     strace searches all of /proc for each new process, so a short list makes it faster.
     """
     if unshare := find_program("unshare"):
-        options = (
-            "--user",
-            "--map-current-user",
-            "--pid",
-            "--fork",
-            "--kill-child",
-            "--mount-proc",
-        )
         # As the namespace's first process strace would inherit orphans, and it crashes on those.
-        yield unshare, *options, "/bin/sh", "-c", '"$@"; exit', "sh"
+        yield unshare, *_UNSHARE, "/bin/sh", "-c", '"$@"; exit', "sh"
     # Ubuntu's AppArmor rules refuse `unshare`, and may allow this.
-    yield (
-        bwrap,
-        "--dev-bind",
-        "/",
-        "/",
-        "--unshare-pid",
-        "--proc",
-        "/proc",
-        "--die-with-parent",
-        "--",
-    )
+    yield bwrap, *_BWRAP
     yield ()
 
 

@@ -98,6 +98,10 @@ class View:
         mount = self.mount_of(resolved)
         return mount.source + resolved[len(mount.target) :] if mount else None
 
+    def has(self, path: str) -> bool:
+        """Whether a command would find something there, in one of the mounts."""
+        return os.path.lexists(self.host_path(resolve(path, self.read_link).path) or "")
+
     def read_link(self, path: str) -> str | None:
         """The target of a link that no command can change."""
         if path in self._fixed_links:

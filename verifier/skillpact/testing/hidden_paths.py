@@ -11,7 +11,7 @@ from skillpact.environment.paths import spell
 from skillpact.environment.skill_environment import SkillEnvironment
 from skillpact.environment.workspace import Listing
 from skillpact.sandbox import events
-from skillpact.sandbox.view import HOME, SKILLS, resolve
+from skillpact.sandbox.view import HOME, SKILLS
 from skillpact.support import host
 from skillpact.support.posix_paths import is_within
 from skillpact.support.wording import clip
@@ -78,9 +78,7 @@ class HiddenPaths:
 
     def _is_shown(self, path: str) -> bool:
         view = self._environment.view
-        path = resolve(path, view.read_link).path
-        is_on_the_way = any(is_within(each, path) for each in (*view.mounts, *view.links))
-        return is_on_the_way or os.path.lexists(view.host_path(path) or "")
+        return view.has(path) or any(is_within(each, path) for each in (*view.mounts, *view.links))
 
     def _fix(self, path: str) -> str:
         if is_within(path, self._environment.skill_dir):
