@@ -43,7 +43,8 @@ def run_suite(
     )
     environment = TestEnvironment(session, skill, contract, options, new_observer)
     requirements, notices = check_requirements(environment)
-    run = run._replace(requirements=tuple(requirements), notices=tuple(notices))
+    packages = tuple(sorted(environment.packages.versions))
+    run = run._replace(requirements=tuple(requirements), notices=tuple(notices), packages=packages)
     if run.unmet:
         return run._replace(error=Problem("requirements not met", "", run.unmet[0].place))
     cases = [case for case in contract.cases if not options.only or case.id in options.only]
@@ -61,6 +62,8 @@ def run_suite(
             contract.key_place("tests"),
         )
         notices.append(CodedProblem("X_AUDIT_MISSING", problem))
+    if not run.is_ok:
+        notices += [CodedProblem("X_PACKAGE_INCOMPLETE", p) for p in environment.packages.doubts]
     notices += [notice for case in run.cases for notice in case.notices]
     if run.is_traced and not run.error and len(run.skipped) < len(run.cases):
         run = run._replace(effects=usage.effect_table(contract, run.cases))

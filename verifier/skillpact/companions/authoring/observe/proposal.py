@@ -8,6 +8,8 @@ from copy import deepcopy
 from shutil import which
 from typing import Any, NamedTuple
 
+from skillpact.analysis.imports import package_of
+from skillpact.analysis.packages import foreign_imports, requirement
 from skillpact.analysis.project import Project
 from skillpact.analysis.scripts import Code, CodeFile
 from skillpact.companions.authoring import skeleton
@@ -96,7 +98,8 @@ class _Proposer:
             self._skill, self._options, self._inputs.new_files, wants_tracer=True
         ) as (session, copy):
             programs = list(self._likely_programs([*steps, *examples]))
-            observations = run_examples(session, copy, data, programs)
+            trial = self._with_likely_packages([*steps, *examples])
+            observations = run_examples(session, copy, trial, programs)
             for example, place in zip(examples, places, strict=True):
                 self._learn(example, cases[place], observations[place])
             new = {place: observations[place] for place in places if place >= first_new}
@@ -174,6 +177,15 @@ class _Proposer:
         paths = dict.fromkeys((example.script, *mentioned))
         scripts = (self._code.scripts[path] for path in paths if path in self._code.scripts)
         return [each for script in scripts for each in self._code.with_helpers(script)]
+
+    def _with_likely_packages(self, examples: list[Example]) -> dict[str, Any]:
+        """For `--install`, what the examples' scripts import. Only what is loaded is kept."""
+        data = deepcopy(self._data)
+        scripts = [script for example in examples for script in self._scripts_of(example)]
+        for each in foreign_imports(self._code, scripts) if self._options.install else ():
+            package = requirement(package_of(each), each.module, is_optional=True)
+            add_requirement(data, "packages", package)
+        return data
 
     def _likely_programs(self, examples: list[Example]) -> Iterator[str]:
         yield from self._data["permissions"]["exec"].get("scope", ())
@@ -255,7 +267,8 @@ class _Proposer:
             add_requirement(self._data, "env", {"name": name, "secret": True})
 
     def _require(self, example: Example, programs: list[str], observation: Observation) -> None:
-        for name in filter(which, programs):  # not one that a package brings, such as a browser
+        # Not one that a package brings, such as a browser. `--install` brings uv.
+        for name in (each for each in programs if which(each) or each in ("uv", "uvx")):
             skeleton.require_program(self._data, name)
         scripts = self._scripts_of(example)
         for package in used_packages(self._code, self._project, scripts, observation.packages):
@@ -324,7 +337,7 @@ def _why_it_failed(example: Example, observation: Observation) -> str:
     elif observation.hidden_path_fix:
         fix = observation.hidden_path_fix
     elif re.search(r"No module named|Cannot find (module|package)", observation.stderr):
-        fix = "Install that package for the `python3` or `node` on your PATH, and try again."
+        fix = observation.package_doubt or "Give `--install`, or list that package in the skill."
     elif re.search(r"(?i)no such file|not found|ENOENT|not exist", said):
         fix = f"It ran in a folder that holds only its inputs; the skill is at $SKILL_DIR. {fix}"
     return f"`{example.typed}` ended with the exit code {observation.exit_code} ({said}). {fix}"

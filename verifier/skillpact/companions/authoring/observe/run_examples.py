@@ -84,7 +84,10 @@ def run_once(
         for case in data["tests"]["cases"]
     ]
     trial["tests"] = data["tests"] | {"cases": cases}
-    for place, result in enumerate(run_cases(session, skill, trial, new_observer).cases):
+    run = run_cases(session, skill, trial, new_observer)
+    doubts = [each.problem.text for each in run.notices if each.code == "X_PACKAGE_INCOMPLETE"]
+    for place, result in enumerate(run.cases):
         if place in observations:
             observations[place].hidden_path_fix = result.hidden_path_fix
+            observations[place].package_doubt = " ".join(doubts)
     return observations
