@@ -29,6 +29,7 @@ ROWS = [
     ("open(a[1], 'r+').write('yz')", "in", "$INPUT"),
     ("text = open(a[1]).read(); open(a[1], 'w')", "in -o .", "$INPUT"),
     ("os.rename(a[1], a[2])", "in new", "$INPUT"),
+    ("import fileinput; [print(x) for x in fileinput.input(inplace=True)]", "in", "$INPUT"),
     ("os.remove(a[1])", "in", "$INPUT"),
     ("os.chmod(a[1], 0o600)", "in", "$INPUT"),
     ("open('out', 'w')", "", "$WORKDIR/out"),

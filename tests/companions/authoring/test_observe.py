@@ -293,7 +293,7 @@ def test_setup_and_an_input_that_is_a_skill():
         ("python3 tool.py", ("--input", "project"), "may hold secrets"),
         ("python3 tool.py", ("--input", "token.json"), "may hold secrets"),
         ("python3 tool.py 'open", (), "Check its quotes"),
-        ("python3 -c 'import absent'", (), "Install that package"),
+        ("python3 -c 'import absent'", (), "Give `--install`"),
         ("no-such-program", (), "did not finish"),
         ("cat secret.txt", (), "give secret.txt with `--input`"),
         ("python3 tool.py", ("--setup", "false"), "The step was `false`"),

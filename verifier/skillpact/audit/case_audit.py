@@ -147,6 +147,7 @@ class CaseAudit:
             for writes in self._write_audits:
                 writes.observe_open(event, role.tools)
         else:
+            self._outputs.observe_change(event)
             self._reads.observe_change(event, role.tools)
             for writes in self._write_audits:
                 writes.observe_change(event, role.tools)

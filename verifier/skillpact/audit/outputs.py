@@ -59,6 +59,12 @@ class Outputs:
             if not is_folder and (operand := self.name_for(event.path)):
                 self._read_operands.add(operand)
 
+    def observe_change(self, event: Changed) -> None:
+        """Moving or linking a file is a way to read it under another name."""
+        is_old = not event.error and self.was_there(event.source)
+        if is_old and event.source not in self._rewritten and (name := self.name_for(event.source)):
+            self._read_operands.add(name)
+
     def conclude(self, changes: Changes) -> None:
         """Only now is it known which operands were outputs."""
         written = (
