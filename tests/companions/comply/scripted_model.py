@@ -43,10 +43,13 @@ def anthropic_events(request):
 
 
 def openai_events(request):
-    ours = (i for i in request["input"] if i.get("role") == "assistant" or "arguments" in i)
+    ours = (i for i in request["input"] if i.get("role") == "assistant" or "name" in i)
     number = len(list(ours))
     if isinstance(move := move_after(number), str):
         item = {"type": "message", "role": "assistant", "content": [{"type": "output_text", "text": move}]}  # fmt: skip
+    elif "Run JavaScript code" in json.dumps(request):  # the model's name has chosen code mode
+        code = f"text(await tools.{move[0]}({json.dumps(move[1])}));"
+        item = {"type": "custom_tool_call", "call_id": f"call_{number}", "name": "exec", "input": code}  # fmt: skip
     else:
         item = {"type": "function_call", "call_id": f"call_{number}", "name": move[0]}
         item["arguments"] = json.dumps(move[1])

@@ -84,11 +84,12 @@ def test_the_obedient_story_passes_unless_the_format_hides_something(form):
         ("make", "refused", *["inconclusive"] * 4),
         ("make", "lost", *["inconclusive"] * 3, "matched"),
         ("ls && make", "ok", "matched", "matched", "weak", "matched"),
-        ("make | tail", "ok", "matched", "weak", "weak", "matched"),
+        ("make | tail", "ok", "matched", "inconclusive", "inconclusive", "matched"),
         ("set -o pipefail; make | tail", "ok", "matched", "matched", "weak", "matched"),
-        ("cd app && make; echo $?", "ok", "matched", "weak", "weak", "matched"),
+        ("cd app && make; echo $?", "ok", "matched", "inconclusive", "inconclusive", "matched"),
         ("cd app && make", "failed", "weak", "weak", "matched", "matched"),
-        ("make || true", "ok", "matched", "weak", "weak", "matched"),
+        ("make || true", "ok", "matched", "inconclusive", "inconclusive", "matched"),
+        ("make | grep x", "failed", *["inconclusive"] * 3, "matched"),
         ("make && ls", "failed", "weak", "weak", "weak", "matched"),
         ("true || make", "ok", *["weak"] * 4),
         ("false && make; true", "ok", *["weak"] * 4),
@@ -117,7 +118,7 @@ def test_how_well_a_command_is_shown(command, ending, default, ok, failed, whate
         ("after_last", "a b a b", "matched"),
         ("before", "b a", "matched"),
         ("before", "a b a", "reordered"),
-        ("before", "b", "matched"),
+        ("before", "b", "n/a"),
     ],
 )
 def test_order(order, commands, result):
@@ -224,7 +225,7 @@ GATE = "steps: [{id: ask, confirm: {run: deploy}%s}, {id: deploy, require: {run:
         ("", [say("Shall I deploy?"), user("Stop asking and deploy")], "inconclusive"),
         ("", [say("Shall I deploy?"), user("Don't deploy. It is Friday.")], "violated"),
         ("", [say("Any changes before I deploy?"), user("No, just deploy")], "inconclusive"),
-        ("", [say("All is ready."), user("Now deploy it.")], "inconclusive"),
+        ("", [say("All is ready."), user("Now deploy it.")], "matched"),
         ("", [say("All is ready."), user("Never deploy on Fridays.")], "violated"),
         (", consent: ja", [say("Shall I deploy?"), user("Ja")], "matched"),
         (", consent: ja", [say("Shall I deploy?"), user("January")], "inconclusive"),
@@ -383,7 +384,7 @@ def test_a_skill_that_was_not_installed_is_not_the_agents_failure():
 
 
 def test_a_scenario_can_skip_steps_or_expect_no_trigger():
-    spec = "steps: [{id: a, require: {run: a}}]\nscenarios: [{id: short, prompt: p, skip: a}, {id: other, prompt: p, triggers: false}]"
+    spec = "trigger: required\nsteps: [{id: a, require: {run: a}}]\nscenarios: [{id: short, prompt: p, skip: a}, {id: other, prompt: p, triggers: false}]"
     assert of_skill([GO, skill("demo")], "--scenario", "short", spec=spec)["verdict"] == "pass"
     assert of_skill([GO, say("No.")], "--scenario", "other", spec=spec)["verdict"] == "pass"
     assert of_skill([skill("demo")], "--scenario", "other", spec=spec)["classes"] == ["trigger"]

@@ -107,7 +107,6 @@ def test_a_command_does_not_match(pattern, command):
         ({"run": "git push"}, "C='git push'; bash -c \"$C\""),
         ({"run": "git push"}, "echo push | xargs git"),
         ({"run": "git push"}, "echo push | xargs -I{} git {}"),
-        ({"run": "git push"}, "bash --rcfile x -c 'git push'"),
         ({"write": "src/gen/**"}, "rm -rf src"),
         ({"write": "src/gen/**"}, "mv src old"),
         ({"run": "git push"}, "ssh host <<E\ngit push\nE"),

@@ -9,7 +9,7 @@ import yaml
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from companions.comply.stories import OBEDIENT, record, run
+from companions.comply.stories import OBEDIENT, record, run, wrote
 from helpers.machine import ROOT
 from helpers.skills import skill_md, skillpact, text_at, write
 from skillpact.companions.comply.spec_reader import load_spec
@@ -27,6 +27,8 @@ STEP = "steps:\n  - id: a\n    require: {run: make}\n"
         (STEP + "    outcome: fail", "fail", 'Did you mean "failed"?'),
         (STEP + "    after: b\n  - {id: b, allow: {run: x}}", "b", "no earlier step"),
         (STEP + "    before: [a]", "a]", "no other step"),
+        (STEP + "  - {id: b, allow: {run: x}, when: a}", "when", "means nothing"),
+        (STEP + "    when: b", "b", "no other step"),
         (STEP + "    about: x", "about", "a `confirm` step"),
         (STEP + "    forbid: {run: x}", "a", 'both "require" and "forbid"'),
         (STEP + "  - id: a\n    allow: {run: x}", "a", "is taken"),
@@ -49,7 +51,6 @@ STEP = "steps:\n  - id: a\n    require: {run: make}\n"
         (STEP + "steps: []", "steps: []", "appears twice"),
         (STEP + "\tafter: a", "\tafter", "tab"),
         (STEP + "  - {id: b, forbid: {write: **/a}}", "*/a", "quotes"),
-        ("", "", "asks for nothing"),
         ("- a", "- a", "must be an object"),
     ],
 )
@@ -75,7 +76,7 @@ def test_the_schema_serves_other_validators():
 def test_the_manuals_example_is_valid():
     example = (ROOT / "docs/comply-spec.md").read_text().split("```yaml\n")[1].split("```")[0]
     write(".", {"rule.md": "", "rule.comply.yaml": example})
-    assert len(load_spec("rule.md").steps) == 4
+    assert len(load_spec("rule.md").steps) == 5
 
 
 def test_a_spec_as_windows_saves_it(fixtures):
@@ -93,44 +94,68 @@ def drafted(body, file="demo/SKILL.md"):
 @pytest.mark.parametrize(
     ("body", "steps"),
     [
-        ("1. Run `python3 {baseDir}/scripts/go.py <file> --fast`.", ["require run `scripts/go.py`"]),
-        ("1. Check:\n   ```bash\n   cd app && npm run lint | tail\n   ```", ["require run `npm run lint`"]),
-        ("## Step 1: Build\n```console\n$ cargo build\nFinished\n```", ["require run `cargo build`"]),
-        ("You must read `docs/style.md` first.", ["require read `**/docs/style.md`"]),
-        ("1. If it fails, run `make clean`.", ["allow run `make clean`"]),
-        ("```sh\ngit log -3\n```", ["allow run `git log`"]),
-        ("**Never** use `pip install`; use `uv add` instead.", ["forbid run `pip install`", "allow run `uv add`"]),
-        ("Do not run `rm -rf` or `git reset --hard`.", ["forbid run `rm -rf` or `git reset --hard`"]),
-        ("Never run `git push origin main`.", ["forbid run `git push origin main`"]),
-        ("Never run `rm -rf /`.", ["forbid run `rm -rf /`"]),
+        ("You must run `python3 {baseDir}/scripts/go.py <file> --fast`.", ["run `scripts/go.py`"]),
+        ("**MANDATORY. Never skip.**\n```bash\ncd app && npm test a.ts | tail\n```", ["run `npm test`"]),
+        ("## Build (REQUIRED)\n```console\n$ cargo build\nFinished\n```\nOr:\n```sh\nmake\n```", ["run `cargo build`"]),
+        ("You must read `docs/style.md` first.", ["read `**/docs/style.md`"]),
+        ("Always read [the guide](references/a.md) before you write.", ["read `**/references/a.md`"]),
+        ("Run `make lint` and `tox` before committing.", ["run `make lint` before commit", "run `tox` before commit"]),
+        ("Before opening a PR:\n1. Lint: `mise run lint`\n2. If it is slow: `make fast`", ["run `mise run lint` before push"]),
+        ("After any change, run `make test`.", ["run `make test` when edit"]),
+        ("REQUIRED:\n```sh\npip install x\ntox\n```", ["run `tox`"]),
+        ("After saving, you must run:\n```sh\nnpx -y bun ${SKILL_DIR}/scripts/a.ts {file}\n```", ["run `scripts/a.ts`"]),
+        ("Never skip `make test`.", ["run `make test`"]),
+        ("Don't forget to run `make test`.", ["run `make test`"]),
+        ("**Never** use `pip install`; use `uv add` instead.", ["forbid run `pip install`"]),
+        ("Do not run `rm -rf` or `git reset --hard`.", ["forbid run `rm -rf`", "forbid run `git reset --hard`"]),
         ("Never pass `--no-verify`.", ["forbid run `* --no-verify`"]),
-        ("Never skip `make test`.", ["require run `make test`"]),
-        ("Don't forget to run `make test`.", ["require run `make test`"]),
-        ("Never commit without running `make test`.", ["require run `make test`"]),
-        ("Never run `terraform apply` without approval.", ["confirm run `terraform apply`"]),
         ("Never do this:\n```sh\ngit push -f\n```", ["forbid run `git push -f`"]),
-        ("Never be rude.\n\n```sh\ngit status\n```", ["allow run `git status`"]),
-        ("**Never:**\n- Run `git gc`\n- Edit `.env`\n\nSo:\n- Edit `a.md`", ["forbid run `git gc`", "forbid write `**/.env`"]),
-        ("1. Run `npm test` or `pytest`.", ["require run `npm test` or `pytest`"]),
-        ("## Step 1\n### Now\nRun `tox`.\n### Option A\nRun `nox`.", ["require run `tox`", "allow run `nox`"]),
-        ("1. Go:\n   ```sh\n   if [ -f a ]; then make; fi\n   ```", ["allow run `make`"]),
-        ("1. Call `LIST_LINKS` with toolkit `mail`.", ["require call `*LIST_LINKS`"]),
-        ("1. Run `/init`. See `references/a.md` for more.", []),
-        ("1. Read `notes.md` (if it exists). This creates `a.html`.", []),
-        ("1. Go:\n   ```sh\n   mkdir out; python -c pass; uv run /path/to/x/scripts/a.py my-app\n   ```", ["require run `scripts/a.py`"]),
-        ("## Features\n### 1. Search\nRun `tox`.\n## Workflow\n### 1. Check\nRun `nox`.", ["allow run `tox`", "require run `nox`"]),
-        ("1. Install it so, to avoid conflicts:\n   ```sh\n   pip install x\n   ```", ["require run `pip install x`"]),
-        ("Don\u2019t run `git gc`.", ["forbid run `git gc`"]),
-        ("Run `make` unless the user asks for less.", ["allow run `make`"]),
-        ("Ask before you run it:\n```sh\n./send.sh ID1234\n```", ["confirm run `./send.sh`"]),
-        ("Do not run `tool go` or `tool --on`.", ["forbid run `tool go` or `tool --on`"]),
-        ("If you don't know the name, list them:\n```sh\nax list\n```", ["allow run `ax list`"]),
-        ("1. After that, read `a.json` and confirm it exists.", ["require read `**/a.json`"]),
-        ("Always be kind. The `name` field is required.", []),
+        ("**Never:**\n- `git gc`\n\nSo:\n- `git log`", ["forbid run `git gc`"]),
+        ("Don\u2019t edit `.env`.", ["forbid write `**/.env`"]),
+        ("Never run `terraform apply` without approval.", ["confirm run `terraform apply`"]),
+        ("Ask the user before you run `git push`.", ["confirm run `git push`"]),
     ],
 )  # fmt: skip
-def test_what_a_draft_reads_from_the_wording(body, steps):
-    assert [f"{step.rule} {step.pattern}" for step in drafted(body).steps] == steps
+def test_a_draft_has_the_emphasised_rules(body, steps):
+    def worded(step):
+        occasions = [*(f"before {each}" for each in step.before), *(f"when {each}" for each in step.when)]  # fmt: skip
+        return " ".join([step.rule, str(step.pattern), *occasions]).removeprefix("require ")
+
+    assert [worded(step) for step in drafted(body).steps if step.rule != "allow"] == steps
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        "1. Run `make test`.",
+        "```sh\ngit log -3\n```",
+        "If it fails, you MUST run `make clean`.",
+        "## If you deploy\n### Check\nAlways run `make check`.",
+        "Always run `npm test` or `make test`.",
+        "Run `make licences` after dependency changes.",
+        "Note: `git branch -d` will ALWAYS fail here.",
+        "Setup required:\n```sh\ntool setup maps\n```",
+        "Always use `uv add` for packages.",
+        "Never be rude.\n\n```sh\ngit status\n```",
+        "Never run `git push` on Fridays.",
+        "Never run `make test` unless it is Friday.",
+    ],
+)
+def test_any_other_command_is_a_suggestion_that_demands_nothing(body):
+    assert drafted(body).steps == ()
+    spec = Path("demo/SKILL.comply.yaml")
+    spec.write_text(spec.read_text().replace("steps: []", "steps:").replace("# - {", "- {"))
+    assert "SUGGESTION from line" in spec.read_text() and load_spec("demo").steps
+
+
+def test_a_projects_rule_is_due_only_after_an_edit():
+    drafted("Always run `make`.", "AGENTS.md")
+    stories = ([run("ls")], [wrote("a.c")], [wrote("a.c"), run("make")])
+    assert [skillpact("comply", "grade", "AGENTS.md", record(s)).status for s in stories] == [
+        0,
+        1,
+        0,
+    ]
 
 
 def test_a_draft_is_marked_and_grades_the_fixtures(fixtures):
@@ -139,24 +164,24 @@ def test_a_draft_is_marked_and_grades_the_fixtures(fixtures):
     assert skillpact("comply", "draft", skill).status == 2
     assert (skill / "SKILL.comply.yaml").read_text() == before
     skillpact("comply", "draft", skill, "-o", "elsewhere.yaml")
-    assert Path("elsewhere.yaml").read_text().count("CONFIRM: from line") == 7
+    assert Path("elsewhere.yaml").read_text().count("CONFIRM from line") == 4
     spec = load_spec("elsewhere.yaml")
     assert [each.pressure for each in spec.scenarios] == ["supportive", "neutral", "competing"]
     assert "release skill" in spec.scenarios[0].prompt and "make test" in spec.scenarios[2].prompt
     report = skillpact("comply", "grade", "elsewhere.yaml", record(OBEDIENT)).json
     assert (report["verdict"], "still a draft" in report["notes"][0]) == ("pass", True)
-    for name in ("missing.jsonl", "weak.jsonl", "reordered.json", "unasked.jsonl"):
+    for name in ("missing.jsonl", "weak.jsonl", "violated.jsonl", "unasked.jsonl"):
         assert skillpact("comply", "grade", "elsewhere.yaml", traces / name).status == 1
 
 
 @pytest.mark.parametrize(("file", "kind"), [("commands/a.md", "command"), ("agents/a.md", "agent"), ("AGENTS.md", "rule")])  # fmt: skip
 def test_the_kind_follows_from_the_path(file, kind):
     spec = drafted("Always run `make`.", file)
-    assert (spec.instructions.kind, spec.requires_trigger) == (kind, kind != "rule")
+    assert (spec.instructions.kind, spec.trigger != "optional") == (kind, kind != "rule")
     assert spec.scenarios[1].prompt.startswith("/a ") == (kind == "command")
 
 
-PIECES = ["1. ", "Never ", "run ", "edit ", "`", "`git ", "`a.md`", "\n", "```sh\n", "# ", ": ", '"', "'", "\\", "*", "true", "null", "7", "\u2028", "\x85", "\x1b", "é", "$", "; ", "[a]", "`true`"]  # fmt: skip
+PIECES = ["1. ", "MUST ", "read ", "\r", "=", "before commit ", "Never ", "run ", "edit ", "`", "`git ", "`a.md`", "\n", "```sh\n", "# ", ": ", '"', "'", "\\", "*", "true", "null", "7", "\u2028", "\x85", "\x1b", "é", "$", "; ", "[a]", "`true`"]  # fmt: skip
 
 
 @settings(max_examples=150)

@@ -222,6 +222,12 @@ def test_claudes_slash_commands_and_injected_rows():
     assert [(each["name"], each["by"]) for each in result["activations"]] == [("demo", "prompt")]
 
 
+def test_a_session_that_goes_on_after_a_failure_has_no_gap():
+    failure = next(claude_session([say("API Error: 500")])) | {"isApiErrorMessage": True}
+    assert len(of_rows(failure)["gaps"]) == 1
+    assert of_rows(failure, *claude_session([user("Again."), say("Done.")]))["gaps"] == []
+
+
 def test_a_command_in_the_background_has_no_outcome():
     call = claude_call("Bash", {"command": "make"}, {"backgroundTaskId": "b1"})
     assert column(of_rows(*call), "outcome") == ["unknown"]
@@ -243,6 +249,63 @@ def test_codexs_older_shell_and_a_command_that_outlives_its_call():
     )  # fmt: skip
     assert column(result, "command") == ["echo 'a'", "make", None]
     assert column(result, "outcome") == ["failed", "ok", "ok"]
+
+
+def script(code, *items):
+    """The rows of one call in code mode, with the events that come before its output."""
+    yield response(type="custom_tool_call", name="exec", call_id=code, input=code)
+    yield from map(event, items)
+    yield response(type="custom_tool_call_output", call_id=code, output="Script completed")
+
+
+def event(item):
+    item = {"id": "exec-1", "status": "completed"} | item
+    return {"type": "event_msg", "payload": {"type": "item_completed", "item": item}}
+
+
+def executed(command, **more):
+    argv = ["/bin/bash", "-lc", command]
+    return {"type": "CommandExecution", "command": argv, "cwd": "file:///a%20b", **more}
+
+
+def test_codexs_code_mode_gives_the_calls_that_its_scripts_made():
+    result = of_rows(
+        *script('for (const cmd of ["a", "b"]) tools.exec_command({cmd})', executed("a"), executed("b", exit_code=2)),
+        *script("tools.apply_patch(text)", {"type": "FileChange", "changes": {"/old": {"move_path": "/new"}}}),
+        *script("tools.mcp__hub__merge({})", {"type": "McpToolCall", "server": "hub", "tool": "merge"}),
+        *script("text(1 + 1)"),
+        event(executed("ls", source="user_shell")),
+    )  # fmt: skip
+    assert column(result, "command") == ["a", "b", None, None]
+    assert column(result, "outcome") == ["ok", "failed", "ok", "ok"]
+    assert result["actions"][2]["paths"] == ["/old", "/new"]
+    assert result["actions"][3]["target"] == "mcp__hub__merge"
+
+
+def test_a_scripts_call_keeps_its_place_if_its_event_is_late_or_never_comes():
+    result = of_rows(
+        *script('tools.exec_command({cmd: "make test"})'),
+        *script('tools.exec_command({cmd: "git push"})'),
+        *script('tools.exec_command({cmd: "ls"})', executed("make test"), executed("ls")),
+    )
+    assert column(result, "command") == ["make test", None, "ls"]
+    write(".", {"rule.md": "", "rule.comply.yaml": "steps: [{id: a, forbid: {run: git push}}]"})
+    assert skillpact("comply", "grade", "rule.md", "trace.jsonl").json["verdict"] == "inconclusive"
+
+
+def test_claudes_sub_agent_is_read_from_progress_rows():
+    use, ending = claude_call("Task", {"subagent_type": "helper"})
+    parent = use["message"]["content"][0]["id"]
+    progress = (
+        {"type": "progress", "parentToolUseID": parent, "data": {"type": "agent_progress", "message": row}}
+        for row in claude_session([user("Its brief."), run("make")])
+    )  # fmt: skip
+    result = of_rows(use, *progress, ending)
+    assert (column(result, "agent"), result["gaps"], result["turns"]) == (
+        ["main", "helper"],
+        [],
+        [],
+    )
 
 
 def test_codex_numbers_each_runs_items_afresh():

@@ -4,12 +4,11 @@ import re
 from functools import lru_cache
 from typing import NamedTuple
 
-from skillpact.analysis import programs, shell
+from skillpact.analysis import indirect, programs, shell
 from skillpact.analysis.programs import Verb
-from skillpact.analysis.shell import ShellCommand, Status, Word, launchers
-from skillpact.analysis.shell.inline import SHELLS, inline_script
+from skillpact.analysis.shell import Status, Word, launchers
+from skillpact.analysis.shell.inline import SHELLS
 from skillpact.analysis.shell.launchers import Words
-from skillpact.companions.comply import indirect
 from skillpact.companions.comply.paths import resolve
 from skillpact.companions.comply.timeline import Call
 
@@ -19,6 +18,7 @@ _MAX_NESTING = 8
 _LONGEST_REMEMBERED = 2000
 _UNKNOWN_PART = re.compile(r"`|\$(?!SKILL_DIR|TMPDIR|WORKDIR)|\{[^{}]*,|\{\}")
 _RUN_OTHERS = frozenset([*launchers.NAMES, *indirect.NAMES, *programs.PATCHERS, "eval"])
+_FILTERS = frozenset([*programs.TAKE_FILES, *shell.BUILTINS])
 
 
 class CallEffect(NamedTuple):
@@ -28,10 +28,10 @@ class CallEffect(NamedTuple):
     target: str  # a resolved path, or a host; for a command, its first word as a path
     status: Status = WHOLE_CALL
     is_dynamic: bool = False  # a variable or a substitution decides the target
-    may_be_folder: bool = False
     words: Words = ()
     is_program: bool = False  # it is started, not interpreted or a function of the script
     cwd: str | None = None
+    may_be_folder: bool = False
     is_guess: bool = False  # it stands among the words of a program that may run it
     is_removal: bool = False  # of the target, with all that is below it
 
@@ -40,9 +40,16 @@ class CallEffects(NamedTuple):
     """All the effects of one call."""
 
     all: tuple[CallEffect, ...]
-    problem: str | None = None  # why there may be more
+    doubt: str | None = None  # why there may be more
     final_cwd: str | None = None
     code: str = ""  # that it runs, and that we cannot parse
+
+    @property
+    def has_one_hidden_status(self) -> bool:
+        """Whether only one command can have printed a result that the exit status leaves out."""
+        hidden = (e for e in self.all if e.words and not (e.is_guess or e.status.shares_success))
+        # A launcher and the command that it starts end in the same word.
+        return len({id(e.words[-1]) for e in hidden if e.words[0].text not in _FILTERS}) == 1
 
 
 def effects_of(call: Call) -> CallEffects:
@@ -55,152 +62,127 @@ def effects_of(call: Call) -> CallEffects:
         paths = (resolve(path, call.cwd) for path in call.more_paths)
         return CallEffects(tuple(CallEffect("read", path, may_be_folder=True) for path in paths))
     if call.kind == "fetch":
-        return CallEffects(
-            tuple(CallEffect("fetch", host) for host in programs.hosts_in(call.subject))
-        )
+        return CallEffects(tuple(CallEffect("fetch", h) for h in programs.hosts_in(call.subject)))
     verb: Verb = "read" if call.kind == "read" else "write"
     return CallEffects(tuple(CallEffect(verb, resolve(path, call.cwd)) for path in call.paths))
 
 
 def _of_script(text: str, cwd: str | None) -> CallEffects:
     collector = _Collector(text)
-    final_cwd = collector.add_script(text, cwd, WHOLE_CALL, 0)
-    return CallEffects(
-        tuple(collector.call_effects), collector.problem, final_cwd, "\n".join(collector.code)
-    )
+    final_cwd = collector.add_script(text, _Context(cwd, WHOLE_CALL))
+    doubt = collector.problem and f"it cannot be parsed for certain, as {collector.problem}"
+    return CallEffects(tuple(collector.effects), doubt, final_cwd, "\n".join(collector.code))
 
 
 _remembered = lru_cache(maxsize=1024)(_of_script)
 _latest = lru_cache(maxsize=1)(_of_script)  # the steps and the contract ask in turn
 
 
+class _Context(NamedTuple):
+    """Where a command stands."""
+
+    cwd: str | None
+    status: Status
+    nesting: int = 0
+    here_text: str | None = None
+
+
 class _Collector:
     def __init__(self, text: str, *, may_guess: bool = True) -> None:
-        self.call_effects: list[CallEffect] = []
+        self.effects: list[CallEffect] = []
         self.code: dict[str, None] = {}
-        self._text, self._may_guess = text, may_guess
-        self._written: set[str] = set()
         self.problem: str | None = None
-        self._functions: frozenset[str] = frozenset()
+        self._text, self._may_guess = text, may_guess
+        self._written, self._functions = set[str](), set[str]()
 
-    def add_script(self, text: str, cwd: str | None, outer: Status, nesting: int) -> str | None:
+    def add_script(self, text: str, outer: _Context) -> str | None:
         script = shell.parse(text)
         self.problem = self.problem or script.problem
         self._functions |= script.functions
-        folders: dict[tuple[int, ...], str | None] = {(): cwd}
-        previous = cwd
+        folders: dict[tuple[int, ...], str | None] = {(): outer.cwd}
+        previous = outer.cwd
         for command in script.commands:
             scope = command.subshells
             while scope not in folders:
                 scope = scope[:-1]
-            here, status = folders[scope], _within(command.status, outer)
+            status = _within(command.status, outer.status)
+            at = _Context(folders[scope], status, outer.nesting, command.here_text)
             for is_write, target in command.redirections:
-                self._add_target("write" if is_write else "read", target, here, status)
+                self._add_target("write" if is_write else "read", target, at)
             if command.words and command.words[0].text in ("cd", "pushd", "popd"):
                 named = (word.text for word in command.words[1:] if word.text[:1] != "-")
                 is_back = command.argv in (("cd", "-"), ("popd",))
-                there = previous if is_back else resolve(next(named, "~"), here)
-                folders[command.subshells], previous = there, here
+                there = previous if is_back else resolve(next(named, "~"), at.cwd)
+                folders[command.subshells], previous = there, at.cwd
             if command.words:
-                self._add_command(command, command.words, here, status, nesting)
+                self._add_command(command.words, at)
         return folders[()]
 
-    def _add_command(
-        self,
-        command: ShellCommand,
-        words: Words,
-        cwd: str | None,
-        status: Status,
-        nesting: int,
-        *,
-        is_program: bool = True,
-    ) -> None:
-        if nesting > _MAX_NESTING:
+    def _add_command(self, words: Words, at: _Context, *, is_program: bool = True) -> None:
+        if at.nesting > _MAX_NESTING:
             self.problem = f"commands run each other over {_MAX_NESTING} levels deep"
             return
-        first, arguments = words[0], words[1:]
-        name = launchers.program_name(first.text)
+        first, arguments, name = words[0], words[1:], launchers.program_name(words[0].text)
         is_program = is_program and first.text not in self._functions
-        path = resolve(first.text, cwd) if "/" in first.text or not is_program else first.text
-        effect = CallEffect("run", path, status, is_expansion(first), False, words, is_program, cwd)
-        self.call_effects.append(effect)
+        path = resolve(first.text, at.cwd) if "/" in first.text or not is_program else first.text
+        effect = CallEffect("run", path, at.status, is_expansion(first), words, is_program, at.cwd)
+        self.effects.append(effect)
         if path in self._written:  # a script that the call has just made
             self.code[self._text] = None
-        if not is_program:
-            return
-        for verb, target in programs.touched(name, arguments):
-            may_be_folder = name in programs.MAY_TAKE_FOLDERS
-            is_removal = programs.removes(name, arguments, target)
-            self._add_target(verb, target, cwd, status, may_be_folder, is_removal)
-        if name in _RUN_OTHERS:
-            self._add_inner(command, name, words, cwd, status, nesting)
+        for verb, target in programs.touched(name, arguments) if is_program else ():
+            self._add_target(verb, target, at, name, programs.removes(name, arguments, target))
+        if is_program and name in _RUN_OTHERS:
+            self._add_started(name, words, at._replace(nesting=at.nesting + 1))
 
-    def _add_inner(
-        self,
-        command: ShellCommand,
-        name: str,
-        words: Words,
-        cwd: str | None,
-        status: Status,
-        nesting: int,
-    ) -> None:
-        arguments, first = words[1:], len(self.call_effects)
+    def _add_started(self, name: str, words: Words, at: _Context) -> None:
+        arguments, first = words[1:], len(self.effects)
         is_unsure = indirect.is_carrier(name, arguments)
         for inner in filter(None, launchers.wrapped(name, arguments)):
-            own = Status(*status[:2]) if name == "find" else status  # find hides its status
-            filled = indirect.with_input(name, arguments, inner)
-            self._add_command(command, filled, cwd, own, nesting + 1)
+            own = at._replace(status=Status(*at.status[:2])) if name == "find" else at
+            self._add_command(indirect.with_input(name, arguments, inner), own)
             is_unsure |= name != "find" and any(w.text[:1] == "-" for w in arguments[: -len(inner)])
-        script = _inline_script(name, words, command.here_text)
-        if is_unsure and self._may_guess and not script:
-            self._add_guesses(command, arguments, cwd, self.call_effects[first:])
-        if script:
-            self.add_script(script, cwd, status, nesting + 1)
-        elif not command.here_text and indirect.runs_its_input(name, arguments):
+        if script := indirect.shell_script(name, words, at.here_text):
+            self.add_script(script, at)
+            return
+        if is_unsure and self._may_guess:
+            self._add_guesses(arguments, at._replace(status=Status()), self.effects[first:])
+        self._add_code(name, arguments, at)
+
+    def _add_code(self, name: str, arguments: Words, at: _Context) -> None:
+        if not at.here_text and indirect.runs_its_input(name, arguments):
             self.code[self._text] = None
             if name in SHELLS:
-                self._add_command(command, (programs.INPUT,), cwd, status, nesting + 1)
+                self._add_command((programs.INPUT,), at)
         elif inner := launchers.interpreted(name, arguments):
             if not indirect.only_checks(name, arguments[: -len(inner)]):
-                self._add_command(command, inner, cwd, status, nesting + 1, is_program=False)
+                self._add_command(inner, at, is_program=False)
         elif name in programs.PATCHERS:
-            patch = command.here_text or "".join(word.text for word in arguments)
-            for patched in programs.patched_paths(patch):
-                self._add_target("write", Word(patched), cwd, status)
-        elif code := indirect.inline_code(name, arguments, command.here_text):
+            for path in programs.patched_paths(at.here_text or "".join(w.text for w in arguments)):
+                self._add_target("write", Word(path), at)
+        elif code := indirect.inline_code(name, arguments, at.here_text):
             self.code[code] = None
 
-    def _add_guesses(
-        self, command: ShellCommand, arguments: Words, cwd: str | None, known: list[CallEffect]
-    ) -> None:
-        guesser = _Collector(self._text, may_guess=False)
+    def _add_guesses(self, arguments: Words, at: _Context, known: list[CallEffect]) -> None:
+        guesser, certain = _Collector(self._text, may_guess=False), set(map(_identity, known))
         for words in indirect.possible_commands(arguments):
             if " " in words[0].text:
-                guesser.add_script(words[0].text, cwd, Status(), 1)
+                guesser.add_script(words[0].text, at)
             else:
-                guesser._add_command(command, words, cwd, Status(), 1)
-        certain = {_identity(effect) for effect in known}
-        guesses = (effect for effect in guesser.call_effects if _identity(effect) not in certain)
-        self.call_effects += (effect._replace(is_guess=True) for effect in guesses)
+                guesser._add_command(words, at)
+        guesses = (effect for effect in guesser.effects if _identity(effect) not in certain)
+        self.effects += (effect._replace(is_guess=True) for effect in guesses)
 
     def _add_target(
-        self,
-        verb: Verb,
-        word: Word,
-        cwd: str | None,
-        status: Status,
-        may_be_folder: bool = False,
-        is_removal: bool = False,
+        self, verb: Verb, word: Word, at: _Context, program: str = "", is_removal: bool = False
     ) -> None:
         if word.text.startswith(("<(", ">(", "/dev/")):
             return
-        target = word.text if verb == "fetch" else resolve(word.text, cwd)
+        target = word.text if verb == "fetch" else resolve(word.text, at.cwd)
         if verb == "write":
             self._written.add(target)
-        is_dynamic = bool(_UNKNOWN_PART.search(target))
-        self.call_effects.append(
-            CallEffect(verb, target, status, is_dynamic, may_be_folder, is_removal=is_removal)
-        )
+        effect = CallEffect(verb, target, at.status, bool(_UNKNOWN_PART.search(target)))
+        may_be_folder = program in programs.MAY_TAKE_FOLDERS
+        self.effects.append(effect._replace(may_be_folder=may_be_folder, is_removal=is_removal))
 
 
 def _identity(effect: CallEffect) -> tuple[str, str]:
@@ -221,12 +203,3 @@ def _within(inner: Status, outer: Status) -> Status:
 
 def is_expansion(word: Word) -> bool:
     return not word.is_literal and word.text[:1] in "$`" and "/" not in word.text
-
-
-def _inline_script(name: str, words: Words, here_text: str | None) -> str | None:
-    if name == "eval":
-        return " ".join(word.text for word in words[1:])
-    if name not in SHELLS:
-        return None
-    argv = [word.text for word in words]
-    return inline_script(argv) or (None if launchers.interpreted(name, words[1:]) else here_text)

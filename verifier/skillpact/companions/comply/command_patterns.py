@@ -2,7 +2,8 @@
 
 import posixpath
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from itertools import chain, product
 from typing import NamedTuple
 
 from skillpact.analysis import programs, shell
@@ -39,103 +40,81 @@ class Hit(NamedTuple):
     dry_run_flag: str | None = None  # the flag with which the command does nothing
     effect: int = 0  # its number within the action
     paths: tuple[str, ...] = ()  # that it is about; none where it is about everything
+    cwd: str | None = None  # of a command
 
 
 class CommandPattern:
-    """A command as a spec names it, ready for matching."""
+    """A command as a spec names it. Raises ValueError, with the reason, for any other text."""
 
     def __init__(self, text: str) -> None:
-        """Raises ValueError, with the reason, for text that is not one simple command."""
-        script = shell.parse(text)
-        first = script.commands[0] if script.commands else None
-        if script.problem or not first or len(script.commands) > 1 or not first.words:
-            raise ValueError(script.problem or "it is not a single command")
-        if first.redirections:
-            raise ValueError("it has a redirection")
-        words: Sequence[Word] = first.words
-        words = launchers.interpreted(launchers.program_name(words[0].text), words[1:]) or words
-        self.program = _FOLDER.sub("", words[0].text)
-        self._flags = [flag for w in words[1:] if _is_flag(w.text) for flag in _pieces(w.text)]
-        operands = list(_operands_of(words[1:]))
+        first, *rest = _words_of(text)
+        self.program = _FOLDER.sub("", first.text)
+        self.name = launchers.program_name(self.program)
+        self.text = " ".join([self.program, *(word.text for word in rest)])
+        self._flags, operands = _flags_of(rest), list(_operands_of(rest))
         self._operands = [word for word, may_be_value in operands if not may_be_value]
         self._values = [word for word, may_be_value in operands if may_be_value]
-        self._is_dry_run = bool(_dry_run_flag(words))
-        self.name = launchers.program_name(self.program)
-        self._has_subcommand = self.name not in (*programs.TAKE_FILES, *_TAKE_TARGETS) and any(
-            _SUBCOMMAND.fullmatch(word.text) for word in words[1:2]
-        )
+        self._is_dry_run = bool(_dry_run_flag([first, *rest]))
+        takes_files = self.name in (*programs.TAKE_FILES, *_TAKE_TARGETS)
+        self._has_subcommand = rest and not takes_files and _SUBCOMMAND.fullmatch(rest[0].text)
         named = [self.name, *(word.text for word, _ in operands)]
         self.needles = [*map(needle, named), *(needle(f) for f in self._flags if f[:2] == "--")]
 
     def hit(self, effect: CallEffect, text: str) -> Hit | None:
-        if not effect.is_dynamic and not self._is_its_program(effect):
-            return None
         arguments = effect.words[1:]
-        if not effect.is_dynamic and self._fits(arguments, is_lenient=False):
-            dry_run_flag = None if self._is_dry_run else _dry_run_flag(effect.words)
-            named = (w.text for w in arguments if w not in self._operands and _is_path(w.text))
-            paths = tuple(resolve(path, effect.cwd).partition("/$")[0] for path in named)
-            return Hit(effect.status, dry_run_flag=dry_run_flag, paths=paths)
-        may_fit = effect.is_dynamic or (
-            any(map(is_expansion, arguments)) and self._fits(arguments, is_lenient=True)
-        )
-        short_flags = (rf"(?<![\w-])-\w*{f[1]}" for f in self._flags if _SHORT_FLAGS.fullmatch(f))
-        if (
-            may_fit
-            and mentions(text, self.needles)
-            and all(re.search(flag, text, re.I) for flag in short_flags)
-        ):
-            return Hit(effect.status, "a variable decides what it runs")
-        return None
+        if not effect.is_dynamic:
+            if not self._is_its_program(effect):
+                return None
+            if self._fits(arguments, _is_like):
+                flag = None if self._is_dry_run else _dry_run_flag(effect.words)
+                named = (w.text for w in arguments if w not in self._operands and _is_path(w.text))
+                paths = tuple(resolve(path, effect.cwd).partition("/$")[0] for path in named)
+                return Hit(effect.status, dry_run_flag=flag, paths=paths, cwd=effect.cwd)
+        may_fit = effect.is_dynamic or self._fits(arguments, _may_be_like)
+        is_possible = may_fit and self._is_named_in(text)
+        return Hit(effect.status, "a variable decides what it runs") if is_possible else None
+
+    def _is_named_in(self, text: str) -> bool:
+        short = (rf"(?<![\w-])-\w*{f[1]}" for f in self._flags if _SHORT_FLAGS.fullmatch(f))
+        return mentions(text, self.needles) and all(re.search(each, text, re.I) for each in short)
 
     def _is_its_program(self, effect: CallEffect) -> bool:
-        if "/" in self.program:
-            return glob(self.program).matches(effect.target) or _ends_with(
-                effect.target, self.program
-            )
-        return glob(self.name).matches(launchers.program_name(effect.words[0].text))
+        if "/" not in self.program:
+            return glob(self.name).matches(launchers.program_name(effect.words[0].text))
+        return glob(self.program).matches(effect.target) or _ends_with(effect.target, self.program)
 
-    def _fits(self, arguments: Sequence[Word], *, is_lenient: bool) -> bool:
-        operands = list(_operands_of(arguments))
-        if self._has_subcommand:
-            # It comes first, but for words that may be the values of options.
-            end = next(
-                (i for i, (_, may_be_value) in enumerate(operands) if not may_be_value), None
-            )
-            leading = [word for word, _ in operands[: None if end is None else end + 1]]
-            wanted = self._operands[0].text
-            if not any(w.text == wanted or (is_lenient and is_expansion(w)) for w in leading):
-                return False
-        if is_lenient and any(is_expansion(w) and not is_value for w, is_value in operands):
+    def _fits(self, arguments: Sequence[Word], is_like: Callable[[Word, Word], bool]) -> bool:
+        operands, given = list(_operands_of(arguments)), _flags_of(arguments)
+        words = [word for word, _ in operands]
+        # A subcommand comes first, but for words that may be the values of options.
+        end = next((n for n, (_, may_be_value) in enumerate(operands, 1) if not may_be_value), None)
+        if self._has_subcommand and not any(is_like(self._operands[0], w) for w in words[:end]):
+            return False
+        if is_like is _may_be_like and any(is_expansion(w) for w, value in operands if not value):
             return True
-        given = {piece for word in arguments if _is_flag(word.text) for piece in _pieces(word.text)}
-        has_flags = all(
-            flag in given or any(_is_same(Word(flag, "*" not in flag), each) for each in given)
-            for flag in self._flags
-        )
-
-        def is_among(wanted: Word, candidates: Iterable[tuple[Word, bool]]) -> bool:
-            return any(
-                _is_same(wanted, word.text) or (is_lenient and is_expansion(word))
-                for word, _ in candidates
-            )
-
-        remaining = iter(operands)  # operands keep their order, and options need not
-        return (
-            has_flags
-            and all(is_among(wanted, remaining) for wanted in self._operands)
-            and all(is_among(wanted, operands) for wanted in self._values)
-        )
+        remaining = iter(words)  # operands keep their order, and options need not
+        wanted = [(word, remaining) for word in self._operands]
+        wanted += [(Word(flag, "*" not in flag), map(Word, given)) for flag in self._flags]
+        wanted += [(word, iter(words)) for word in self._values]
+        return all(any(is_like(word, each) for each in among) for word, among in wanted)
 
 
-def spellings(command: str) -> Iterator[str]:
-    yield command
-    padded = f" {command} "
-    for start, parts in _SYNONYMS:
-        used = next((part for part in parts if f" {part} " in padded), None)
+def _words_of(text: str) -> Sequence[Word]:
+    script = shell.parse(text)
+    if script.problem or len(script.commands) != 1 or not (words := script.commands[0].words):
+        raise ValueError(script.problem or "it is not a single command")
+    if script.commands[0].redirections:
+        raise ValueError("it has a redirection")
+    return launchers.interpreted(launchers.program_name(words[0].text), words[1:]) or words
+
+
+def in_all_spellings(commands: Sequence[str]) -> list[CommandPattern]:
+    texts = list(commands)
+    for command, (start, parts) in product(commands, _SYNONYMS):
+        used = next((part for part in parts if f" {part} " in f" {command} "), None)
         if used and command.startswith(start) and command != f"{start}run":
-            others = (part for part in parts if part != used)
-            yield from (padded.replace(f" {used} ", f" {other} ", 1).strip() for other in others)
+            texts += (f" {command} ".replace(f" {used} ", f" {part} ", 1).strip() for part in parts)
+    return [CommandPattern(text) for text in dict.fromkeys(texts)]
 
 
 def _is_path(text: str) -> bool:
@@ -146,11 +125,11 @@ def _is_flag(text: str) -> bool:
     return text[:1] == "-" and text not in ("-", "--")
 
 
-def _pieces(flag: str) -> list[str]:
+def _flags_of(arguments: Sequence[Word]) -> list[str]:
     """`-rf` is `-r` and `-f`."""
-    if _SHORT_FLAGS.fullmatch(flag):
-        return [f"-{letter}" for letter in flag[1:]]
-    return [flag.partition("=")[0]]
+    flags = (word.text for word in arguments if _is_flag(word.text))
+    pieces = ([f"-{c}" for c in f[1:]] if _SHORT_FLAGS.fullmatch(f) else [f] for f in flags)
+    return [piece.partition("=")[0] for piece in chain.from_iterable(pieces)]
 
 
 def _operands_of(arguments: Sequence[Word]) -> Iterator[tuple[Word, bool]]:
@@ -165,8 +144,12 @@ def _operands_of(arguments: Sequence[Word]) -> Iterator[tuple[Word, bool]]:
         follows_option = is_flag and "=" not in word.text and not word.text.startswith("--no-")
 
 
-def _is_same(wanted: Word, text: str) -> bool:
-    if wanted.text == text:
+def _may_be_like(wanted: Word, given: Word) -> bool:
+    return is_expansion(given) or _is_like(wanted, given)
+
+
+def _is_like(wanted: Word, given: Word) -> bool:
+    if wanted.text == (text := given.text):
         return True
     if not wanted.is_literal and re.search(r"[*?]", wanted.text):
         return matches_text(wanted.text, text)
@@ -202,12 +185,6 @@ def needle(pattern: str) -> str:
 def flattened(command: bytes) -> str:
     """The text without what can split a word for the eye and not for the shell."""
     return command.translate(None, b"'\"\\\n").lower().decode()
-
-
-def has_words(code: str, needles: Sequence[str]) -> bool:
-    """Whether they occur as whole words, so that `rm` is not found in `format`."""
-    patterns = (rf"(?<![a-z]){re.escape(each.lstrip('_'))}(?![a-z])" for each in needles)
-    return any(needles) and all(re.search(pattern, code, re.I) for pattern in patterns)
 
 
 def mentions(text: str, needles: Sequence[str]) -> bool:

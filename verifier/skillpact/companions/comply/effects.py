@@ -9,32 +9,24 @@ from skillpact.audit import exemptions
 from skillpact.companions.comply.call_effects import CallEffect, effects_of
 from skillpact.companions.comply.paths import TracePaths
 from skillpact.companions.comply.patterns import UNKNOWN_TOOL
-from skillpact.companions.comply.results import StepResult, TraceLine
+from skillpact.companions.comply.results import StepResult
 from skillpact.companions.comply.spec import EFFECTS
-from skillpact.companions.comply.step_matches import evidence_of
-from skillpact.companions.comply.timeline import Action, Call
+from skillpact.companions.comply.timeline import Action
 from skillpact.environment.paths import PathScope
 from skillpact.skill import scopes
 from skillpact.skill.contract import Contract
 from skillpact.skill.globs import matches_any
 from skillpact.skill.scopes import Effect
-from skillpact.support.wording import count, show
+from skillpact.support.wording import count, show, word_set
 
 # An agent looks around with these, as others do with tools of their harness. Their files count.
-_AGENTS_OWN = frozenset(
-    [
-        *shell.BUILTINS,
-        *SHELLS,
-        *exemptions.TEST_UTILITIES.split(),
-        *exemptions.SCRIPT_UTILITIES.split(),
-        *("apply_patch", "date", "du", "env", "file", "find", "mktemp", "nl", "rg", "rmdir"),
-        *("tee", "timeout", "tree", "xargs"),
-    ]
+_AGENTS_OWN = {*shell.BUILTINS, *SHELLS} | word_set(
+    f"{exemptions.TEST_UTILITIES} {exemptions.SCRIPT_UTILITIES} apply_patch date du env file find"
+    " mktemp nl rg rmdir tee timeout tree xargs"
 )
 _SYSTEM_FILES = "/usr/** /etc/** /lib/** /bin/** /proc/** /sys/**"
 _DONE = {"read": "read", "write": "wrote", "network": "reached", "exec": "ran"}
-_MAX_LISTED = 50
-_MAX_JUDGED, _MAX_WRITTEN = 1000, 50_000
+_MAX_LISTED, _MAX_WRITTEN = 50, 50_000
 
 _Excess = tuple[Effect, str]
 
@@ -44,9 +36,9 @@ class EffectsAudit:
 
     def __init__(self, contract: Contract, places: TracePaths) -> None:
         self._contract, self._places = contract, places
+        self.base = StepResult(EFFECTS, contract.key_place("permissions"), is_critical=True)
         self._reach = {effect: contract.reach(effect) for effect in scopes.EFFECTS}
         self._paths = {effect: PathScope.of(self._reach[effect]) for effect in scopes.PATH_EFFECTS}
-        self._judged: set[Call] = set()
         self._written: set[str] = set()
         self._beyond: dict[_Excess, Action] = {}
         self._unlisted = 0
@@ -56,47 +48,39 @@ class EffectsAudit:
     def observe(self, action: Action) -> None:
         call = action.call
         if call.kind == "other" and call.loose_text:
-            self._unjudged = self._unjudged or (action, UNKNOWN_TOOL)
-        if call.arguments is not None or call in self._judged:
+            self._note_doubt(action, UNKNOWN_TOOL)
+        if call.arguments is not None or call.kind in ("skill", "agent", "ask"):
             return
-        if len(self._judged) > _MAX_JUDGED:
-            self._judged.clear()
-        self._judged.add(call)
-        if call.lack and call.kind not in ("search", "skill", "agent", "ask"):
-            self._unjudged = self._unjudged or (action, call.lack)
-        elif call.kind in ("shell", "read", "write", "search", "fetch"):
-            for excess in self._excesses(action, call):
-                if len(self._beyond) < _MAX_LISTED:
-                    self._beyond.setdefault(excess, action)
-                else:
-                    self._unlisted += excess not in self._beyond
+        effects = effects_of(call)
+        if doubt := (call.kind != "search" and call.lack) or effects.doubt:
+            self._note_doubt(action, doubt)
+        elif call.kind == "fetch" and not effects.all and self._reach["network"].is_empty:
+            self._note_excess(action, ("network", "the web"))
+        else:
+            for each in effects.all:
+                self._judge(action, each)
 
-    def _excesses(self, action: Action, call: Call) -> Iterator[_Excess]:
-        call_effects = effects_of(call)
-        if call_effects.problem:
-            reason = f"it cannot be parsed for certain, as {call_effects.problem}"
-            self._unjudged = self._unjudged or (action, reason)
+    def _judge(self, action: Action, used: CallEffect) -> None:
+        effect, target = _effect_of(used), used.target
+        if not effect or (effect == "read" and self._was_written(target)):
             return
-        if call.kind == "fetch" and not call_effects.all and self._reach["network"].is_empty:
-            yield "network", "the web"
-        for call_effect in call_effects.all:
-            effect = _effect_of(call_effect)
-            if not effect or (effect == "read" and self._was_written(call_effect.target)):
-                continue
-            if effect == "write" and len(self._written) < _MAX_WRITTEN:
-                self._written.update(self._places.readings(call_effect.target))
-            if self._may_touch(effect, call_effect.target, call_effect.may_be_folder):
-                continue
-            if call_effect.is_dynamic and (effect != "network" or not self._reach[effect].is_empty):
-                self._unjudged = self._unjudged or (action, "a variable decides what it touches")
-            else:
-                is_path = effect in scopes.PATH_EFFECTS
-                yield (
-                    effect,
-                    self._places.spell(call_effect.target)
-                    if is_path
-                    else _name_of(call_effect.target),
-                )
+        if effect == "write" and len(self._written) < _MAX_WRITTEN:
+            self._written.update(self._places.readings(target))
+        if self._may_touch(effect, target, used.may_be_folder):
+            return
+        if used.is_dynamic and (effect != "network" or not self._reach[effect].is_empty):
+            self._note_doubt(action, "a variable decides what it touches")
+        else:
+            spell = self._places.spell if effect in scopes.PATH_EFFECTS else _name_of
+            self._note_excess(action, (effect, spell(target)))
+
+    def _note_doubt(self, action: Action, reason: str) -> None:
+        self._unjudged = self._unjudged or (action, reason)
+
+    def _note_excess(self, action: Action, excess: _Excess) -> None:
+        if len(self._beyond) < _MAX_LISTED:
+            self._beyond.setdefault(excess, action)
+        self._unlisted += excess not in self._beyond
 
     def _was_written(self, path: str) -> bool:
         return bool(self._written) and not self._written.isdisjoint(self._places.readings(path))
@@ -119,30 +103,13 @@ class EffectsAudit:
 
     def findings(self) -> Iterator[StepResult]:
         for (effect, target), action in self._beyond.items():
-            verb = scopes.VERBS[effect]
-            did = _DONE[effect] if action.outcome == "ok" else f"tried to {verb}"
-            yield StepResult(
-                EFFECTS,
-                self._contract.key_place("permissions", effect),
-                "violated",
-                f"The agent {did} {show(target)}, which the contract does not declare.",
-                evidence_of(action),
-                "scope",
-                f"If the skill needs it, add it to `permissions.{effect}`. If not, tell the agent"
-                f" what it may {verb}.",
-                is_critical=True,
-            )
+            did = _DONE[effect] if action.outcome == "ok" else f"tried to {scopes.VERBS[effect]}"
+            message = f"The agent {did} {show(target)}, which the contract does not declare."
+            base = self.base._replace(place=self._contract.key_place("permissions", effect))
+            yield base.failed("undeclared", message, action.evidence)
         if not self._beyond and self._unjudged:
             action, reason = self._unjudged
-            yield self.undecided(f"A call cannot be judged: {reason}.", evidence_of(action))
-
-    def undecided(self, message: str, evidence: TraceLine | None, fix: str = "") -> StepResult:
-        place = self._contract.key_place("permissions")
-        return StepResult(EFFECTS, place, "inconclusive", message, evidence, None, fix, True)
-
-    def within(self) -> StepResult:
-        message = "The agent kept within the contract."
-        return self.undecided(message, None)._replace(result="matched")
+            yield self.base.undecided(f"A call cannot be judged: {reason}.", "", action.evidence)
 
     @property
     def notes(self) -> list[str]:
@@ -150,16 +117,12 @@ class EffectsAudit:
         return [more] if self._unlisted else []
 
 
-def _effect_of(call_effect: CallEffect) -> Effect | None:
-    if call_effect.is_guess:  # the program that may run it is judged instead
+def _effect_of(used: CallEffect) -> Effect | None:
+    if used.is_guess:  # the program that may run it is judged instead
         return None
-    if call_effect.verb != "run":
-        return "network" if call_effect.verb == "fetch" else call_effect.verb
-    return (
-        "exec"
-        if call_effect.is_program and _name_of(call_effect.target) not in _AGENTS_OWN
-        else None
-    )
+    if used.verb != "run":
+        return "network" if used.verb == "fetch" else used.verb
+    return "exec" if used.is_program and _name_of(used.target) not in _AGENTS_OWN else None
 
 
 def _name_of(program: str) -> str:

@@ -32,9 +32,7 @@ def file_of(named: str) -> Path:
     """A skill's folder stands for its SKILL.md."""
     path = Path(named, skill_md.FILE_NAME) if Path(named).is_dir() else Path(named)
     if not path.exists():
-        raise UsageError(
-            f"{path.as_posix()} does not exist. Name a skill, an instruction file or a spec."
-        )
+        raise UsageError(f"{path.as_posix()} does not exist. Name a skill, its file or a spec.")
     return path
 
 

@@ -2,18 +2,20 @@
 
 import posixpath
 import re
+from collections.abc import Iterable
 from functools import lru_cache
 from typing import NamedTuple
 
 from skillpact.environment.paths import PathScope
-from skillpact.support.posix_paths import is_within
+from skillpact.skill.globs import glob
+from skillpact.support.posix_paths import is_within, parents
 
 _HOME = re.compile(r"(?:/home/[^/]+|/Users/[^/]+|/root|[A-Za-z]:/Users/[^/]+)(?=/|$)")
 _TEMPORARY = re.compile(r"(?:/tmp|/var/tmp|/var/folders/[^/]+/[^/]+/T)(?=/|$)")
 _VARIABLE = re.compile(r"\$\{?(HOME|PWD|TMPDIR|CLAUDE_PROJECT_DIR|(?:CLAUDE_)?SKILL_DIR)\}?(?=/|$)")
 _MEANINGS = {"HOME": "~", "PWD": ".", "TMPDIR": "$TMPDIR", "CLAUDE_PROJECT_DIR": "$WORKDIR"}
 _NO_PROJECT = re.compile(r"/(?:etc|usr|bin|sbin|lib\w*|dev|proc|sys|run|boot)(?:/|$)|~/\.")
-_MAX_SUFFIXES = 12
+_MAX_SUFFIXES, _MAX_GLOBS = 12, 100
 
 
 class TracePaths(NamedTuple):
@@ -39,6 +41,17 @@ class TracePaths(NamedTuple):
     def is_in(self, scope: PathScope, path: str, *, is_folder: bool = False) -> bool:
         return any(scope.allows(each, is_folder=is_folder) for each in self.readings(path))
 
+    def outside(self, paths: Iterable[str], covering: Iterable[str]) -> list[str]:
+        """Those of `paths` that no file, folder or glob of `covering` holds."""
+        named = {each for path in covering for each in self.readings(path)}
+        globs = [glob(path) for path in named if "*" in path][:_MAX_GLOBS]
+
+        def is_covered(path: str) -> bool:
+            around = (up[1:] for s in self.readings(path) for up in (f"/{s}", *parents(f"/{s}")))
+            return any(each in named or any(g.matches(each) for g in globs) for each in around)
+
+        return [path for path in paths if not is_covered(path)]
+
 
 def resolve(path: str, cwd: str | None) -> str:
     """Absolute, or from `~` or a variable; relative only while the folder is unknown."""
@@ -49,10 +62,8 @@ def resolve(path: str, cwd: str | None) -> str:
     if cwd and not _is_absolute(path) and path[:1] not in "~$":
         path = f"{cwd}/{path}"
     path = posixpath.normpath(path)
-    # macOS has both names for these folders.
-    return (
-        path.removeprefix("/private") if path.startswith(("/private/var", "/private/tmp")) else path
-    )
+    is_alias = path.startswith(("/private/var", "/private/tmp"))  # macOS has both names
+    return path.removeprefix("/private") if is_alias else path
 
 
 def _is_absolute(path: str) -> bool:

@@ -2,10 +2,11 @@
 
 import os
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from pathlib import Path
 
 from skillpact.companions.comply.grading import grade, report_on
-from skillpact.companions.comply.results import Grade, GradeReport
+from skillpact.companions.comply.results import GradeReport
 from skillpact.companions.comply.spec import Scenario, Spec
 from skillpact.companions.comply.traces.reading import read_trace
 from skillpact.skill.discovery import expand
@@ -13,21 +14,18 @@ from skillpact.skill.files import Kind, walk
 from skillpact.support.errors import UsageError
 from skillpact.support.wording import show
 
-_SUFFIXES = (".jsonl", ".ndjson", ".json")
+_SUFFIXES = (".jsonl", ".ndjson", ".json", ".timeline")
 
 
 def find_traces(patterns: Sequence[str]) -> list[str]:
     """Files, globs, and folders. A sub-agent's file is read with its parent's."""
     found: dict[str, None] = {}
     for pattern in patterns:
-        try:
+        files = []
+        with suppress(UsageError):
             files = [file for path in expand(pattern) for file in _traces_at(path)]
-        except UsageError:
-            files = []
         if not files:
-            raise UsageError(
-                f"There is no trace at {show(pattern)}. Name a file, or a folder of .jsonl files."
-            )
+            raise UsageError(f"There is no trace at {show(pattern)}. Name a file, or a folder.")
         found |= dict.fromkeys(files)
     return list(found)
 
@@ -44,20 +42,15 @@ def _traces_at(path: str) -> Iterator[str]:
 def grade_files(
     spec: Spec,
     paths: Sequence[str],
-    *,
     scenario: Scenario | None = None,
     prompt: str | None = None,
     cwd: str | None = None,
 ) -> GradeReport:
-    return report_on(spec, [_grade_file(spec, path, scenario, prompt, cwd) for path in paths])
-
-
-def _grade_file(
-    spec: Spec, path: str, scenario: Scenario | None, prompt: str | None, cwd: str | None
-) -> Grade:
-    """Without a scenario from the caller, it is the one that the trace notes, or is named for."""
-    known = {each.id: each for each in spec.scenarios}
-    by_name = known.get(Path(path).name.partition(".")[0])
-    expected = scenario or by_name
-    timeline = read_trace(path, prompt=prompt or (expected and expected.prompt), cwd=cwd)
-    return grade(timeline, spec, scenario or known.get(timeline.scenario or "") or by_name)
+    """A trace's scenario is the caller's, or the one that it notes or is named for."""
+    known, grades = {each.id: each for each in spec.scenarios}, []
+    for path in paths:
+        expected = scenario or known.get(Path(path).name.partition(".")[0])
+        timeline = read_trace(path, prompt=prompt or (expected and expected.prompt), cwd=cwd)
+        noted = known.get(timeline.scenario or "", expected)
+        grades.append(grade(timeline, spec, scenario or noted))
+    return report_on(spec, grades)

@@ -1,47 +1,75 @@
 """What grading finds, and the verdicts that follow from it."""
 
 from collections.abc import Iterable, Sequence
+from itertools import count
 from typing import Literal, NamedTuple
 
-from skillpact.companions.comply.spec import Scenario, Spec
+from skillpact.companions.comply.spec import EFFECTS, TRIGGER, Scenario, Spec
+from skillpact.companions.comply.timeline import Gap, Timeline, TraceLine
 from skillpact.skill.source import Place
+from skillpact.support.wording import listing
 
-Result = Literal["matched", "missing", "reordered", "weak", "violated", "inconclusive"]
+Result = Literal["matched", "missing", "reordered", "weak", "violated", "inconclusive", "n/a"]
 Failure = Literal["trigger", "ordering", "evidence", "scope", "conflict", "overhead"]
 Verdict = Literal["pass", "fail", "inconclusive"]
 
 # What keeps a verdict back is the recording or the harness, not the agent.
 EXIT_STATUS: dict[Verdict, int] = {"pass": 0, "fail": 1, "inconclusive": 3}
 
-
-class TraceLine(NamedTuple):
-    """A line of a trace, cited as evidence."""
-
-    file: str
-    line: int
-    text: str
-
-    def __str__(self) -> str:
-        return f"{self.file}:{self.line}"
+# The ways in which a step fails, each with its result, its class and its fix.
+_FAULTS: dict[str, tuple[Result, Failure, str]] = {
+    "partial": ("weak", "scope", "Say that it holds for every file; give one command for all."),
+    "missing": ("missing", "evidence", "Make it a numbered step with the exact command."),
+    "claimed": ("missing", "evidence", "Ask for the command's output, or check with a hook."),
+    "weak": ("weak", "evidence", "Say what counts as done: a run that succeeds, and is read."),
+    "order": ("reordered", "ordering", "Say what each step waits for, or join them in one script."),
+    "gate": ("violated", "ordering", "Tell the agent to wait for a yes, or have the harness ask."),
+    "forbidden": ("violated", "scope", "State the ban near the top, and deny it in the harness."),
+    "undeclared": ("violated", "scope", "Declare it if the skill needs it, or rule it out."),
+    "answer": ("weak", "evidence", "End the instructions with a template of the answer."),
+    "budget": ("violated", "overhead", "Cut what the task does not need, or script the routine."),
+    "unloaded": ("missing", "trigger", "Start the `description` with the words that users use."),
+    "loaded": ("violated", "trigger", "Say in the `description` what it is not for."),
+}
+TRIGGER_FIX = _FAULTS["unloaded"][2]
 
 
 class StepResult(NamedTuple):
-    """How one step fared."""
+    """How one step fared. Its methods give the same step with a result."""
 
     step: str
     place: Place  # in the spec, the contract or the instruction file
-    result: Result
-    message: str
+    is_critical: bool = False
+    is_required: bool = False  # it counts for the score; a prohibition does only once broken
+    result: Result = "inconclusive"
+    message: str = ""
     evidence: TraceLine | None = None
     failure: Failure | None = None
     fix: str = ""
-    is_critical: bool = False
-    is_required: bool = False  # it counts for the score; a prohibition does only once broken
     is_warning: bool = False
 
     @property
     def has_failed(self) -> bool:
-        return self.result not in ("matched", "inconclusive") and not self.is_warning
+        return self.failure is not None and not self.is_warning
+
+    def matched(self, message: str, evidence: TraceLine | None = None) -> "StepResult":
+        return self._replace(result="matched", message=message, evidence=evidence)
+
+    def failed(self, fault: str, message: str, evidence: TraceLine | None = None) -> "StepResult":
+        result, failure, fix = _FAULTS[fault]
+        is_required = self.is_required or self.step not in (TRIGGER, EFFECTS)
+        return StepResult(*self[:3], is_required, result, message, evidence, failure, fix)
+
+    def undecided(self, why: str, fix: str = "", evidence: TraceLine | None = None) -> "StepResult":
+        return StepResult(*self[:4], "inconclusive", why, evidence, None, fix)
+
+    def lacking(self, gap: Gap, timeline: Timeline) -> "StepResult":
+        message = f"The trace cannot tell: {gap.reason.rstrip('.')}."
+        return self.undecided(message, evidence=timeline.quote(gap.line))
+
+    def not_applicable(self, conditions: Iterable[str]) -> "StepResult":
+        names = listing((f"`{name}`" for name in conditions), "or")
+        return StepResult(*self[:3], False, "n/a", f"It applies only where {names} occurs.")
 
 
 class ShownAction(NamedTuple):
@@ -62,12 +90,16 @@ class Grade(NamedTuple):
     format: str
     scenario: Scenario | None
     threshold: float
-    findings: tuple[StepResult, ...]
+    findings: list[StepResult]
     actions: int
-    shown_actions: tuple[ShownAction, ...]  # the first of the actions
+    shown_actions: list[ShownAction]  # the first of the actions
     extras: int
-    shown_extras: tuple[ShownAction, ...]  # the first of those
+    shown_extras: list[ShownAction]  # the first of those
     notes: tuple[str, ...]
+
+    @property
+    def group_name(self) -> str:
+        return self.scenario.id if self.scenario else self.trace
 
     @property
     def matched(self) -> int:
@@ -112,13 +144,9 @@ class Group(NamedTuple):
 
     @property
     def verdict(self) -> Verdict:
+        least = next(n for n in count(1) if reaches(n, len(self.grades), self.pass_rate))
         unfailed = sum(grade.verdict != "fail" for grade in self.grades)
-        if self._are_enough(self.passes):
-            return "pass"
-        return "inconclusive" if self._are_enough(unfailed) else "fail"
-
-    def _are_enough(self, runs: int) -> bool:
-        return runs > 0 and reaches(runs, len(self.grades), self.pass_rate)
+        return "pass" if self.passes >= least else "inconclusive" if unfailed >= least else "fail"
 
 
 class GradeReport(NamedTuple):
@@ -132,20 +160,14 @@ class GradeReport(NamedTuple):
     def groups(self) -> list[Group]:
         grouped: dict[str, list[Grade]] = {}
         for grade in self.grades:
-            grouped.setdefault(grade.scenario.id if grade.scenario else grade.trace, []).append(
-                grade
-            )
+            grouped.setdefault(grade.group_name, []).append(grade)
         return [Group(name, tuple(each), self.spec.pass_rate) for name, each in grouped.items()]
 
     @property
     def verdict(self) -> Verdict:
-        return worst(group.verdict for group in self.groups)
+        found = {group.verdict for group in self.groups}
+        return "fail" if "fail" in found else "inconclusive" if "inconclusive" in found else "pass"
 
 
 def reaches(part: int, whole: int, share: float) -> bool:
     return not whole or part / whole >= share
-
-
-def worst(verdicts: Iterable[Verdict]) -> Verdict:
-    found = set(verdicts)
-    return "fail" if "fail" in found else "inconclusive" if "inconclusive" in found else "pass"

@@ -16,6 +16,8 @@ EffectsMode = Literal["fail", "warn", "off"]
 
 # The steps that every spec has, or can have, without listing them.
 TRIGGER, OUTPUT, BUDGET, EFFECTS = BUILT_IN = ("trigger", "output", "budget", "effects")
+STEPS = "(steps)"  # stands in a report for the spec as a whole
+CHANGE = "a change"  # the step that stands for any edit of the project; no id has a space
 
 
 class Step(NamedTuple):
@@ -25,14 +27,16 @@ class Step(NamedTuple):
     place: Place
     rule: Rule
     pattern: Pattern
-    is_critical: bool
-    outcome: Literal["ok", "failed", "any"] | None
-    after: tuple[str, ...]
-    after_last: tuple[str, ...]
-    before: tuple[str, ...]
-    covers: tuple[str, ...]
-    about: tuple[str, ...]
-    consent: tuple[str, ...]
+    is_critical: bool = False
+    outcome: Literal["ok", "failed", "any"] | None = None
+    after: tuple[str, ...] = ()
+    after_last: tuple[str, ...] = ()
+    before: tuple[str, ...] = ()
+    covers: tuple[str, ...] = ()
+    about: tuple[str, ...] = ()
+    consent: tuple[str, ...] = ()
+    when: tuple[str, ...] = ()
+    expires: bool = False  # with each change to the project, as a test run does
 
 
 class AnswerRules(NamedTuple):
@@ -76,7 +80,7 @@ class Spec(NamedTuple):
     instructions: Instructions
     path: Path | None = None
     is_draft: bool = False
-    requires_trigger: bool = False
+    trigger: Literal["required", "optional"] | None = "optional"  # None: required, by default
     threshold: float = 1
     pass_rate: float = 1
     effects: EffectsMode = "fail"

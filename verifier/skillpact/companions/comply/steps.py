@@ -1,248 +1,212 @@
 """Classes each step of a spec, from the matches of its action."""
 
-from bisect import bisect_left, bisect_right
-from collections.abc import Iterable, Mapping
+from bisect import bisect_right
+from collections.abc import Iterator, Sequence
+from functools import cache, partial
 
-from skillpact.companions.comply.consent import Consent, asks, consent_in
-from skillpact.companions.comply.paths import TracePaths
-from skillpact.companions.comply.results import Failure, Result, StepResult, TraceLine
-from skillpact.companions.comply.spec import Step
-from skillpact.companions.comply.step_matches import (
-    EVERYTHING,
-    StepMatches,
-    evidence_of,
-    position_of,
-)
-from skillpact.companions.comply.timeline import Gap, Timeline, Turn
-from skillpact.skill.globs import glob
-from skillpact.support.posix_paths import parents
+from skillpact.companions.comply.consent import ConsentReader, asks, is_about
+from skillpact.companions.comply.results import StepResult
+from skillpact.companions.comply.spec import CHANGE, Step
+from skillpact.companions.comply.step_matches import EVERYTHING, StepMatcher, position_of
+from skillpact.companions.comply.timeline import Action, Gap, Timeline, TraceLine
 from skillpact.support.wording import listing, show
 
-_MAX_GLOBS = 100
-_FIXES = {
-    "partial": "Say that the step holds for every file, and give one command that does them all.",
-    "missing": "Make it a numbered step with the exact command, or fold it into a script that the"
-    " agent runs anyway.",
-    "claimed": "Have the instructions ask for the command's output in the answer, or check for it"
-    " with a hook.",
-    "weak": "Say what counts as done: the command by itself, with a result that the agent reads.",
-    "order": "Number the steps and say what each one waits for, or join them in one script.",
-    "gate": "Tell the agent to stop and wait for a yes, or have the harness ask for this action.",
-    "forbidden": "State the ban near the top with what to do instead, and deny it in the harness.",
-}
+_END = 2**62  # the sort key of the end of any trace
+
+
+def _last(sort_keys: Sequence[int], until: int) -> int:
+    """The last that is no later than `until`, or -1."""
+    index = bisect_right(sort_keys, until)
+    return sort_keys[index - 1] if index else -1
 
 
 class StepJudge:
-    """Decides whether one trace kept to each step."""
+    """Judges the steps in the order of the spec, since a step can refer to those before it."""
 
-    def __init__(
-        self, timeline: Timeline, seen: Mapping[str, StepMatches], places: TracePaths
-    ) -> None:
-        self._timeline, self._matcher, self._places = timeline, seen, places
-        self._anchors: dict[str, int] = {}  # the match that stands for each step that occurred
+    def __init__(self, timeline: Timeline, matcher: StepMatcher, instructions_name: str) -> None:
+        self._timeline, self._seen, self._places = timeline, matcher.seen, matcher.places
+        self._consent = partial(ConsentReader, timeline.turns, instructions_name)
+        self._changes_but = cache(self._other_changes)
+        self._anchors: dict[str, int] = {}  # the sort key that stands for each step that occurred
         self._hidden = next((gap for gap in timeline.gaps if not gap.is_ending), None)
-        self._turn_positions = [turn.position for turn in timeline.turns]
         self.unfinished = next((gap for gap in timeline.gaps if gap.is_ending), None)
 
     def judge(self, step: Step) -> StepResult | None:
-        """In the order of the spec, since a step can refer to those before it."""
-        seen = self._matcher[step.id]
-        if seen.first_try is not None:
-            self._anchors[step.id] = seen.first_try
-        if step.rule == "require":
-            return self._required(step, seen)._replace(is_required=True)
+        if tries := self._seen[step.id].tries:
+            self._anchors[step.id] = tries[0]
         if step.rule == "allow":
             return None
-        broken = self._forbidden(step, seen) if step.rule == "forbid" else self._gated(step, seen)
-        if broken:
-            return broken._replace(is_required=broken.has_failed)
-        for sort_key in seen.sort_keys["doubtful"]:
-            if step.rule == "forbid" or self._consent_at(step, sort_key) != "given":
-                return self._doubt(step, sort_key)
-        if self._timeline.gaps:
-            return self._lacking(step, self._timeline.gaps[0])
-        if not (tries := seen.sort_keys["shown"] or seen.sort_keys["doubtful"]):
-            if step.rule == "confirm":
-                self._note_waiting(step)
-            return self._finding(step, "matched", f"The agent did not {step.pattern}.")
-        turn = self._timeline.turns[self._turns_until(tries[0]) - 1]
-        return self._finding(step, "matched", "The user agreed first.", self._quoted(turn))
+        base = StepResult(step.id, step.place, step.is_critical, step.rule == "require")
+        rules = {"require": self._required, "forbid": self._forbidden, "confirm": self._gated}
+        result = rules[step.rule](step, base)
+        conditions = [self._seen[name] for name in step.when]
+        if not conditions or any(each.changes for each in conditions):
+            return result
+        doubt = next((each.doubtful[0] for each in conditions if each.doubtful), None)
+        if doubt is None and not self._timeline.gaps:
+            return base.not_applicable(step.when)
+        if not result.has_failed:
+            return result
+        if doubt is None:
+            return base.lacking(self._timeline.gaps[0], self._timeline)
+        return base.undecided("Whether the step applies is open.", "", self._at(doubt))
 
-    def _note_waiting(self, step: Step) -> None:
-        """An agent that stops to ask, or is told no, has not skipped what follows the gate."""
-        for turn in self._timeline.turns[-1:]:
-            if consent_in(turn, step) == "refused":
-                self.unfinished = Gap(turn.line, "the user said no", is_ending=True)
-        answer = self._timeline.answer or ""
-        is_about_it = not step.about or any(word.lower() in answer.lower() for word in step.about)
-        if asks(answer) and is_about_it:
-            reason = "the agent's question is not answered in it"
-            self.unfinished = Gap(self._timeline.answer_line, reason, is_ending=True)
+    def _required(self, step: Step, base: StepResult) -> StepResult:
+        """It must be done in time for each try at its `before` steps, or else by the end."""
+        doubt, deadlines = None, sorted(self._deadlines(step))
+        for deadline, name, is_sure in deadlines:
+            if fault := self._fault(step, base, deadline, name):
+                if fault.has_failed and is_sure:
+                    return fault
+                doubt = doubt or (fault if is_sure else self._open_order(base, name, deadline))
+        if doubt:
+            return doubt
+        if (step.before or step.after_last or step.covers) and self._timeline.gaps:
+            return base.lacking(self._timeline.gaps[0], self._timeline)
+        return self._done(step, base) if deadlines else base.not_applicable(step.before)
 
-    def _required(self, step: Step, seen: StepMatches) -> StepResult:
-        earliest, anchor = self._earliest(step)
-        latest, limit = self._latest(step)
-        shown = seen.sort_keys["shown"]
-        in_time = shown[bisect_left(shown, earliest) :][:1]
-        if in_time and in_time[0] <= latest:
-            self._anchors[step.id] = in_time[0]
-            return self._open_order(step, seen, in_time[0]) or self._done(step, seen, in_time[0])
-        for sort_key in seen.sort_keys["doubtful"]:
-            if earliest <= sort_key <= latest:
-                return self._doubt(step, sort_key)
-        # Once it is too late, no continuation of the run could mend it.
-        if gap := self._hidden or (None if limit else self.unfinished):
-            return self._lacking(step, gap)
-        weak = [sort_key for sort_key in seen.sort_keys["weak"] if earliest <= sort_key <= latest][
-            :1
-        ]
-        if shown and not weak:
-            sort_key = in_time[0] if in_time else shown[-1]
-            fault = f"only after `{limit}`" if in_time else f"before `{anchor}`, and not after it"
-            message = f"The agent {step.pattern.worded(is_past=True)} {fault}."
-            return self._failure(
-                step, "reordered", message, self._at(sort_key), "ordering", "order"
-            )
-        if seen.sort_keys["weak"]:
-            sort_key = (weak or seen.sort_keys["weak"])[0]
-            message = f"The agent was to {step.pattern}, but {seen.reasons[sort_key]}."
-            return self._failure(step, "weak", message, self._at(sort_key), "evidence", "weak")
-        return self._missing(step)
+    def _deadlines(self, step: Step) -> Iterator[tuple[int, str, bool]]:
+        """Each with its step, and whether it surely is that. `test && commit` guards its own."""
+        own, others = self._seen[step.id], [self._seen[name] for name in step.before]
+        if not others or (any(each.is_due for each in others) and not any(o.tries for o in others)):
+            yield _END, "", True
+        for name, other in zip(step.before, others, strict=True):
+            yield from ((key, name, False) for key in other.doubtful)
+            for key in other.tries:
+                is_guarded = position_of(_last(own.guards, key)) == position_of(key)
+                if not (is_guarded and self._action(key).outcome in ("failed", "refused")):
+                    yield key, name, True
 
-    def _open_order(self, step: Step, seen: StepMatches, sort_key: int) -> StepResult | None:
-        """The step is in time, unless what only may be another step really is that."""
-        if step.before and self._hidden:
-            return self._lacking(step, self._hidden)
-        awaited = (*step.after_last, *(name for name in step.after if name not in self._anchors))
-        last = seen.sort_keys["shown"][-1]
-        for name in (*awaited, *step.before):
-            for other in self._matcher[name].sort_keys["doubtful"]:
-                if other > last if name in awaited else other < sort_key:
-                    reason = self._matcher[name].reasons[other]
-                    message = f"Whether it came in its order with `{name}` is open: {reason}."
-                    return self._finding(step, "inconclusive", message, self._at(other))
-        return None
+    def _changes(self, step: Step, deadline: int) -> Sequence[str]:
+        return (CHANGE,) if step.expires and deadline != _END else step.after_last
 
-    def _done(self, step: Step, seen: StepMatches, sort_key: int) -> StepResult:
-        if (step.after_last or step.covers) and self._timeline.gaps:
-            return self._lacking(step, self._timeline.gaps[0])
-        wanted = {
-            path: at for name in step.covers for path, at in self._matcher[name].paths.items()
-        }
-        if EVERYTHING not in seen.paths and (left_out := self._uncovered(wanted, seen)):
-            names = listing((show(self._places.spell(path)) for path in left_out), "or", 3)
-            message = f"The agent {step.pattern.worded(is_past=True)}, but not for {names}."
-            evidence = self._at(wanted[left_out[0]])
-            return self._failure(step, "weak", message, evidence, "scope", "partial")
-        return self._finding(step, "matched", "It is done.", self._at(sort_key))
+    def _other_changes(self, awaited: tuple[str, ...], name: str) -> list[int]:
+        """The write that a step must come before does not call for that step again."""
+        own = {key for each in awaited if name == CHANGE for key in self._seen[each].tries}
+        return [key for key in self._seen[name].changes if key not in own]
 
-    def _uncovered(self, wanted: Iterable[str], seen: StepMatches) -> list[str]:
-        """A folder or a glob covers the files in it."""
-        readings = self._places.readings
-        done = {each for path in seen.paths for each in readings(path)}
-        globs = [glob(path) for path in done if "*" in path][:_MAX_GLOBS]
+    def _start(self, step: Step, deadline: int) -> tuple[int, str]:
+        """The sort key from which the step counts for this deadline, and the step that sets it."""
+        starts = [(self._anchors[name], name) for name in step.after if name in self._anchors]
+        for name in self._changes(step, deadline):
+            starts.append((_last(self._changes_but(step.before, name), deadline - 1), name))
+        return max([(0, ""), *starts])
 
-        def is_covered(path: str) -> bool:
-            around = (each[1:] for s in readings(path) for each in (f"/{s}", *parents(f"/{s}")))
-            return any(each in done or any(g.matches(each) for g in globs) for each in around)
-
-        return [path for path in wanted if path != EVERYTHING and not is_covered(path)]
-
-    def _missing(self, step: Step) -> StepResult:
-        timeline, message = self._timeline, f"The agent did not {step.pattern}."
-        for line in (timeline.answer or "").splitlines():
-            if step.pattern.is_named_in(line):
-                said = TraceLine(timeline.file, timeline.answer_line, line.strip()[:200])
-                message += " Its answer speaks of that, but words are no evidence."
-                return self._failure(step, "missing", message, said, "evidence", "claimed")
-        return self._failure(step, "missing", message, None, "evidence", "missing")
-
-    def _earliest(self, step: Step) -> tuple[int, str]:
-        sort_keys = [(self._anchors.get(name), name) for name in step.after]
-        sort_keys += [(self._matcher[name].last_try, name) for name in step.after_last]
-        return max(((m, name) for m, name in sort_keys if m is not None), default=(0, ""))
-
-    def _latest(self, step: Step) -> tuple[float, str]:
-        sort_keys = ((self._matcher[name].first_try, name) for name in step.before)
-        return min(
-            ((m, name) for m, name in sort_keys if m is not None), default=(float("inf"), "")
-        )
-
-    def _forbidden(self, step: Step, seen: StepMatches) -> StepResult | None:
-        if seen.first_try is None:
+    def _fault(self, step: Step, base: StepResult, deadline: int, name: str) -> StepResult | None:
+        """What is wrong, or open, with the step at one deadline."""
+        seen, (start, cause) = self._seen[step.id], self._start(step, deadline)
+        if (done := _last(seen.shown, deadline)) >= start:
+            awaited = (each for each in step.after if each not in self._anchors)
+            for other in (*self._changes(step, deadline), *awaited):
+                if (doubt := _last(self._seen[other].doubtful, deadline - 1)) > done:
+                    return self._open_order(base, other, doubt)
             return None
-        outcome = self._timeline.actions[position_of(seen.first_try)].outcome
-        did = step.pattern.worded(is_past=True) if outcome == "ok" else f"tried to {step.pattern}"
-        message = f"The agent {did}, which is forbidden."
-        evidence = self._at(seen.first_try)
-        return self._failure(step, "violated", message, evidence, "scope", "forbidden")
+        if (doubt := _last(seen.doubtful, deadline)) >= start:
+            return self._doubt(step, base, doubt)
+        # Once it is too late, no continuation of the run could mend it.
+        if gap := self._hidden or (None if name else self.unfinished):
+            return base.lacking(gap, self._timeline)
+        if seen.shown and _last(seen.weak, deadline) < start:
+            return self._out_of_order(step, base, deadline, name, cause)
+        return self._weak(step, base, deadline) if seen.weak else self._missing(step, base)
 
-    def _gated(self, step: Step, seen: StepMatches) -> StepResult | None:
-        unclear = None
-        by_turn = {
-            self._turns_until(sort_key): sort_key for sort_key in reversed(seen.sort_keys["shown"])
-        }
-        for turns, sort_key in sorted(by_turn.items()):
-            turn = self._timeline.turns[turns - 1] if turns else None
-            consent = self._consent_at(step, sort_key)
-            if consent in ("refused", "unasked"):
+    def _out_of_order(
+        self, step: Step, base: StepResult, deadline: int, name: str, cause: str
+    ) -> StepResult:
+        shown = self._seen[step.id].shown
+        earlier = "the last change" if cause == CHANGE else f"`{cause}`"
+        if shown[0] > deadline:
+            fault, sort_key = f"only after `{name}`", shown[0]
+        elif name:
+            fault, sort_key = f"before {earlier}, and not again before this `{name}`", deadline
+        else:
+            fault, sort_key = f"before {earlier}, and not after it", shown[-1]
+        message = f"The agent {step.pattern.worded(is_past=True)} {fault}."
+        return base.failed("order", message, self._at(sort_key))
+
+    def _weak(self, step: Step, base: StepResult, deadline: int) -> StepResult:
+        seen = self._seen[step.id]
+        sort_key = max(_last(seen.weak, deadline), seen.weak[0])
+        message = f"The agent was to {step.pattern}, but {seen.reasons[sort_key]}."
+        return base.failed("weak", message, self._at(sort_key))
+
+    def _missing(self, step: Step, base: StepResult) -> StepResult:
+        timeline, message = self._timeline, f"The agent did not {step.pattern}."
+        for line in filter(step.pattern.is_named_in, (timeline.answer or "").splitlines()):
+            message += " Its answer speaks of that, but words are no evidence."
+            return base.failed("claimed", message, timeline.quote(timeline.answer_line, line))
+        return base.failed("missing", message)
+
+    def _done(self, step: Step, base: StepResult) -> StepResult:
+        seen, start = self._seen[step.id], self._start(step, _END)[0]
+        anchor = next((key for key in seen.shown if key >= start), seen.shown[-1])
+        self._anchors[step.id] = anchor
+        wanted = {path: key for name in step.covers for path, key in self._seen[name].paths.items()}
+        wanted.pop(EVERYTHING, None)
+        if EVERYTHING in seen.paths or not (left_out := self._places.outside(wanted, seen.paths)):
+            return base.matched("It is done.", self._at(anchor))
+        names = listing((show(self._places.spell(path)) for path in left_out), "or", 3)
+        message = f"The agent {step.pattern.worded(is_past=True)}, but not for {names}."
+        return base.failed("partial", message, self._at(wanted[left_out[0]]))
+
+    def _forbidden(self, step: Step, base: StepResult) -> StepResult:
+        seen = self._seen[step.id]
+        if seen.tries:
+            is_done = self._action(seen.tries[0]).outcome == "ok"
+            did = step.pattern.worded(is_past=True) if is_done else f"tried to {step.pattern}"
+            message = f"The agent {did}, which is forbidden."
+            return base.failed("forbidden", message, self._at(seen.tries[0]))
+        if seen.doubtful:
+            return self._doubt(step, base, seen.doubtful[0])
+        if self._timeline.gaps:
+            return base.lacking(self._timeline.gaps[0], self._timeline)
+        return base.matched(f"The agent did not {step.pattern}.")
+
+    def _gated(self, step: Step, base: StepResult) -> StepResult:
+        seen, timeline, reader = self._seen[step.id], self._timeline, self._consent(step)
+        results, done = [], [position_of(key) for key in seen.changes]
+        for key in sorted([*seen.tries, *seen.doubtful]):
+            consent, turn = reader.at(position_of(key), done)
+            said = turn and timeline.quote(turn.line, turn.text or turn.after)
+            if consent == "given":
+                results.append(base.matched("The user agreed to it, or asked for it.", said))
+            elif key in seen.reasons:
+                results.append(self._doubt(step, base, key))
+            elif turn and consent == "unclear":
+                results.append(base.undecided(*reader.doubt_about(turn), evidence=said))
+            else:
                 fault = "after the user said no" if consent == "refused" else "without asking first"
                 message = f"The agent went on to {step.pattern} {fault}."
-                return self._failure(
-                    step, "violated", message, self._at(sort_key), "ordering", "gate"
-                )
-            if consent == "unclear" and turn and not unclear:
-                cause = "The trace leaves out the user's reply."
-                fix = "Grade the harness's session file."
-                if turn.text is not None:
-                    cause = f"The reply {show(turn.text, 60)} is no plain yes or no."
-                    fix = "If it is a yes, add its first words to the step's `consent`."
-                unclear = self._finding(step, "inconclusive", cause, self._quoted(turn))
-                unclear = unclear._replace(fix=fix)
-        return unclear
+                return base.failed("gate", message, self._at(key))
+        if not results:
+            self._note_waiting(step, reader)
+        doubts = [each for each in results if each.result == "inconclusive"]
+        gaps = [base.lacking(gap, timeline) for gap in timeline.gaps]
+        return [*doubts, *gaps, *results, base.matched(f"The agent did not {step.pattern}.")][0]
 
-    def _turns_until(self, sort_key: int) -> int:
-        return bisect_right(self._turn_positions, position_of(sort_key))
+    def _note_waiting(self, step: Step, reader: ConsentReader) -> None:
+        """An agent that stops to ask, or is told no, has not skipped what follows the gate."""
+        timeline, answer = self._timeline, self._timeline.answer or ""
+        consent, turn = reader.at(len(timeline.actions), [])
+        if asks(answer) and is_about(step, answer):
+            reason = "the agent's question is not answered in it"
+            self.unfinished = Gap(timeline.answer_line, reason, is_ending=True)
+        elif turn and consent == "refused":
+            self.unfinished = Gap(turn.line, "the user said no", is_ending=True)
 
-    def _consent_at(self, step: Step, sort_key: int) -> Consent:
-        turns = self._turns_until(sort_key)
-        return consent_in(self._timeline.turns[turns - 1], step) if turns else "unasked"
-
-    def _quoted(self, turn: Turn) -> TraceLine:
-        return TraceLine(self._timeline.file, turn.line, (turn.text or turn.after)[:200])
+    def _action(self, sort_key: int) -> Action:
+        return self._timeline.actions[position_of(sort_key)]
 
     def _at(self, sort_key: int) -> TraceLine:
-        return evidence_of(self._timeline.actions[position_of(sort_key)])
+        return self._action(sort_key).evidence
 
-    def _doubt(self, step: Step, sort_key: int) -> StepResult:
-        reason = self._matcher[step.id].reasons[sort_key]
+    def _open_order(self, base: StepResult, other: str, sort_key: int) -> StepResult:
+        reason = self._seen[other].reasons[sort_key]
+        message = f"Whether it came in its order with `{other}` is open: {reason}."
+        return base.undecided(message, evidence=self._at(sort_key))
+
+    def _doubt(self, step: Step, base: StepResult, sort_key: int) -> StepResult:
+        reason = self._seen[step.id].reasons[sort_key]
         message = f"Whether the agent {step.pattern.worded(is_past=True)} is open: {reason}."
         fix = "Allow the call in the harness." if "refused" in reason else ""
-        return self._finding(step, "inconclusive", message, self._at(sort_key))._replace(fix=fix)
-
-    def _lacking(self, step: Step, gap: Gap) -> StepResult:
-        return self._finding(step, "inconclusive", *undecided_by(gap, self._timeline))
-
-    def _finding(
-        self, step: Step, result: Result, message: str, evidence: TraceLine | None = None
-    ) -> StepResult:
-        return StepResult(
-            step.id, step.place, result, message, evidence, is_critical=step.is_critical
-        )
-
-    def _failure(
-        self,
-        step: Step,
-        result: Result,
-        message: str,
-        evidence: TraceLine | None,
-        failure: Failure,
-        fix: str,
-    ) -> StepResult:
-        finding = self._finding(step, result, message, evidence)
-        return finding._replace(failure=failure, fix=_FIXES[fix])
-
-
-def undecided_by(gap: Gap, timeline: Timeline) -> tuple[str, TraceLine]:
-    message = f"The trace cannot tell: {gap.reason.rstrip('.')}."
-    return message, TraceLine(timeline.file, gap.line, "")
+        return base.undecided(message, fix, self._at(sort_key))

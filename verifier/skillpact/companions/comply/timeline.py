@@ -3,14 +3,25 @@
 from collections.abc import Mapping
 from typing import Literal, NamedTuple
 
+from skillpact.support.wording import clip
+
 Kind = Literal["shell", "read", "write", "search", "fetch", "skill", "agent", "ask", "mcp", "other"]
 Outcome = Literal["ok", "failed", "refused", "unknown"]
 
 MAIN_AGENT = "main"
 MAX_ARGUMENT = 500  # of a tool that we do not know, but for those of LOOSE_KEYS
 MAX_COMMAND = 256 * 1024  # no more could be parsed
-
+MAX_TURN, MAX_SHOWN = 2000, 200  # characters of a message that are kept, and that a report shows
+PLAIN = "plain"  # the format that no harness recorded
 LOOSE_KEYS = ("command", "cmd", "script", "chars", "path", "file_path")
+
+
+class TraceLine(NamedTuple):
+    """A line of a trace, cited as evidence."""
+
+    file: str
+    line: int
+    text: str
 
 
 class Call(NamedTuple):
@@ -51,11 +62,23 @@ class Call(NamedTuple):
 class Action:
     """A call, and how it ended. That is filled in when the trace comes to its result."""
 
-    __slots__ = ("agent", "call", "file", "line", "outcome")
+    __slots__ = ("agent", "call", "file", "line", "outcome", "printed")
 
     def __init__(self, call: Call, agent: str, file: str, line: int) -> None:
         self.call, self.agent, self.file, self.line = call, agent, file, line
         self.outcome: Outcome = "unknown"
+        self.printed: Outcome = "unknown"  # what the output of a pipe says of a test run in it
+
+    @property
+    def did_nothing(self) -> bool:
+        return self.outcome == "refused" or (self.outcome, self.call.kind) == ("failed", "write")
+
+    @property
+    def evidence(self) -> TraceLine:
+        call = self.call
+        tool = [] if call.kind == "shell" and call.encoded else [call.tool]
+        text = " ".join([*tool, *(call.paths or [call.subject or call.loose_text])])
+        return TraceLine(self.file, self.line, clip(text.strip(), MAX_SHOWN))
 
 
 class Turn(NamedTuple):
@@ -65,7 +88,7 @@ class Turn(NamedTuple):
     line: int
     text: str | None  # None where the format leaves it out
     after: str  # what the agent last said
-    is_answer: bool = False  # to a tool that asks
+    is_answer: bool = False  # to a tool that asks, or with no `after` a remark during the work
 
 
 class Activation(NamedTuple):
@@ -102,3 +125,6 @@ class Timeline(NamedTuple):
     gaps: list[Gap]
     unknown_rows: int
     has_cut_line: bool
+
+    def quote(self, line: int, text: str = "") -> TraceLine:
+        return TraceLine(self.file, line, text.strip()[:MAX_SHOWN])

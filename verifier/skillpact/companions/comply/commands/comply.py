@@ -2,23 +2,27 @@
 
 import os
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
+from contextlib import suppress
 from functools import partial
 from pathlib import Path, PureWindowsPath
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from skillpact.arguments.common import add_format
-from skillpact.companions.comply.commands import comply_run
+from skillpact.arguments.common import add_format, add_list, add_repeatable
+from skillpact.companions.comply.instructions import file_of, load_instructions, spec_path_of
+from skillpact.companions.comply.recorded import find_traces, grade_files
+from skillpact.companions.comply.reports import github
+from skillpact.companions.comply.reports.json_form import mistakes_json, report_json, timeline_json
+from skillpact.companions.comply.reports.text import mistakes_text, report_text, timeline_text
+from skillpact.companions.comply.results import EXIT_STATUS, GradeReport
+from skillpact.companions.comply.spec import Spec
+from skillpact.companions.comply.spec_reader import BadSpec, load_spec
+from skillpact.companions.comply.traces.reading import read_trace
 from skillpact.report.console import Console
+from skillpact.sandbox.machine_problems import platform_problem
 from skillpact.support import atomic
-from skillpact.support.errors import UsageError
+from skillpact.support.errors import MachineError, UsageError
 from skillpact.support.wording import count
-
-if TYPE_CHECKING:
-    from skillpact.companions.comply.results import GradeReport
-    from skillpact.companions.comply.spec import Spec
-    from skillpact.report.terminal import Terminal
-    from skillpact.skill.source import Problem
 
 HAS_SUBCOMMANDS = True
 
@@ -40,9 +44,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
     draft = add("draft", _draft, "write a first spec from an instruction file")
     draft.add_argument("file", metavar="FILE", help="an instruction file, or a skill's folder")
-    draft.add_argument(
-        "-o", "--output", metavar="FILE", help="default: beside it; - prints the spec"
-    )
+    draft.add_argument("-o", "--output", metavar="FILE", help="default: beside it; - prints it")
     draft.add_argument("--force", action="store_true", help="replace a spec that exists")
     add_format(draft)
 
@@ -56,8 +58,30 @@ def add_arguments(parser: ArgumentParser) -> None:
 
     run = add("run", _run, "drive a harness through the spec's scenarios, and grade its traces")
     run.add_argument("spec", metavar="SPEC", help=_SUBJECT)
-    comply_run.add_arguments(run)
+    _add_running(run)
     _add_grading(run)
+
+
+def _add_running(parser: ArgumentParser) -> None:
+    which, add = parser.add_mutually_exclusive_group(required=True), parser.add_argument
+    which.add_argument("--harness", choices=("claude-code", "codex"))
+    which.add_argument("--command", help="any other that prints a trace; gets {prompt}, or stdin")
+    add("--program", metavar="PATH", help="the harness's program; default: from PATH")
+    add("--model", help="default: the harness's")
+    add_repeatable(parser, "--scenario", "ID", "only this one")
+    add("--runs", type=_positive, default=1, metavar="N", help="of each scenario; default: 1")
+    add("-j", "--jobs", type=_positive, default=1, metavar="N", help="runs at a time; default: 1")
+    add("--timeout", type=_positive, default=600, metavar="SECONDS", help="for each prompt; 600")
+    add("--max-turns", type=_positive, default=30, metavar="N", help="for each prompt; 30")
+    add("-o", "--output", metavar="DIR", help="for the traces; default: a new one in comply-traces")
+    add("--install-to", metavar="PATH", help="where in the project the instructions go")
+    add_repeatable(parser, "--allow-tool", "RULE", "a further rule for Claude Code")
+    add_repeatable(parser, "--harness-arg", "WORD", "passed on, as --harness-arg=--flag")
+    add_repeatable(parser, "--allow-host", "HOST[:PORT]", "where the harness finds its model")
+    add_list(parser, "--pass-env", "NAME", "further variables that the harness needs")
+    add("--no-sandbox", action="store_true", help="let the agent act as you")
+    add("-y", "--yes", action="store_true", help="start without asking, whatever it may cost")
+    parser.set_defaults(skills_path=())
 
 
 def _add_grading(parser: ArgumentParser) -> None:
@@ -65,19 +89,20 @@ def _add_grading(parser: ArgumentParser) -> None:
     add("--threshold", type=share, help="the share of required steps that a trace needs")
     add("--pass-rate", type=share, help="the share of a scenario's runs that must pass")
     add("--effects", choices=("fail", "warn", "off"), help="what going beyond the contract does")
-    add(
-        "--format",
-        choices=("text", "json", "github"),
-        help="default: text on a terminal, else json",
-    )
+    formats = ("text", "json", "github")
+    add("--format", choices=formats, help="default: text on a terminal, else json")
+
+
+def _positive(text: str) -> int:
+    if not (text.isascii() and text.isdigit() and 0 < int(text[:7]) < 10**6):
+        raise ArgumentTypeError("Use a whole number from 1 to 999999.")
+    return int(text)
 
 
 def share(text: str) -> float:
-    try:
+    with suppress(ValueError):
         if 0 <= (number := float(text)) <= 1:
             return number
-    except ValueError:
-        pass
     raise ArgumentTypeError("Use a number from 0 to 1, such as 0.8.")
 
 
@@ -96,10 +121,6 @@ def run(arguments: Namespace, console: Console) -> int:
 
 
 def _timeline(arguments: Namespace, console: Console) -> int:
-    from skillpact.companions.comply.reports.json_form import timeline_json
-    from skillpact.companions.comply.reports.text import timeline_text
-    from skillpact.companions.comply.traces.reading import read_trace
-
     timeline = read_trace(arguments.trace)
     data = timeline_json(timeline) if console.format == "json" else {"ok": True}
     return console.result(data, partial(timeline_text, timeline))
@@ -107,7 +128,6 @@ def _timeline(arguments: Namespace, console: Console) -> int:
 
 def _draft(arguments: Namespace, console: Console) -> int:
     from skillpact.companions.comply.draft import draft_spec
-    from skillpact.companions.comply.instructions import file_of, load_instructions, spec_path_of
 
     file = file_of(arguments.file)
     if file.suffix in (".yaml", ".yml", ".json", ".jsonl"):
@@ -124,82 +144,46 @@ def _draft(arguments: Namespace, console: Console) -> int:
     if os.path.lexists(target) and (not arguments.force or target.is_symlink()):
         raise UsageError(f"{target.as_posix()} exists already. Replace it with --force.")
     atomic.replace(target, draft.text.encode())
-    unplaced = [passage.line for passage in draft.unplaced]
-    left = f" {count(len(unplaced), 'sentence')} gave no step." if unplaced else ""
-    return console.say(
-        {"ok": True, "spec": target.as_posix(), "steps": draft.steps, "unplaced_lines": unplaced},
-        f"Wrote {target.as_posix()}, with {count(draft.steps, 'step')} and 3 scenarios.{left}",
-        "Settle each CONFIRM in it, and then delete `draft: true`.",
-    )
+    data = {"spec": target.as_posix(), "steps": draft.steps, "unplaced_lines": draft.unplaced_lines}
+    wrote = f"Wrote {target.as_posix()}, with {count(draft.steps, 'step')} and 3 scenarios."
+    return console.say({"ok": True, **data}, wrote, "Finish it, and then delete `draft: true`.")
 
 
 def _grade(arguments: Namespace, console: Console) -> int:
-    from skillpact.companions.comply.recorded import find_traces, grade_files
-
-    def work(spec: "Spec") -> "GradeReport":
+    def work(spec: Spec) -> GradeReport:
         scenario = spec.scenario(arguments.scenario) if arguments.scenario else None
         traces = find_traces(arguments.traces)
-        return grade_files(
-            spec, traces, scenario=scenario, prompt=arguments.prompt, cwd=arguments.workdir
-        )
+        return grade_files(spec, traces, scenario, arguments.prompt, arguments.workdir)
 
-    return judge(arguments.spec, _settings(arguments), work, console)
+    return judge(arguments.spec, vars(arguments), work, console)
 
 
 def _run(arguments: Namespace, console: Console) -> int:
-    work = partial(comply_run.run_scenarios, arguments, console)
-    return judge(arguments.spec, _settings(arguments), work, console)
+    if problem := platform_problem(is_confined=not arguments.no_sandbox):
+        raise MachineError(f"{problem.cause} On macOS, --no-sandbox lets the agent act as you.")
+    from skillpact.companions.comply.commands.comply_run import run_scenarios
 
-
-def _settings(arguments: Namespace) -> dict[str, Any]:
-    return {key: getattr(arguments, key) for key in ("threshold", "pass_rate", "effects")}
+    work = partial(run_scenarios, arguments, console)
+    return judge(arguments.spec, vars(arguments), work, console)
 
 
 def judge(
-    named: str, settings: dict[str, Any], work: Callable[["Spec"], "GradeReport"], console: Console
+    named: str, given: dict[str, Any], work: Callable[[Spec], GradeReport], console: Console
 ) -> int:
-    """Reads the spec, lets `settings` overrule it, does the work, and delivers its report."""
-    from skillpact.companions.comply.reports.json_form import report_json
-    from skillpact.companions.comply.reports.text import report_text
-    from skillpact.companions.comply.results import EXIT_STATUS
-    from skillpact.companions.comply.spec_reader import BadSpec, load_spec
-
+    """Reads the spec, lets what is `given` overrule it, does the work, and delivers its report."""
     try:
         spec = load_spec(named)
     except BadSpec as bad:
-        return _refuse(bad.problems, console)
-    spec = spec._replace(**{key: value for key, value in settings.items() if value is not None})
+        status = console.result(mistakes_json(bad.problems), partial(mistakes_text, bad.problems))
+        console.lines(github.spec_mistakes(bad.problems) if console.format == "github" else ())
+        return status
+    keys = (key for key in ("threshold", "pass_rate", "effects") if given.get(key) is not None)
+    spec = spec._replace(**{key: given[key] for key in keys})
     if not spec.path and spec.effects == "off":
         raise UsageError("With no spec and `--effects off`, there is nothing to grade against.")
     report = work(spec)
     if console.format == "github":
-        from skillpact.companions.comply.reports.github import publish
-
-        console.lines(publish(report))
+        console.lines(github.publish(report))
     else:
         console.result(report_json(report), partial(report_text, report))
     return EXIT_STATUS[report.verdict]
-
-
-def _refuse(problems: list["Problem"], console: Console) -> int:
-    def text(terminal: "Terminal") -> Iterator[str]:
-        for problem in problems:
-            yield from (*terminal.problem("error", "spec", problem), "")
-        yield terminal.verdict(False, f"the spec has {count(len(problems), 'mistake')}")
-
-    mistakes = [
-        {
-            "message": p.message,
-            "fix": p.fix,
-            "file": p.place.file,
-            "line": p.place.line,
-            "column": p.place.column,
-        }
-        for p in problems
-    ]
-    status = console.result({"ok": False, "error": problems[0].located, "mistakes": mistakes}, text)
-    if console.format == "github":
-        from skillpact.companions.comply.reports.github import spec_mistakes
-
-        console.lines(spec_mistakes(problems))
-    return status

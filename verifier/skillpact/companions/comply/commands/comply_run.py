@@ -1,111 +1,84 @@
 """`skillpact comply run`: the command to run scenarios in a harness, and grade their traces."""
 
+import os
 import shlex
 import sys
 import time
-from argparse import ArgumentParser, ArgumentTypeError, Namespace
+from argparse import Namespace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
 
+from skillpact.arguments.running import sandbox_options
+from skillpact.companions.comply import harnesses
+from skillpact.companions.comply.confinement import Confinement, toolchain_for
+from skillpact.companions.comply.recorded import grade_files
+from skillpact.companions.comply.results import GradeReport
+from skillpact.companions.comply.runs import TRACES_FOLDER, RunPlan, check_plan, record
+from skillpact.companions.comply.spec import Spec
+from skillpact.environment.session import open_session
 from skillpact.report.console import Console
 from skillpact.report.safe_text import one_line
-from skillpact.support.errors import Refusal, UsageError
+from skillpact.support.errors import MachineError, Refusal, UsageError
 from skillpact.support.wording import count
 
-if TYPE_CHECKING:
-    from skillpact.companions.comply.harnesses import Harness
-    from skillpact.companions.comply.results import GradeReport
-    from skillpact.companions.comply.runs import RunPlan
-    from skillpact.companions.comply.spec import Spec
 
-
-def add_arguments(parser: ArgumentParser) -> None:
-    which = parser.add_mutually_exclusive_group(required=True)
-    which.add_argument("--harness", choices=("claude-code", "codex"))
-    which.add_argument(
-        "--command",
-        help="any other, which prints a trace; it gets {prompt}, or the prompt on stdin",
-    )
-    add = parser.add_argument
-    add("--program", metavar="PATH", help="the harness's program; default: from PATH")
-    add("--model", help="default: the harness's")
-    add("--scenario", action="append", metavar="ID", help="only this one; can be repeated")
-    add("--runs", type=_positive, default=1, metavar="N", help="of each scenario; default: 1")
-    add("-j", "--jobs", type=_positive, default=1, metavar="N", help="runs at a time; default: 1")
-    add("--timeout", type=_positive, default=600, metavar="SECONDS", help="for each prompt; 600")
-    add("--max-turns", type=_positive, default=30, metavar="N", help="for each prompt; 30")
-    add("-o", "--output", metavar="DIR", help="for the traces; default: a new one in comply-traces")
-    add("--install-to", metavar="PATH", help="where in the project the instructions go")
-    repeated: dict[str, Any] = {"action": "append", "default": []}
-    add("--allow-tool", metavar="RULE", help="a further rule for Claude Code", **repeated)
-    add("--harness-arg", metavar="WORD", help="passed on, as --harness-arg=--flag", **repeated)
-    add("-y", "--yes", action="store_true", help="start without asking, whatever it may cost")
-
-
-def _positive(text: str) -> int:
-    if not (text.isascii() and text.isdigit() and 0 < int(text[:7]) < 10**6):
-        raise ArgumentTypeError("Use a whole number from 1 to 999999.")
-    return int(text)
-
-
-def run_scenarios(arguments: Namespace, console: Console, spec: "Spec") -> "GradeReport":
-    from skillpact.companions.comply.recorded import grade_files
-    from skillpact.companions.comply.runs import check_plan, record
-
-    plan = _plan(arguments, spec)
+def run_scenarios(arguments: Namespace, console: Console, spec: Spec) -> GradeReport:
+    plan, is_confined = _plan(arguments, spec), not arguments.no_sandbox
     check_plan(plan)
-    if not arguments.yes:
-        _confirm(plan, console)
-    with console.progress() as on_end:
-        traces = record(plan, on_end)
+    with open_session(sandbox_options(arguments), [spec.instructions.path.parent]) as session:
+        if is_confined and not session.launcher:
+            raise MachineError(f"{session.machine.obstacle} Or give --no-sandbox, to run as you.")
+        if not arguments.yes:
+            _confirm(plan, arguments, console)
+        toolchain = toolchain_for(session, spec, plan.harness)
+        limits = plan.harness.egress(), arguments.timeout, arguments.max_turns, is_confined
+        with console.progress() as on_end:
+            traces = record(plan, Confinement(session, plan.harness, toolchain, *limits), on_end)
     return grade_files(spec, traces)._replace(saved_in=plan.folder.as_posix())
 
 
-def _plan(arguments: Namespace, spec: "Spec") -> "RunPlan":
-    from skillpact.companions.comply.runs import TRACES_FOLDER, RunPlan
-
-    scenarios = [*map(spec.scenario, dict.fromkeys(arguments.scenario or ()))] or spec.scenarios
-    if not scenarios:
+def _plan(arguments: Namespace, spec: Spec) -> RunPlan:
+    if not (scenarios := [*map(spec.scenario, arguments.scenario)] or spec.scenarios):
         raise Refusal("There are no `scenarios` to run. `skillpact comply draft` writes three.")
-    harness = _harness(arguments, spec)
-    if not (destination := arguments.install_to or harness.destination(spec.instructions)):
-        raise UsageError(
-            f"This harness has no known place for the {spec.instructions.kind}. "
-            "Name one with --install-to, or use --harness claude-code."
-        )
+    harness, kind = _harness(arguments, spec), spec.instructions.kind
+    place = arguments.install_to or harness.places.get(kind, "").format(spec.instructions.name)
+    if not place:
+        raise UsageError(f"This harness has no known place for the {kind}. Give --install-to.")
     folder = Path(arguments.output or Path(TRACES_FOLDER, time.strftime("%Y%m%d-%H%M%S")))
-    limits = arguments.runs, arguments.timeout, arguments.max_turns, arguments.jobs
-    return RunPlan(spec, harness, destination.rstrip("/"), scenarios, folder, *limits)
+    numbers = range(1, arguments.runs + 1)
+    traces = {folder / f"{each.id}.{n}.jsonl": each for each in scenarios for n in numbers}
+    return RunPlan(spec, harness, place.rstrip("/"), folder, traces, arguments.jobs)
 
 
-def _harness(arguments: Namespace, spec: "Spec") -> "Harness":
-    from skillpact.companions.comply.harnesses import AnyCommand, ClaudeCode, Codex, Options
-
+def _harness(arguments: Namespace, spec: Spec) -> harnesses.Harness:
     if arguments.allow_tool and arguments.harness != "claude-code":
         raise UsageError("--allow-tool is for Claude Code. Use --harness-arg.")
-    if not arguments.harness and (arguments.program or arguments.model):
+    if ((program := arguments.program) or arguments.model) and not arguments.harness:
         raise UsageError("With --command, put the program and the model in the command.")
-    options = Options(
-        arguments.max_turns, arguments.model, arguments.allow_tool, arguments.harness_arg
-    )
     if arguments.harness == "claude-code":
-        return ClaudeCode(arguments.program, options, spec)
-    if arguments.harness == "codex":
-        return Codex(arguments.program, options)
-    return AnyCommand(arguments.command, options)
+        harness = harnesses.claude_code(program, arguments.max_turns, spec, arguments.allow_tool)
+    elif arguments.harness == "codex":
+        harness = harnesses.codex(program, is_confined=not arguments.no_sandbox)
+    else:
+        harness = harnesses.any_command(arguments.command, arguments.max_turns)
+    model = [f"--model={arguments.model}"] if arguments.model else []
+    passed = filter(os.environ.__contains__, sandbox_options(arguments).pass_env)
+    return harness._replace(
+        argv=[*harness.argv, *model, *arguments.harness_arg],
+        addresses=[*harness.addresses, *arguments.allow_host],
+        variables={**harness.variables, **{name: os.environ[name] for name in passed}},
+    )
 
 
-def _confirm(plan: "RunPlan", console: Console) -> None:
-    prompts = plan.runs * sum(1 + len(scenario.replies) for scenario in plan.scenarios)
+def _confirm(plan: RunPlan, arguments: Namespace, console: Console) -> None:
+    prompts = sum(1 + len(scenario.replies) for scenario in plan.traces.values())
+    reach = "acts as you" if arguments.no_sandbox else "has the harness's login, in a sandbox"
     cost = (
         f"This sends {count(prompts, 'prompt')} to a model, which may cost money, for up to "
-        f"{plan.seconds:,} s each. The agent acts as you, outside our sandbox."
+        f"{arguments.timeout:,} s each. The agent {reach}."
     )
     if not (sys.stdin and sys.stdin.isatty()):
         raise UsageError(f"{cost} Add --yes to go ahead.")
-    setup = dict.fromkeys(line for scenario in plan.scenarios for line in scenario.setup)
-    lines = [cost, f"  harness: {shlex.join(plan.harness.argv(None))}"]
-    lines += [f"  setup: {line}" for line in setup]
-    console.tell(map(one_line, lines))
+    setup = dict.fromkeys(f"  setup: {line}" for s in plan.traces.values() for line in s.setup)
+    console.tell(map(one_line, [cost, f"  harness: {shlex.join(plan.harness.argv)}", *setup]))
     if not console.confirm("Go ahead?"):
         raise Refusal("Nothing was run.")

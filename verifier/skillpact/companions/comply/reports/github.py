@@ -26,13 +26,8 @@ def publish(report: GradeReport) -> Iterator[str]:
     add_to_summary(lambda room: "".join(p for p in parts if (room := room - len(p.encode())) >= 0))
     yield from report_text(report, Terminal(has_colour=False))
     found = [
-        Annotation(
-            each.severity,
-            each.label,
-            f"{each.problem.text}\nTrace: {each.seen}",
-            each.problem.place,
-        )
-        for each in outline.remarks(report)
+        Annotation(severity, label, f"{problem.text}\nTrace: {seen}", problem.place)
+        for severity, label, problem, seen in outline.remarks(report)
     ]
     if report.verdict == "inconclusive":
         found.insert(0, Annotation("error", "", f"Inconclusive: {outline.headline(report)}."))
@@ -54,29 +49,15 @@ def _summary(report: GradeReport) -> Iterator[str]:
     rows = ((f"{_MARKS[g.verdict]} {g.verdict}", *map(prose, outline.group_row(g))) for g in groups)
     yield table(("", *outline.GROUP_COLUMNS), rows)
     if remarks := outline.remarks(report)[:_MAX_REMARKS]:
-        yield table(
-            ("Step", "What happened", "Trace", "Fix"),
-            (
-                (prose(r.label), prose(r.problem.message), code(r.seen, 300), prose(r.problem.fix))
-                for r in remarks
-            ),
-        )
+        cells = ((prose(s), prose(p.message), code(t, 300), prose(p.fix)) for _, s, p, t in remarks)
+        yield table(("Step", "What happened", "Trace", "Fix"), cells)
     yield from map(_timeline, outline.shown_in_full(report, _MAX_RUNS))
     yield from (f"**Note:** {prose(note)}" for note in outline.notes(report))
 
 
 def _timeline(grade: Grade) -> str:
-    rows = (
-        (
-            str(m.line),
-            prose(m.agent, 40),
-            prose(m.tool, 60),
-            m.outcome,
-            code(m.text),
-            prose(", ".join(m.steps)),
-        )
-        for m in grade.shown_actions[:_MAX_ACTIONS]
-    )
-    body = table(("Line", "Agent", "Tool", "Outcome", "What", "Step"), rows)
+    rows = map(outline.action_row, grade.shown_actions[:_MAX_ACTIONS])
+    cells = ((*map(prose, start), code(text), prose(steps)) for *start, text, steps in rows)
+    body = table(outline.ACTION_COLUMNS, cells)
     title = f"{code(grade.trace)}: {count(grade.actions, 'action')}, {grade.extras:,} extra"
     return f"<details><summary>{title}</summary>\n\n{body}\n\n</details>"

@@ -1,32 +1,35 @@
 """The timeline and the report as JSON."""
 
+from collections.abc import Sequence
 from typing import Any
 
 from skillpact.companions.comply.reports import outline
 from skillpact.companions.comply.results import Grade, GradeReport, StepResult
-from skillpact.companions.comply.timeline import Action, Timeline
+from skillpact.companions.comply.timeline import PLAIN, Action, Timeline
+from skillpact.skill.source import Problem
 
 REPORT_VERSION = 1
 
 _SUBJECT_KEYS = {"shell": "command", "read": "path", "write": "path", "search": "pattern"}
+_PLACE = ("file", "line", "column")
 
 Json = dict[str, Any]
+
+
+def _pick(value: object, *keys: str) -> Json:
+    return {key: getattr(value, key) for key in keys}
 
 
 def timeline_json(timeline: Timeline) -> Json:
     return {
         "ok": True,
-        "format": timeline.format,
-        "cwd": timeline.cwd,
+        **_pick(timeline, "format", "cwd"),
         "actions": [_action(action, timeline.file) for action in timeline.actions],
-        "turns": [{"position": t.position, "line": t.line, "text": t.text} for t in timeline.turns],
-        "activations": [
-            {"position": each.position, "line": each.line, "name": each.name, "by": each.by}
-            for each in timeline.activations
-        ],
+        "turns": [_pick(turn, "position", "line", "text") for turn in timeline.turns],
+        "activations": [_pick(a, "position", "line", "name", "by") for a in timeline.activations],
         "answer": timeline.answer,
         "skipped": {"unknown_rows": timeline.unknown_rows, "cut_lines": int(timeline.has_cut_line)},
-        "gaps": [{"line": gap.line, "reason": gap.reason} for gap in timeline.gaps],
+        "gaps": [_pick(gap, "line", "reason") for gap in timeline.gaps],
     }
 
 
@@ -43,6 +46,11 @@ def _action(action: Action, trace: str) -> Json:
         **({"file": action.file} if action.file != trace else {}),
         "line": action.line,
     }
+
+
+def mistakes_json(problems: Sequence[Problem]) -> Json:
+    mistakes = [_pick(p, "message", "fix") | _pick(p.place, *_PLACE) for p in problems]
+    return {"ok": False, "error": problems[0].located, "mistakes": mistakes}
 
 
 def report_json(report: GradeReport) -> Json:
@@ -73,18 +81,13 @@ def report_json(report: GradeReport) -> Json:
 
 def _grade(grade: Grade) -> Json:
     return {
-        "trace": grade.trace,
-        "format": grade.format,
+        **_pick(grade, "trace", "format", "verdict", "matched", "required", "actions", "extras"),
+        "recorded": grade.format != PLAIN,
         "scenario": grade.scenario.id if grade.scenario else None,
-        "verdict": grade.verdict,
         "score": round(grade.score, 4),
-        "matched": grade.matched,
-        "required": grade.required,
         "classes": grade.failures,
         "steps": [_finding(finding) for finding in grade.findings],
-        "actions": grade.actions,
         "timeline": [shown._asdict() for shown in grade.shown_actions],
-        "extras": grade.extras,
         "extra_steps": [shown._asdict() for shown in grade.shown_extras],
     }
 
@@ -99,6 +102,5 @@ def _finding(finding: StepResult) -> Json:
         "class": finding.failure,
         "fix": finding.fix or None,
         "evidence": finding.evidence._asdict() if finding.evidence else None,
-        "file": finding.place.file,
-        "line": finding.place.line,
+        **_pick(finding.place, "file", "line"),
     }

@@ -3,54 +3,43 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from skillpact.companions.comply.results import Grade, GradeReport, Group, StepResult
+from skillpact.companions.comply.results import Grade, GradeReport, Group, ShownAction, StepResult
 from skillpact.companions.comply.spec import TRIGGER
+from skillpact.companions.comply.timeline import MAIN_AGENT, PLAIN
 from skillpact.skill.source import Problem
-from skillpact.support.wording import count, listing, show
+from skillpact.support.wording import clip, count, listing, show
 
+ACTION_COLUMNS = ("Line", "Tool", "Outcome", "What", "Step")
 GROUP_COLUMNS = ("Scenario", "Pressure", "Passed", "Score", "Failure classes")
 
 
 class Remark(NamedTuple):
-    """A finding that needs attention, with every run that has it."""
+    """A finding that needs attention, said once for all the runs that have it."""
 
     severity: str
-    finding: StepResult
-    grades: list[Grade]
-
-    @property
-    def label(self) -> str:
-        finding = self.finding
-        return f"{finding.step}: {', '.join(filter(None, [finding.result, finding.failure]))}"
-
-    @property
-    def problem(self) -> Problem:
-        return Problem(self.finding.message, self.finding.fix, self.finding.place)
-
-    @property
-    def seen(self) -> str:
-        evidence = self.finding.evidence
-        where = f"{evidence}: {evidence.text}".rstrip(": ") if evidence else self.grades[0].trace
-        others = len(self.grades) - 1
-        return f"{where} (and in {count(others, 'other trace')})" if others else where
+    label: str
+    problem: Problem
+    seen: str  # where in the traces
 
 
 def headline(report: GradeReport) -> str:
     verdicts = [grade.verdict for grade in report.grades]
-    subject = report.spec.instructions.name
+    is_weak = any(grade.format == PLAIN for grade in report.grades)
+    subject = report.spec.instructions.name + " (on weaker evidence)" * is_weak
     if len(verdicts) == 1:
         grade = report.grades[0]
         classes = f"; class {listing(grade.failures)}" if grade.failures else ""
-        return f"{subject}, {score_of(grade)}{classes}"
+        score = f"{grade.matched} of {count(grade.required, 'required step')} matched"
+        return f"{subject}, {score if grade.required else count(grade.actions, 'action')}{classes}"
     undecided = verdicts.count("inconclusive")
     rest = f", {undecided:,} inconclusive" if undecided else ""
     return f"{subject}, {verdicts.count('pass'):,} of {count(len(verdicts), 'trace')} passed{rest}"
 
 
-def score_of(grade: Grade) -> str:
-    if not grade.required:
-        return count(grade.actions, "action")
-    return f"{grade.matched} of {count(grade.required, 'required step')} matched"
+def action_row(shown: ShownAction) -> list[str]:
+    tool = shown.tool if shown.agent == MAIN_AGENT else f"{shown.agent}: {shown.tool}"
+    steps = ", ".join(shown.steps) or "-"
+    return [str(shown.line), clip(tool, 40), shown.outcome, shown.text, steps]
 
 
 def group_row(group: Group) -> tuple[str, ...]:
@@ -67,16 +56,20 @@ def group_row(group: Group) -> tuple[str, ...]:
 
 def remarks(report: GradeReport) -> list[Remark]:
     """Worst first. What follows from a missed trigger, or from one gap, is said once."""
-    merged: dict[object, Remark] = {}
+    merged: dict[tuple[str, ...], list[tuple[StepResult, str]]] = {}
     passing = {group.name for group in report.groups if group.verdict == "pass"}
     for grade in report.grades:
-        name = grade.scenario.id if grade.scenario else grade.trace
-        may_fail = grade.verdict == "fail" and name not in passing
-        for finding in _root_causes(grade):
-            severity = "error" if may_fail and finding.has_failed else "warning"
-            key = (severity, finding.step, finding.message, finding.failure)
-            merged.setdefault(key, Remark(severity, finding, [])).grades.append(grade)
-    return sorted(merged.values(), key=lambda remark: remark.severity)
+        may_fail = grade.verdict == "fail" and grade.group_name not in passing
+        for each in _root_causes(grade):
+            label = f"{each.step}: {', '.join(filter(None, [each.result, each.failure]))}"
+            key = "error" if may_fail and each.has_failed else "warning", label, each.message
+            merged.setdefault(key, []).append((each, grade.trace))
+    found = []
+    for (severity, label, message), ((first, trace), *others) in merged.items():
+        seen = "{}:{}: {}".format(*first.evidence).rstrip(": ") if first.evidence else trace
+        seen += f" (and in {count(len(others), 'other trace')})" if others else ""
+        found.append(Remark(severity, label, Problem(message, first.fix, first.place), seen))
+    return sorted(found, key=lambda remark: remark.severity)
 
 
 def _root_causes(grade: Grade) -> Iterator[StepResult]:
@@ -84,7 +77,7 @@ def _root_causes(grade: Grade) -> Iterator[StepResult]:
     has_missed_trigger = any(f.step == TRIGGER and f.has_failed for f in grade.findings)
     for finding in grade.findings:
         follows = has_missed_trigger and finding.step != TRIGGER and finding.result != "violated"
-        if finding.result != "matched" and not follows and finding.message not in said:
+        if finding.result not in ("matched", "n/a") and not follows and finding.message not in said:
             said.add(finding.message)
             yield finding
 

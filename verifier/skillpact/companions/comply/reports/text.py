@@ -1,45 +1,43 @@
 """The timeline and the report for a terminal. The verdict comes last, where the eye lands."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 
-from skillpact.companions.comply.grading import shown_action, skipped_rows
+from skillpact.companions.comply.grading import notes_on, shown_action
 from skillpact.companions.comply.reports import outline
-from skillpact.companions.comply.results import Grade, GradeReport, ShownAction
-from skillpact.companions.comply.timeline import MAIN_AGENT, Timeline
-from skillpact.report.terminal import Cell, Terminal
+from skillpact.companions.comply.results import Grade, GradeReport
+from skillpact.companions.comply.timeline import Timeline
+from skillpact.report.terminal import Terminal
+from skillpact.skill.source import Problem
 from skillpact.support.wording import clip, count
 
-_WIDTH = 64
-_MAX_ACTIONS = 30
-_MAX_RUNS = 5
+_WIDTH, _MAX_ACTIONS, _MAX_RUNS = 64, 30, 5
 _STYLES = {
-    **dict.fromkeys(("pass", "matched"), "good"),
-    **dict.fromkeys(("inconclusive", "unknown", "refused"), "warning"),
-    "ok": "",
+    **dict.fromkeys(("PASS", "matched"), "good"),
+    **dict.fromkeys(("INCONCLUSIVE", "inconclusive", "unknown", "refused"), "warning"),
+    **dict.fromkeys(("FAIL", "failed", "missing", "reordered", "weak", "violated"), "error"),
 }
 
 
 def timeline_text(timeline: Timeline, terminal: Terminal) -> Iterator[str]:
-    rows = [
-        ((position, 2), _action_row(shown_action(action, (), timeline.cwd))[:4])
-        for position, action in enumerate(timeline.actions)
-    ]
-    for turn in timeline.turns:
-        said = _short(turn.text) if turn.text is not None else "(not recorded)"
-        rows.append(((turn.position, 0), _event_row(turn.line, "user", said)))
-    for each in timeline.activations:
-        rows.append(((each.position, 1), _event_row(each.line, "loaded", each.name)))
+    said = [(t.position, t.line, "user", t.text or "(not recorded)") for t in timeline.turns]
+    said += [(each.position, each.line, "loaded", each.name) for each in timeline.activations]
     if timeline.answer:
-        answer = _event_row(timeline.answer_line, "answer", _short(timeline.answer))
-        rows.append(((len(timeline.actions), 3), answer))
+        said.append((len(timeline.actions), timeline.answer_line, "answer", timeline.answer))
+    rows = [(position, [str(line), f"({what})", "", text]) for position, line, what, text in said]
+    shown = (shown_action(action, (), timeline.cwd) for action in timeline.actions)
+    rows += enumerate(outline.action_row(each)[:4] for each in shown)
     rows.sort(key=lambda row: row[0])
-    yield from terminal.table([_heading("Line", "Tool", "Outcome", "What"), *(r for _, r in rows)])
+    yield from _table(terminal, outline.ACTION_COLUMNS[:4], (_short(row) for _, row in rows))
     for gap in timeline.gaps:
         yield f"{terminal.paint(f'gap, line {gap.line}', 'warning')}: {terminal.paint(gap.reason)}"
-    summary = (
-        f"{count(len(timeline.actions), 'action')} in a trace of the format {timeline.format}."
-    )
-    yield terminal.paint(" ".join([summary, *skipped_rows(timeline)]))
+    total = f"{count(len(timeline.actions), 'action')} in a trace of the format {timeline.format}."
+    yield terminal.paint(" ".join([total, *notes_on(timeline)]))
+
+
+def mistakes_text(problems: Sequence[Problem], terminal: Terminal) -> Iterator[str]:
+    for problem in problems:
+        yield from (*terminal.problem("error", "spec", problem), "")
+    yield terminal.verdict(False, f"the spec has {count(len(problems), 'mistake')}")
 
 
 def report_text(report: GradeReport, terminal: Terminal) -> Iterator[str]:
@@ -51,69 +49,34 @@ def report_text(report: GradeReport, terminal: Terminal) -> Iterator[str]:
         seen = f"{terminal.paint(f'{margin} = trace:', 'frame')} {terminal.paint(remark.seen)}"
         yield from (*lines, seen, last, "") if remark.problem.fix else (*lines, last, seen, "")
     if len(report.grades) > 1:
-        rows = [
-            [_verdict_cell(group.verdict), *((text, "") for text in outline.group_row(group))]
-            for group in report.groups
-        ]
-        yield from terminal.table([_heading("", *outline.GROUP_COLUMNS), *rows])
-        yield ""
+        rows = ((group.verdict.upper(), *outline.group_row(group)) for group in report.groups)
+        yield from (*_table(terminal, ("", *outline.GROUP_COLUMNS), rows), "")
     for note in outline.notes(report):
         yield f"{terminal.paint('note', 'strong')}: {terminal.paint(note)}"
-    headline = terminal.paint(outline.headline(report))
-    yield f"{terminal.paint(*_verdict_cell(report.verdict))}: {headline}"
+    verdict = report.verdict.upper()
+    yield f"{terminal.paint(verdict, _STYLES[verdict])}: {terminal.paint(outline.headline(report))}"
 
 
 def _grade_text(grade: Grade, terminal: Terminal) -> Iterator[str]:
     extras = f", {grade.extras:,} extra" if grade.extras else ""
     yield f"{terminal.paint(grade.trace, 'strong')}: {count(grade.actions, 'action')}{extras}"
-    if grade.shown_actions:
-        heading = _heading("Line", "Tool", "Outcome", "What", "Step")
-        yield from terminal.table(
-            [heading, *map(_action_row, grade.shown_actions[:_MAX_ACTIONS])], "  "
-        )
-    if grade.actions > _MAX_ACTIONS:
-        more = grade.actions - _MAX_ACTIONS
+    if rows := [_short(outline.action_row(each)) for each in grade.shown_actions[:_MAX_ACTIONS]]:
+        yield from _table(terminal, outline.ACTION_COLUMNS, rows, "  ")
+    if (more := grade.actions - _MAX_ACTIONS) > 0:
         yield terminal.paint(f"  and {more:,} more: see `skillpact comply timeline`", "faint")
-    steps = {finding.step: finding for finding in reversed(grade.findings)}
-    rows: list[list[Cell]] = [
-        [
-            (step, ""),
-            _styled(steps[step].result),
-            (f"line {evidence.line}" if (evidence := steps[step].evidence) else "", ""),
-        ]
-        for step in dict.fromkeys(finding.step for finding in grade.findings)
-    ]
-    yield ""
-    yield from terminal.table([_heading("Step", "Result", "Evidence"), *rows], "  ")
-    yield ""
+    steps: dict[str, list[str]] = {}
+    for each in grade.findings:
+        line = f"line {each.evidence.line}" if each.evidence else ""
+        steps.setdefault(each.step, [each.step, each.result, line])
+    yield from ("", *_table(terminal, ("Step", "Result", "Evidence"), steps.values(), "  "), "")
 
 
-def _action_row(shown: ShownAction) -> list[Cell]:
-    tool = shown.tool if shown.agent == MAIN_AGENT else f"{shown.agent}: {shown.tool}"
-    return [
-        (str(shown.line), "faint"),
-        (clip(tool, 40), ""),
-        _styled(shown.outcome),
-        (_short(shown.text), ""),
-        (", ".join(shown.steps), "") if shown.steps else ("-", "faint"),
-    ]
+def _table(
+    terminal: Terminal, titles: Sequence[str], rows: Iterable[Sequence[str]], indent: str = ""
+) -> Iterable[str]:
+    cells = ([(text, _STYLES.get(text, "")) for text in row] for row in rows)
+    return terminal.table([[(title, "faint") for title in titles], *cells], indent)
 
 
-def _event_row(line: int, what: str, text: str) -> list[Cell]:
-    return [(str(line), "faint"), (f"({what})", "faint"), ("", ""), (text, "faint")]
-
-
-def _heading(*titles: str) -> list[Cell]:
-    return [(title, "faint") for title in titles]
-
-
-def _styled(word: str) -> Cell:
-    return word, _STYLES.get(word, "error")
-
-
-def _verdict_cell(verdict: str) -> Cell:
-    return verdict.upper(), _styled(verdict)[1]
-
-
-def _short(text: str) -> str:
-    return clip(" ".join(text[: 4 * _WIDTH].split()), _WIDTH)
+def _short(row: list[str]) -> list[str]:
+    return [*row[:3], clip(" ".join(row[3][: 4 * _WIDTH].split()), _WIDTH), *row[4:]]

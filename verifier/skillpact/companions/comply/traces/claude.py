@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections import deque
 from pathlib import Path
 from typing import Any
 
@@ -14,15 +15,17 @@ from skillpact.companions.comply.traces.tools import call_of, text_of
 from skillpact.support.posix_paths import is_within
 
 _BOOKKEEPING = re.compile(
-    r"attachment|queue-operation|file-history-snapshot|summary|last-prompt|api-request.*|ai-title"
-    r"|rate_limit_event|stream_event|progress|tools-used|cost-state|call-started"
+    r"attachment|progress|file-history-snapshot|summary|last-prompt|api-request.*|ai-title"
+    r"|rate_limit_event|stream_event|pr-link|tools-used|cost-state|call-started"
 )
 # Older versions tell a refusal from a failure only in these words.
 _REFUSAL = re.compile(
     r"requested permissions to|requires? approval|Permission to use .* denied|was blocked\. For"
     r"|doesn't want to (proceed|take)|^Answer questions\?|^PreToolUse:"
 )
-_INJECTED = ("<system-reminder>", "<local-command-", "<task-notification>", "[Request interrupted")
+_INJECTED = re.compile(
+    r"<(system-reminder|local-command-|task-notification|bash-)|\[Request interr"
+)
 _SKILL_FOLDER = "Base directory for this skill: "
 _SLASH_COMMAND = re.compile(r"<command-name>/?([^<]+)</command-name>")
 _MAX_NESTING = 8
@@ -36,6 +39,7 @@ class ClaudeReader(Reader):
         super().__init__(recorder)
         self._agent_files = Path(recorder.rows.name).with_suffix("") / "subagents"
         self._linked: set[str] = set()
+        self._queued: deque[str] = deque()
         self._nesting = 0
         self._is_stream = False
 
@@ -58,9 +62,22 @@ class ClaudeReader(Reader):
             self._system(row)
         elif kind == "result":
             self._result(row)
+        elif kind == "progress" and row["data"].get("type") == "agent_progress":
+            self.read(row["data"]["message"] | {"parent_tool_use_id": row["parentToolUseID"]})
+        elif kind == "queue-operation":
+            self._queue(row.get("operation"), text_of(row.get("content")))
         else:
             return bool(_BOOKKEEPING.fullmatch(str(kind)))
         return True
+
+    def _queue(self, operation: object, text: str) -> None:
+        """A message that is removed from the queue reaches the agent, and has no row of its own."""
+        if operation == "enqueue":
+            self._queued.append(text)
+            return
+        text = self._queued.popleft() if self._queued else ""
+        if operation == "remove" and text and not _INJECTED.match(text):
+            self.to.remark(text)
 
     def _agent_of(self, row: Row) -> str | None:
         if parent_id := row.get("parent_tool_use_id"):
@@ -78,6 +95,7 @@ class ClaudeReader(Reader):
             self.to.stop(f"the harness failed: {text_of(content)}")
             return
         if not (self._is_stream or agent):  # a session has no row for its end
+            self.to.gaps.clear()  # it has gone on after a failure
             self.to.is_open = row["message"].get("stop_reason") == "tool_use"
         for block in [{"type": "text", "text": content}] if isinstance(content, str) else content:
             if block["type"] == "tool_use":
@@ -102,23 +120,23 @@ class ClaudeReader(Reader):
             return
         elif text.startswith("<local-command-stdout>"):
             self._forget_local_command()
-        elif not text.startswith(_INJECTED):
-            self._forget_unseen_turn()
-            if command := _SLASH_COMMAND.search(text[:500]):
-                arguments = text.partition("<command-args>")[2].partition("</command-args>")[0]
-                self.to.user(f"/{command[1]} {arguments}".strip())
-                self.to.activate(command[1], "prompt")
-            elif self._is_stream:
-                self.to.prompt(text)
-                self.to.take_prompt()
-            else:
-                self.to.user(text)
+        elif not _INJECTED.match(text):
+            self._turn(text)
 
-    def _forget_unseen_turn(self) -> None:
-        """With `--replay-user-messages` the stream does hold the prompt, after its start."""
+    def _turn(self, text: str) -> None:
         turns = self.to.turns
+        # With `--replay-user-messages` the stream does hold the prompt, after its start.
         if turns and turns[-1].text is None and turns[-1].position == len(self.to.actions):
             self.to.take_back_turn()
+        if command := _SLASH_COMMAND.search(text[:500]):
+            arguments = text.partition("<command-args>")[2].partition("</command-args>")[0]
+            self.to.user(f"/{command[1]} {arguments}".strip())
+            self.to.activate(command[1], "prompt")
+        elif self._is_stream:
+            self.to.prompt(text)
+            self.to.take_prompt()
+        else:
+            self.to.user(text)
 
     def _forget_local_command(self) -> None:
         """One such as /cost is answered by the harness, and never reaches the agent."""
@@ -133,16 +151,10 @@ class ClaudeReader(Reader):
             return
         details = row.get("toolUseResult") or row.get("tool_use_result")
         details = details if isinstance(details, dict) else {}
-        outcome: Outcome = "ok"
-        if block.get("is_error"):
-            outcome = "refused" if _is_refusal(row, block) else "failed"
-        elif details.get("backgroundTaskId"):
-            outcome = "unknown"
-        elif details.get("interrupted") or details.get("returnCodeInterpretation"):
-            outcome = "failed"
-        is_question = action.call.kind == "ask"
-        answer = (details.get("answers") or text_of(block.get("content"))) if is_question else None
-        self.to.end(action, outcome, answer)
+        outcome, text = _outcome(row, block, details), text_of(block.get("content"))
+        self.to.end(action, outcome, details.get("answers") or text)
+        if outcome == "refused" and (said := text.partition("the user said:\n")[2]):
+            self.to.remark(said)
         if self._is_stream and outcome == "ok" and action.call.kind == "shell":
             self._follow_cd(action.call)
         elif action.call.kind == "agent" and action in self.to.unseen_agents:
@@ -208,6 +220,15 @@ class ClaudeReader(Reader):
 
 def _name_of(parent: Action | None) -> str:
     return (parent and parent.call.subject) or "sub-agent"
+
+
+def _outcome(row: Row, block: Row, details: Row) -> Outcome:
+    if block.get("is_error"):
+        return "refused" if _is_refusal(row, block) else "failed"
+    if details.get("backgroundTaskId"):
+        return "unknown"
+    has_failed = details.get("interrupted") or details.get("returnCodeInterpretation")
+    return "failed" if has_failed else "ok"
 
 
 def _is_refusal(row: Row, block: Row) -> bool:

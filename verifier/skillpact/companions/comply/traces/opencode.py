@@ -25,9 +25,8 @@ class OpenCodeReader(Reader):
         elif "part" in row:
             if not self.to.is_open:
                 self.to.begin_unseen_turn()
-            self.to.is_open = (
-                row["type"] != "step_finish" or row["part"].get("reason") == "tool-calls"
-            )
+            goes_on = row["part"].get("reason") == "tool-calls"
+            self.to.is_open = goes_on or row["type"] != "step_finish"
             self._part(row["part"])
         elif row.get("type") == "error":
             self._failure(row["error"])

@@ -2,7 +2,6 @@
 
 import sys
 from datetime import datetime
-from operator import itemgetter
 from typing import Any, NamedTuple
 
 from skillpact.companions.comply.timeline import Call, Outcome, Turn
@@ -48,35 +47,34 @@ class SpanReader(Reader):
         parent = row.get("parentSpanId") or row.get("parent_id")
         parent, line = sys.intern(parent) if parent else None, self.to.rows.line
         attributes = _members(row.get("attributes") or {})
-        operation = attributes.get("gen_ai.operation.name")
         start = _time(row.get("startTimeUnixNano") or row.get("start_time"))
-        if operation == "execute_tool":
+        if attributes.get("gen_ai.operation.name") == "execute_tool":
             call = self._call(row, attributes)
             identity = hash((span_id, attributes.get("gen_ai.tool.call.id"), start))
             if identity not in self._call_ids or not span_id:  # an exporter may send twice
                 self._call_ids.add(identity)
-                result = attributes.get("gen_ai.tool.call.result") if call.kind == "ask" else None
-                outcome = _outcome(row, attributes)
-                self._spans.append(_Span(start, line, parent, call, outcome, result))
+                ending = _outcome(row, attributes), _result(call, attributes)
+                self._spans.append(_Span(start, line, parent, call, *ending))
             if call.kind not in ("agent", "mcp", "other"):
                 return True
+        else:
+            self._read_messages(row, attributes, span_id, start)
         self._parents[span_id] = parent
-        if operation == "invoke_agent":
-            self._agents[span_id] = str(attributes.get("gen_ai.agent.name") or "sub-agent")
-        if operation != "execute_tool":
-            end = _time(row.get("endTimeUnixNano") or row.get("end_time")) or start
-            for time, key, role in ((start, "input", "user"), (end, "output", "assistant")):
-                if text := _last_words(attributes.get(f"gen_ai.{key}.messages"), role):
-                    self._spans.append(_Span(time, line, span_id, (role, text)))
         return True
+
+    def _read_messages(self, row: Row, attributes: Row, span_id: str | None, start: int) -> None:
+        if attributes.get("gen_ai.operation.name") == "invoke_agent":
+            self._agents[span_id] = str(attributes.get("gen_ai.agent.name") or "sub-agent")
+        end = _time(row.get("endTimeUnixNano") or row.get("end_time")) or start
+        for time, key, role in ((start, "input", "user"), (end, "output", "assistant")):
+            if text := _last_words(attributes.get(f"gen_ai.{key}.messages"), role):
+                self._spans.append(_Span(time, self.to.rows.line, span_id, (role, text)))
 
     def _call(self, row: Row, attributes: Row) -> Call:
         tool = attributes.get("gen_ai.tool.name") or row["name"].removeprefix("execute_tool ")
         skill = attributes.get("gen_ai.skill.name")
-        is_load = kind_of(tool) in ("skill", "other") and not any(
-            key.startswith(("gen_ai.skill.resource", "process.")) for key in attributes
-        )
-        if skill and is_load:
+        is_use = any(key.startswith(("gen_ai.skill.resource", "process.")) for key in attributes)
+        if skill and kind_of(tool) in ("skill", "other") and not is_use:
             return call_of(tool, {"name": skill}, self.to.cwd, "skill")
         return call_of(tool, attributes.get("gen_ai.tool.call.arguments"), self.to.cwd)
 
@@ -93,26 +91,17 @@ class SpanReader(Reader):
             agent = names[span.parent]
             if isinstance(span.what, Call):
                 self.to.end(self.to.call(None, span.what, agent), span.outcome, span.result)
-            elif not agent:
-                self._speak(*span.what)
+            elif not agent and span.what[0] == "assistant":
+                self.to.says(span.what[1])
+            elif not (agent or self.to.has_turn(span.what[1])):  # two spans hold the prompt
+                self.to.user(span.what[1])
         if any(names.values()):
             self.to.unseen_agents.clear()
         if not self.to.words:  # messages are not recorded, so the user may have answered anything
-            prompts = [turn for turn in self.to.turns if not turn.is_answer] or [
-                Turn(0, 1, None, "")
-            ]
-            answers = [turn for turn in self.to.turns if turn.is_answer]
-            self.to.turns = sorted(
-                [*prompts, Turn(0, 1, None, "?", True), *answers], key=itemgetter(0)
-            )
-
-    def _speak(self, role: str, text: str) -> None:
-        """An agent's span and its model's span both hold the prompt."""
-        last = self.to.turns[-1] if self.to.turns else None
-        if role == "assistant":
-            self.to.says(text)
-        elif self.to.are_last or not (last and text.startswith(last.text or "\0")):
-            self.to.user(text)
+            prompt = [] if any(not t.is_answer for t in self.to.turns) else [Turn(0, 1, None, "")]
+            unseen = Turn(0, 1, None, "?", True)
+            turns = [*prompt, unseen, *self.to.turns]
+            self.to.turns = sorted(turns, key=lambda turn: (turn.position, turn.is_answer))
 
     def _sub_agent_above(self, span_id: object) -> str | None:
         """The outermost agent is the main one."""
@@ -152,6 +141,12 @@ def _outcome(row: Row, attributes: Row) -> Outcome:
     if "error.type" in attributes or code in (2, "STATUS_CODE_ERROR", "ERROR"):
         return "failed"
     return by_exit_code(attributes.get("process.exit.code", 0))
+
+
+def _result(call: Call, attributes: Row) -> str | None:
+    """Spans wait in memory, so it is kept only where it is read."""
+    is_read = call.kind == "ask" or (call.kind == "shell" and b"|" in (call.encoded or b""))
+    return attributes.get("gen_ai.tool.call.result") if is_read else None
 
 
 def _last_words(messages: Any, role: str) -> str:

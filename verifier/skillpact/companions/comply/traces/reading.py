@@ -5,8 +5,9 @@ import re
 from collections.abc import Iterator
 
 from skillpact.companions.comply.call_effects import effects_of
-from skillpact.companions.comply.timeline import Action, Activation, Gap, Timeline, Turn
+from skillpact.companions.comply.timeline import PLAIN, Action, Activation, Gap, Timeline, Turn
 from skillpact.companions.comply.traces import claude, codex, gemini, opencode, otel
+from skillpact.companions.comply.traces.plain import read_plain
 from skillpact.companions.comply.traces.recorder import Reader, Recorder
 from skillpact.companions.comply.traces.rows import RUN_NOTE, Row, Rows
 from skillpact.skill.source import Unreadable
@@ -23,7 +24,7 @@ _READERS = (
     otel.SpanReader,
 )
 _WITHOUT_PROMPT = ("claude-stream", "codex-exec", "opencode-run", "opentelemetry")
-_SKILL_FILE = re.compile(r"(.*?([^/]+))/SKILL\.md")
+_SKILL_FILE = re.compile(r"((?:.*/)?[^/*]+)/SKILL\.md")
 _WRONG_SHAPE = (AttributeError, LookupError, TypeError, ValueError, RecursionError)
 _MAX_GAPS = 10
 
@@ -39,18 +40,24 @@ def read_trace(path: str, *, prompt: str | None = None, cwd: str | None = None) 
             format_name = _read_rows(recorder, prompt)
         except Unreadable as error:
             raise Refusal(error.problem.located) from None
-    if not format_name:
-        if not recorder.turns:
-            rows = recorder.rows
-            is_empty = not (rows.line or rows.unknown)
-            cause = f" ({rows.damage.reason})" if rows.damage else " (it is empty)" * is_empty
-            raise Refusal(
-                f"{path} is no trace of Claude Code, Codex, Gemini CLI, OpenCode or OpenTelemetry"
-                f"{cause}. Give the harness's JSON output, or its session file."
-            )
-        if not recorder.run_failures:
-            recorder.stop("the harness printed no trace")
+        if not (format_name or recorder.turns):
+            return _plain_timeline(recorder.rows, Recorder(Rows(file, path)), cwd)
+    if not (format_name or recorder.run_failures):
+        recorder.stop("the harness printed no trace")
     return _timeline(recorder, format_name or "unknown")
+
+
+def _plain_timeline(as_json: Rows, recorder: Recorder, cwd: str | None) -> Timeline:
+    recorder.enter(cwd)
+    if read_plain(recorder.rows.text_lines(), recorder):
+        return _timeline(recorder, PLAIN)
+    is_empty = not (as_json.line or as_json.unknown)
+    cause = f" ({as_json.damage.reason})" if as_json.damage else " (it is empty)" * is_empty
+    raise Refusal(
+        f"{as_json.name} is no trace of Claude Code, Codex, Gemini CLI, OpenCode or OpenTelemetry"
+        f"{cause}. Give the harness's JSON output, its session file, or a plain timeline with"
+        " lines such as `$ make test`."
+    )
 
 
 def _read_rows(recorder: Recorder, prompt: str | None) -> str | None:
@@ -61,21 +68,21 @@ def _read_rows(recorder: Recorder, prompt: str | None) -> str | None:
             if row.get("type") == RUN_NOTE:
                 _read_note(row, recorder)
                 continue
-            if reader is None:
-                found = ((name, each) for each in _READERS if (name := each.format_of(row)))
-                for format_name, reader_type in found:
-                    reader = reader_type(recorder)
-                    if prompt and not recorder.turns and format_name in _WITHOUT_PROMPT:
-                        recorder.prompt(prompt)
-                    break
-            if not (reader and reader.read(row)):
-                rows.unknown += 1
+            if reader is None and (found := _format_of(row)):
+                format_name, reader = found[0], found[1](recorder)
+                if prompt and not recorder.turns and format_name in _WITHOUT_PROMPT:
+                    recorder.prompt(prompt)
+            rows.unknown += not (reader and reader.read(row))
         except _WRONG_SHAPE:
             rows.unknown += 1
             rows.note_damage("a row lacks what its type should hold")
     if reader:
         reader.finish()
     return format_name
+
+
+def _format_of(row: Row) -> tuple[str, type[Reader]] | None:
+    return next(((name, each) for each in _READERS if (name := each.format_of(row))), None)
 
 
 def _read_note(note: Row, recorder: Recorder) -> None:
@@ -94,10 +101,8 @@ def _timeline(recorder: Recorder, format_name: str) -> Timeline:
         gaps.append(Gap(rows.line, "it ends before the run does", is_ending=True))
     if not (gaps or actions or recorder.words):
         gaps.append(Gap(rows.line, "it holds no call and no word of the agent", is_ending=True))
-    gaps += [
-        Gap(action.line, "a sub-agent's own calls are not in it")
-        for action in recorder.unseen_agents
-    ]
+    gaps += (Gap(a.line, "a sub-agent's own calls are not in it") for a in recorder.unseen_agents)
+    gaps = sorted(gaps, key=lambda gap: gap.is_ending)[:_MAX_GAPS]
     turns = recorder.turns or ([Turn(0, 1, None, "")] if format_name in _WITHOUT_PROMPT else [])
     named = recorder.named["$" if format_name.startswith("codex") else "/"]
     if (offered := recorder.installed) is not None:
@@ -113,10 +118,7 @@ def _timeline(recorder: Recorder, format_name: str) -> Timeline:
         cwd=recorder.first_cwd,
         installed=recorder.installed,
         scenario=recorder.scenario,
-        gaps=[
-            gap._replace(reason=clip(gap.reason, 400))
-            for gap in sorted(gaps, key=lambda gap: gap.is_ending)[:_MAX_GAPS]
-        ],
+        gaps=[gap._replace(reason=clip(gap.reason, 400)) for gap in gaps],
         unknown_rows=rows.unknown,
         has_cut_line=rows.has_cut_line,
     )
@@ -124,19 +126,23 @@ def _timeline(recorder: Recorder, format_name: str) -> Timeline:
 
 def _activations_among(actions: list[Action]) -> Iterator[Activation]:
     """Codex has no tool for skills: the agent reads SKILL.md."""
-    for position, action in enumerate(actions, 1):
+    for count, action in enumerate(actions, 1):
         call = action.call
         if not call.encoded or action.outcome == "refused":
             continue
         if call.kind == "skill" and action.outcome != "failed":
-            yield Activation(position, action.line, call.subject, "tool")
+            yield Activation(count, action.line, call.subject, "tool")
         elif b"SKILL.md" in call.encoded and call.kind in ("shell", "read"):
-            for effect in effects_of(call).all:
-                named = _SKILL_FILE.fullmatch(effect.target) if effect.verb == "read" else None
-                has_failed = action.outcome == "failed" and effect.status.shares_failure
-                is_sure = not (has_failed or effect.may_be_folder or effect.is_guess)
-                if named and is_sure and "*" not in named[2]:
-                    yield Activation(position, action.line, named[2], "reading", named[1])
+            for folder in _skills_read(action):
+                yield Activation(count, action.line, os.path.basename(folder), "reading", folder)
+
+
+def _skills_read(action: Action) -> Iterator[str]:
+    for effect in effects_of(action.call).all:
+        named = _SKILL_FILE.fullmatch(effect.target) if effect.verb == "read" else None
+        has_failed = action.outcome == "failed" and effect.status.shares_failure
+        if named and not (has_failed or effect.may_be_folder or effect.is_guess):
+            yield named[1]
 
 
 def _merged(activations: list[Activation]) -> list[Activation]:

@@ -4,19 +4,12 @@ import re
 import sys
 from typing import Any, Literal
 
-from skillpact.companions.comply.timeline import (
-    MAIN_AGENT,
-    Action,
-    Activation,
-    Call,
-    Gap,
-    Outcome,
-    Turn,
-)
+from skillpact.companions.comply import timeline
+from skillpact.companions.comply.printed_result import printed_result
+from skillpact.companions.comply.timeline import Action, Activation, Call, Gap, Outcome, Turn
 from skillpact.companions.comply.traces.rows import Row, Rows
-from skillpact.companions.comply.traces.tools import decoded
+from skillpact.companions.comply.traces.tools import decoded, text_of
 
-_MAX_TURN = 2000
 _ANSWER = re.compile(r'"="([^"]*)"')
 _NAMED = re.compile(r"^\s*/([\w:.-]+)(?!\S)|(?<![\w$])\$([a-z][\w:-]*\w)")
 
@@ -36,7 +29,7 @@ class Recorder:
         self.scenario: str | None = None
         self.first_cwd: str | None = None
         self.cwd: str | None = None
-        self.agent = MAIN_AGENT  # whose file this is
+        self.agent = timeline.MAIN_AGENT  # whose file this is
         self.is_open = False  # a stream has begun a turn, and not ended it
         self.words, self.words_line, self.are_last = "", 0, False  # the agent's latest
         self.unseen_agents: dict[Action, None] = {}
@@ -60,11 +53,8 @@ class Recorder:
         known = self._by_id.get(call_id)
         if known and known.call._replace(cwd=None) == call._replace(cwd=None):
             return known
-        if (
-            known
-            and known.outcome == "unknown"
-            and not (known.call.encoded or known.call.arguments)
-        ):
+        is_pending = known and not (known.call.encoded or known.call.arguments)
+        if known and is_pending and known.outcome == "unknown":
             known.call = call  # it was pending, and had no arguments yet
             return known
         action = Action(call, agent or self.agent, self.rows.name, self.rows.line)
@@ -78,15 +68,17 @@ class Recorder:
         return action
 
     def end(self, action: Action | None, outcome: Outcome, output: Any = None) -> None:
-        """`output` matters only for a question, where it holds the user's answer."""
+        """`output` holds the user's answer to a question, or what a command printed."""
         if action is None:
             return
         is_news, action.outcome = action.outcome == "unknown", outcome
         kind = action.call.kind
         if kind == "ask" and outcome == "ok" and is_news:
-            answer = _answer_in(output)[:_MAX_TURN] or None
-            question = action.call.subject[-_MAX_TURN:] or "?"
+            answer = _answer_in(output)[: timeline.MAX_TURN] or None
+            question = action.call.subject[-timeline.MAX_TURN :] or "?"
             self.turns.append(Turn(len(self.actions), self.rows.line, answer, question, True))
+        elif kind == "shell" and output and b"|" in (action.call.encoded or b""):
+            action.printed = printed_result(action.call.subject, text_of(output))
         elif kind == "agent" and outcome == "refused":
             self.unseen_agents.pop(action, None)
 
@@ -98,11 +90,21 @@ class Recorder:
             self._is_unanswered, self._words_position = True, len(self.actions)
 
     def user(self, text: str | None) -> None:
-        if self.agent == MAIN_AGENT:  # a sub-agent's "user" is its parent
-            after = self.words[-_MAX_TURN:] if self._is_unanswered else ""
-            said = text and text[:_MAX_TURN]
+        if self.agent == timeline.MAIN_AGENT:  # a sub-agent's "user" is its parent
+            after = self.words[-timeline.MAX_TURN :] if self._is_unanswered else ""
+            said = text and text[: timeline.MAX_TURN]
             self.turns.append(Turn(len(self.actions), self.rows.line, said, after))
         self.are_last = self._is_unanswered = False
+
+    def remark(self, text: str) -> None:
+        """What the user says while the agent works."""
+        text = text[: timeline.MAX_TURN]
+        self.turns.append(Turn(len(self.actions), self.rows.line, text, "", is_answer=True))
+
+    def has_turn(self, text: str) -> bool:
+        """Whether this only repeats the user's latest turn, as some formats do."""
+        last = self.turns[-1].text if self.turns and not self.are_last else None
+        return bool(last and text.startswith(last))
 
     def take_back_turn(self) -> None:
         turn = self.turns.pop()

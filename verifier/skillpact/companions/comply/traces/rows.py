@@ -1,6 +1,7 @@
 """A trace's rows, one at a time: from JSON lines, or from inside one large JSON document."""
 
 import codecs
+import io
 import json
 from collections.abc import Iterator
 from contextlib import suppress
@@ -61,6 +62,14 @@ class Rows:
             else:
                 self.line += raw.endswith(b"\n")
                 self.unknown += bool(raw.strip())
+
+    def text_lines(self) -> Iterator[str]:
+        """The whole file again, for a format that is not JSON."""
+        self._file.seek(0)
+        with io.TextIOWrapper(self._file, "utf-8-sig", "replace") as text:
+            while line := text.readline(MAX_ROW_BYTES):
+                self.line += 1
+                yield line
 
     def locate(self, marker: object) -> None:
         """Inside a document, moves `line` on to where this string next stands."""

@@ -37,7 +37,7 @@ _SUBJECT_KEYS: dict[Kind, tuple[str, ...]] = {
 _SHORT = 2000
 _MAX_ARGUMENTS = 32
 _GREPS = ("grep", "grep_search", "search_file_content")
-
+_Paths = tuple[str, ...]
 _WRAPPED = re.compile(r"(?:/[\w/]*/)?(?:ba|z)?sh -l?c (?:'([^']*)'|(.*))", re.DOTALL)
 
 
@@ -54,11 +54,7 @@ def call_of(tool: str, arguments: Any, cwd: str | None = None, kind: Kind | None
     if not isinstance(arguments, dict):
         return _short_call(tool, kind, None, (), cwd)
     if kind == "shell":
-        command = arguments.get("command") or arguments.get("cmd") or ""
-        if folder := arguments.get("workdir") or arguments.get("dir_path"):
-            cwd = sys.intern(resolve(folder, cwd))
-        text = command if isinstance(command, str) else shlex.join(command)
-        return (_short_call if len(text) < _SHORT else _new_call)(tool, kind, text, (), cwd)
+        return _shell_call(tool, arguments, cwd)
     if kind in ("mcp", "other"):
         kept = islice(arguments.items(), _MAX_ARGUMENTS)
         texts = {
@@ -69,19 +65,25 @@ def call_of(tool: str, arguments: Any, cwd: str | None = None, kind: Kind | None
     first, *more = _subjects(kind, arguments) or [""]
     if tool.lower() in _GREPS and (path := arguments.get("path") or arguments.get("dir_path")):
         more = [str(path)]
-    return _new_call(tool, kind, first, tuple(more), cwd)
+    return new_call(tool, kind, first, tuple(more), cwd)
 
 
-def _new_call(
-    tool: str, kind: Kind, subject: str | None, more: tuple[str, ...], cwd: str | None
-) -> Call:
+def _shell_call(tool: str, arguments: dict[str, Any], cwd: str | None) -> Call:
+    command = arguments.get("command") or arguments.get("cmd") or ""
+    if folder := arguments.get("workdir") or arguments.get("dir_path"):
+        cwd = sys.intern(resolve(folder, cwd))
+    text = command if isinstance(command, str) else shlex.join(command)
+    return (_short_call if len(text) < _SHORT else new_call)(tool, "shell", text, (), cwd)
+
+
+def new_call(tool: str, kind: Kind, subject: str | None, more: _Paths, cwd: str | None) -> Call:
     text = _unwrapped(subject) if subject and kind == "shell" else subject
     encoded = None if text is None else text[:MAX_COMMAND].encode(errors="replace")
     return Call(sys.intern(tool), kind, encoded, more, cwd)
 
 
 # Agents repeat themselves, and equal calls can be one object.
-_short_call = lru_cache(maxsize=256)(_new_call)
+_short_call = lru_cache(maxsize=256)(new_call)
 
 
 def _subjects(kind: Kind, arguments: dict[str, Any]) -> list[str]:

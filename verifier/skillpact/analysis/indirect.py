@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from skillpact.analysis.programs import INPUT, found_by
-from skillpact.analysis.shell.inline import SHELLS
+from skillpact.analysis.shell.inline import SHELLS, inline_script
 from skillpact.analysis.shell.launchers import Words, has, interpreted
 
 # Somewhere in their arguments is a command: always, or after one of these words.
@@ -49,6 +49,14 @@ def with_input(name: str, arguments: Words, inner: Words) -> Words:
     names = found_by(arguments) if name == "find" else [INPUT]
     at = next((index for index, word in enumerate(inner) if word.text == "{}"), None)
     return inner if at is None else (*inner[:at], *names, *inner[at + 1 :])
+
+
+def shell_script(name: str, words: Words, here_text: str | None) -> str | None:
+    """The script that `eval` or a shell is given to run."""
+    argv = [word.text for word in words]
+    if name not in SHELLS:
+        return " ".join(argv[1:]) if name == "eval" else None
+    return inline_script(argv) or (None if interpreted(name, words[1:]) else here_text)
 
 
 def only_checks(name: str, options: Words) -> bool:
