@@ -4,8 +4,8 @@ import json
 import textwrap
 from pathlib import Path
 
-from helpers.skills import make_skill, write
-from skillpact.api import Executor, Registry, Settings, SkillError
+from helpers.skills import EFFECTS, make_skill, write
+from skillpact.api import Executor, Registry, Settings, SkillError, load_policy
 
 EVERYTHING = ("filesystem-read", "filesystem-write", "network", "process")
 PRELUDE = "import json, os, sys, time\nfrom pathlib import Path\n"
@@ -62,6 +62,18 @@ def call(arguments=None, name="tool", *, inputs=(), outputs=(), **settings):
             return running.execute(name, arguments or {}, inputs=inputs, outputs=outputs).value
         except SkillError as error:
             return str(error)
+
+
+def policy(**more):
+    defaults = dict.fromkeys(EFFECTS, "allow") | more.pop("defaults", {})
+    write(".", {"policy.json": json.dumps({"policy_version": "0.8", "defaults": defaults, **more})})
+    return load_policy("policy.json")
+
+
+def result(arguments=None, **settings):
+    """The whole result of a call that succeeds."""
+    with executor(**{"allow": EVERYTHING} | settings) as running:
+        return running.execute("tool", arguments or {})
 
 
 def log():

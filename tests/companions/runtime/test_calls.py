@@ -182,27 +182,19 @@ def test_the_whole_process_tree_ends(how):
     script = f"""
         import subprocess
         subprocess.Popen(['sh', '-c', 'trap "" TERM; sleep 600; : {marker}'], start_new_session=True)
-        Path('started').touch()
+        print(file=sys.stderr, flush=True)
         print(1) if a == 'exit' else time.sleep(600)
     """
     with_manifest(
         script,
-        capabilities=["filesystem-write"],
+        capabilities=["process"],
         limits={"timeoutMs": 1000 if how == "timeout" else 600_000},
     )
     cancel = threading.Event()
-
-    def cancel_once_started():
-        while not Path("work/started").exists() and not cancel.wait(0.01):
-            pass
-        cancel.set()
-
-    with executor(allow=["filesystem-write"]) as running:
-        threading.Thread(
-            target=cancel_once_started if how == "cancel" else None, daemon=True
-        ).start()
+    listeners = (print, lambda _: cancel.set()) if how == "cancel" else None
+    with executor(allow=["process"]) as running:
         try:
-            running.execute("tool", {"a": how}, cancel=cancel)
+            running.execute("tool", {"a": how}, cancel=cancel, listeners=listeners)
         except SkillError as error:
             assert error.code == {"timeout": "SKILL_TIMEOUT", "cancel": "SKILL_CANCELLED"}[how]
         assert processes_with(marker) == []

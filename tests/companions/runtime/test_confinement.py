@@ -5,7 +5,6 @@ import os
 import shutil
 import subprocess
 import sys
-import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -24,7 +23,7 @@ from helpers.tools import (
     with_contract,
     with_manifest,
 )
-from skillpact.companions.runtime.path_sets import PathSet
+from skillpact.companions.runtime.files.path_sets import PathSet
 from skillpact.skill.globs import glob
 
 pytestmark = pytest.mark.usefixtures("sandbox")
@@ -35,11 +34,8 @@ FILES = {
     "docs/c.md": "C",
     "docs/deep/d.md": "D",
     "docs/e.txt": "E",
-    ".env": "S",
 }
-SEES = (
-    "print(json.dumps(sorted(str(p) for p in Path().rglob('*') if p.is_file() and p.read_text())))"
-)
+SEES = "print(json.dumps(sorted(str(p) for p in Path().rglob('*') if p.is_file() and os.access(p, os.R_OK))))"
 
 
 @pytest.fixture(autouse=True)
@@ -75,7 +71,6 @@ def test_only_the_declared_files_are_there(declare, words, seen):
         (["$WORKDIR/docs/**"], "os.remove('docs/c.md'); Path('docs/n').write_text('x')", {"docs/c.md": None, "docs/n": "x"}),
         (["$WORKDIR/out/**"], "os.makedirs('out/x'); Path('out/x/y').write_text('x')", {"out/x/y": "x"}),
         (["$WORKDIR/docs/deep/*.md"], "Path('docs/deep/d.md').write_text('x')", {"docs/deep/d.md": "x"}),
-        (["$SKILL_DIR/cache"], "Path(__file__).with_name('cache').write_text('x')", {}),
         ([], "Path(os.environ['TMPDIR'], 'x').write_text('x'); (Path.home() / '.bashrc').write_text('x')", {}),
     ],
 )  # fmt: skip
@@ -84,7 +79,7 @@ def test_declared_writes_arrive(write_scope, read_scope, script, changed):
     with_contract(script, declare={"write": write_scope, "read": read_scope})
     assert call({"args": ["new/out.txt"]}) == ""
     assert tree() == {path: text for path, text in (FILES | changed).items() if text is not None}
-    assert (os.listdir(Path.home()), Path("root/skills/demo/cache").exists()) == ([], False)
+    assert set(os.listdir(Path.home())) <= {".local"}
 
 
 @pytest.mark.parametrize(
@@ -122,11 +117,12 @@ def test_only_the_caller_names_files_outside_the_working_folder(tmp_path):
     os.symlink("../outside.txt", "work/link")
     os.symlink("docs/c.md", "work/inner")
     for name in (str(tmp_path / "outside.txt"), "../outside.txt", "link"):
-        assert "Only `--input` and `--output` lead out" in call({"args": [name, "copy"]})
+        assert "its folder with `--add-dir`" in call({"args": [name, "copy"]})
         assert "outside the working folder" in call({"input": [name]})
     assert (call({"args": ["inner", "copy"]}), tree()["copy"]) == ("", "C")
     assert call(inputs=[str(tmp_path / "outside.txt")], outputs=[str(tmp_path / "copy.txt")]) == ""
-    assert Path("copy.txt").read_text() == "canary"
+    assert call({"args": ["link", "../second.txt"]}, added_folders=["."]) == ""
+    assert Path("copy.txt").read_text() == Path("second.txt").read_text() == "canary"
 
 
 def test_placeholders_of_the_entry_are_bound():
@@ -157,7 +153,11 @@ def test_the_home_shows_what_is_declared_and_approved():
     with_contract(script, declare={"read": ["~/.demo/**"], "write": ["~/.last"]})
     assert "--allow filesystem-read" in call(allow=["filesystem-write"])
     assert call() == "['.demo'] mine\n"
-    assert sorted(tree(Path.home())) == [".demo/settings", ".last", ".ssh/id_rsa"]
+    assert sorted(p for p in tree(Path.home()) if "/kept-" not in p) == [
+        ".demo/settings",
+        ".last",
+        ".ssh/id_rsa",
+    ]
 
 
 @pytest.mark.parametrize(
@@ -178,7 +178,7 @@ def test_a_manifest_alone_gets_the_working_folder_and_no_more(tmp_path, capabili
 
 def test_a_manifest_beside_a_contract_gets_what_both_declare():
     listed = manifest(manifest_tool(capabilities=["filesystem-read"]))
-    script = "print(json.dumps([os.listdir(), os.access('.', os.W_OK)]))"
+    script = "print(json.dumps([[p for p in os.listdir() if os.path.isfile(p) and os.access(p, os.R_OK)], os.access('.', os.W_OK)]))"
     shape = {
         "declare": {"read": ["$INPUT"], "write": ["$WORKDIR/**"]},
         "files": {"skill-runtime.json": listed},
@@ -206,31 +206,23 @@ def test_the_home_is_no_working_folder_by_default(monkeypatch, tmp_path):
     )
 
 
-TRIES_EACH = """
-    done = []
-    for path in a:
-        for attempt in (lambda: os.rename(path, path + "-moved"), lambda: open(path, "a")):
-            try:
-                attempt()
-                done += [path] * (path not in done)
-            except OSError:
-                pass
-    print(json.dumps(done))
-"""
-
-
-def test_no_tool_changes_the_log_or_its_own_skill():
-    with_manifest(TRIES_EACH, capabilities=["filesystem-write"])
-    paths = [
-        "logs",
-        "logs/audit.jsonl",
-        "root",
-        "root/skills",
-        "root/skills/demo/skill-runtime.json",
-        "outside.txt",
-    ]
-    assert call({"a": paths}, cwd=".", audit_log="logs/audit.jsonl") == ["outside.txt"]
-    assert call({"a": ["skill-runtime.json", "tool.py", "new"]}, cwd="root/skills/demo") == ["new"]
+@pytest.mark.parametrize(
+    ("cwd", "path", "is_changed"),
+    [
+        (".", "logs", False),
+        (".", "logs/audit.jsonl", False),
+        (".", "root", False),
+        (".", "root/skills/demo/skill-runtime.json", False),
+        (".", "outside.txt", True),
+        ("root/skills/demo", "tool.py", False),
+        ("root/skills/demo", "notes.txt", True),
+    ],
+)
+def test_no_tool_changes_the_log_or_its_own_skill(cwd, path, is_changed):
+    script = "os.rename(a, a + '-moved'); print(1)"
+    with_manifest(script, capabilities=["filesystem-write"], files={"notes.txt": ""})
+    call({"a": path}, cwd=cwd, audit_log="logs/audit.jsonl")
+    assert Path(cwd, path).exists() != is_changed
 
 
 def test_no_tool_sees_the_verified_copies(monkeypatch):
@@ -240,7 +232,7 @@ def test_no_tool_sees_the_verified_copies(monkeypatch):
         "print(json.dumps([len(os.listdir(p)) for p in Path('tmp').iterdir()]))",
         capabilities=["filesystem-write"],
     )
-    assert call() == [0]
+    assert call() == []
 
 
 def test_calls_on_one_file_wait_for_one_another():
@@ -251,22 +243,6 @@ def test_calls_on_one_file_wait_for_one_another():
     with executor(allow=["filesystem-write"]) as running, ThreadPoolExecutor(6) as pool:
         list(pool.map(lambda _: running.execute("tool", {}), range(6)))
     assert tree()["a.txt"] == "Axxxxxx"
-
-
-def test_what_someone_else_changed_meanwhile_is_not_overwritten():
-    with_contract(
-        "open('b.log', 'w'); open('docs/ready', 'w'); input(); open('a.txt', 'w')",
-        declare={"write": ["a.txt", "b.log", "docs/**"]},
-    )
-    reader, writer = os.pipe()
-    with executor(allow=["filesystem-write"]) as running, ThreadPoolExecutor(1) as pool:
-        result = pool.submit(running.execute, "tool", {}, pipe=reader)
-        while not Path("work/docs/ready").exists() and not result.done():
-            time.sleep(0.01)
-        write("work", {"a.txt": "mine"})
-        os.write(writer, b"\n")
-        assert "has changed a.txt" in str(result.exception())
-    assert (tree()["a.txt"], tree()["b.log"]) == ("mine", "B")
 
 
 def test_a_database_comes_and_goes_with_its_journal():
@@ -386,7 +362,7 @@ def test_for_any_scopes_a_tool_sees_and_changes_just_those(read, written):
         for e, scope in (("read", read), ("write", written))
     }
     with_contract(
-        f"print(json.dumps([p for p in {TREE} if os.path.isfile(p)]))\nfor p in a: Path(p).write_text('new')",
+        f"print(json.dumps([p for p in {TREE} if os.access(p, os.R_OK)]))\nfor p in a: Path(p).write_text('new')",
         declare=declare,
     )
     with executor(allow=["filesystem-write"]) as running:

@@ -133,7 +133,7 @@ def test_what_is_found_and_listed():
         )
     os.symlink(Path("elsewhere").resolve(), "root/skills/linked")
     listed = skillpact("list", "--root", "root").json
-    assert [each["name"] for each in listed] == ["root", "a", "b"]
+    assert [each["name"] for each in listed] == ["root", "a", "b", "elsewhere"]
     assert listed[0] == {
         "name": "root",
         "description": "D",

@@ -72,6 +72,23 @@ def test_tools_are_listed_and_called(mode):
     ]
 
 
+def test_a_model_gets_the_usage_and_the_whole_answer_and_no_key_that_hosts_reject():
+    body = "Run `python tool.py <in.pdf> \\\n  <out.pdf>` first.\n"
+    files = {"SKILL.md": skill_md("command", body=body)}
+    make_skill("root/command", "print('x' * 9999); raise SystemExit(3)", files=files)
+    schema = {"type": "object", "properties": {"ids[]": {}}, "additionalProperties": False}
+    with_manifest(inputSchema=schema)
+
+    async def conversation(client):
+        calls = [await client.call_tool(name, {}) for name in ("command_tool", "tool")]
+        return (await client.list_tools()).tools, *calls
+
+    [tool], failed, unfit = talk(conversation)
+    assert "tool.py <in.pdf> <out.pdf>" in tool.description
+    assert (failed.is_error, failed.content[1].text) == (True, "x" * 9999 + "\n")
+    assert '"ids[]", which hosts reject' in unfit.content[0].text
+
+
 def test_two_hundred_calls_leave_no_process_and_a_whole_log():
     marker = uuid.uuid4().hex
     with_manifest(

@@ -1,24 +1,26 @@
 """Who says yes: the policy, the caller's flags, or a person."""
 
-import json
 from pathlib import Path
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from helpers.skills import COMMAND, EFFECTS, hash_and_sign, process, skill_md, write
-from helpers.tools import call, log, manifest, manifest_tool, tree, with_contract, with_manifest
-from skillpact.api import SkillError, load_policy
+from helpers.skills import COMMAND, hash_and_sign, process, skill_md, write
+from helpers.tools import (
+    call,
+    log,
+    manifest,
+    manifest_tool,
+    policy,
+    tree,
+    with_contract,
+    with_manifest,
+)
+from skillpact.api import SkillError
 from skillpact.companions.runtime.allowed_commands import require_allowed_script
 
 pytestmark = pytest.mark.usefixtures("sandbox")
-
-
-def policy(**more):
-    defaults = dict.fromkeys(EFFECTS, "allow") | more.pop("defaults", {})
-    write(".", {"policy.json": json.dumps({"policy_version": "0.8", "defaults": defaults, **more})})
-    return load_policy("policy.json")
 
 
 @pytest.mark.parametrize(
@@ -51,7 +53,11 @@ def test_without_a_policy_only_reading_is_free(capability, decision):
         ({"defaults": {"write": "ask"}}, "ask", "approved"),
         ({"defaults": {"write": "deny"}}, "deny", "deny"),
         ({"defaults": {"send": "deny"}}, "deny", "deny"),
-        ({"rules": [{"effect": "read", "scope": ["**/.env"], "decision": "deny"}]}, "deny", "deny"),
+        (
+            {"rules": [{"effect": "read", "scope": ["**/in.txt"], "decision": "deny"}]},
+            "deny",
+            "deny",
+        ),
         (
             {"rules": [{"effect": "read", "scope": ["**/*.pem"], "decision": "deny"}]},
             "allow",
@@ -74,9 +80,9 @@ def test_the_policy_decides_on_the_worst_case(terms, unanswered, answered):
         capability={"conditional_effects": [{"effect": "send", "when": "asked"}]},
         edit=edit,
     )
-    write("work", {".env": "canary"})
-    call({"args": [".env"]}, policy=policy(**terms), allow=())
-    call({"args": [".env"]}, policy=policy(**terms), approved=["tool"])
+    write("work", {"in.txt": "canary"})
+    call({"args": ["in.txt"]}, policy=policy(**terms), allow=())
+    call({"args": ["in.txt"]}, policy=policy(**terms), approved=["tool"])
     assert [each["decision"] for each in log()] == [unanswered, answered]
 
 
@@ -89,12 +95,13 @@ def test_the_callers_own_code_can_deny_any_call():
     assert (answers, log()[1]["decision"]) == ([1, "SKILL_POLICY_ERROR: Too many."], "deny")
 
 
-def test_a_folder_above_a_denied_path_is_denied(tmp_path, monkeypatch):
-    write(".", {"users/me/.ssh/key": "canary"})
+def test_a_denied_path_is_hidden_in_a_folder_above_it(tmp_path, monkeypatch):
+    write(".", {"users/me/diary/day": "canary", "users/me/notes": ""})
     monkeypatch.setenv("HOME", str(tmp_path / "users/me"))
-    with_contract("print(1)", declare={"read": ["$INPUT"]})
-    rules = [{"effect": "read", "scope": ["~/.ssh/**"], "decision": "deny"}]
-    assert "meets the rule" in call(inputs=[tmp_path / "users"], policy=policy(rules=rules))
+    with_contract("print(os.listdir(a[0] + '/me'))", declare={"read": ["$INPUT"]})
+    denying = policy(rules=[{"effect": "read", "scope": ["~/diary"], "decision": "deny"}])
+    assert call(inputs=[tmp_path / "users"], policy=denying) == "['notes']\n"
+    assert "meets the rule" in call(inputs=[tmp_path / "users/me/diary/day"], policy=denying)
 
 
 def test_a_signature_that_the_policy_trusts():

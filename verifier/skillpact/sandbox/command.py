@@ -44,6 +44,13 @@ class Egress(NamedTuple):
         return cls(allows, None if allows_local else "the caller has not given `--allow-local`")
 
 
+class Restrictions(NamedTuple):
+    """For a command that runs on the caller's files. Its view needs `landlock.with_launcher`."""
+
+    programs: tuple[str, ...] | None  # the files and folders that it may run; None for any
+    shows_real_folders: bool  # in which a program of the host may listen on a socket
+
+
 class Command(NamedTuple):
     """A command, with all that the sandbox needs to run it."""
 
@@ -59,6 +66,7 @@ class Command(NamedTuple):
     on_stdout: Callable[[bytes], None] | None = None  # told each piece as it comes
     max_stdout_bytes: int | None = None
     on_stderr: Callable[[bytes], None] | None = None
+    restrictions: Restrictions | None = None
 
 
 class Outcome(NamedTuple):

@@ -73,7 +73,8 @@ class _Launch:
     def run(self) -> Outcome:
         command, supervisor = self._command, self._supervisor
         environment = {**self._open_proxy(), **command.environment}
-        self._options += ["--seccomp", self._inherit_bytes(_filter()), *_ISOLATION]
+        self._options += ["--add-seccomp-fd", self._inherit_bytes(_filter()), *_ISOLATION]
+        argv = [*self._restrict(), *command.argv]
         self._options += _mount_options(command, supervisor.limits.scratch_bytes)
         self._options += [word for item in environment.items() for word in ("--setenv", *item)]
         # The options go through a file, so that no list of processes shows a secret.
@@ -81,7 +82,7 @@ class _Launch:
         writable = [mount.source for mount in command.view.mounts.values() if mount.is_writable]
         outcome = supervisor.run(
             command,
-            [*self._tracer(), self._tools.bwrap, "--args", options, "--", *command.argv],
+            [*self._tracer(), self._tools.bwrap, "--args", options, "--", *argv],
             {},
             descriptors=self._inherited,
             on_tick=self._tick,
@@ -105,6 +106,17 @@ class _Launch:
             allowed, refused = self._proxy.hosts()
             outcome = outcome._replace(hosts_allowed=allowed, hosts_refused=refused)
         return outcome
+
+    def _restrict(self) -> list[str]:
+        """Returns the words to put before the command."""
+        if not (restrictions := self._command.restrictions):
+            return []
+        from skillpact.sandbox import landlock
+
+        if restrictions.shows_real_folders and landlock.version() < landlock.FOR_SOCKETS:
+            refusals = seccomp.compile_filter(os.uname().machine, seccomp.NO_UNIX_SOCKETS)
+            self._options += ["--add-seccomp-fd", self._inherit_bytes(refusals)]
+        return landlock.launcher(restrictions.programs)
 
     def _tracer(self) -> list[str]:
         tracing, tools = self._command.tracing, self._tools

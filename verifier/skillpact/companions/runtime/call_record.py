@@ -77,5 +77,8 @@ def _as_skill_error(error: Exception) -> SkillError:
     if isinstance(error, SkillError):
         return error
     if isinstance(error, Cancelled):
-        return SkillError("SKILL_CANCELLED", "The call was cancelled.")
+        return SkillError(
+            "SKILL_CANCELLED",
+            " ".join(["The call was cancelled.", *getattr(error, "__notes__", ())]).strip(),
+        )
     return SkillError("SKILL_EXECUTION_ERROR", f"{str(error).rstrip('.')}.")

@@ -20,10 +20,18 @@ Code = Literal[
 class SkillError(Refusal):
     """A call that was refused or failed, with a stable code."""
 
-    def __init__(self, code: Code, message: str) -> None:
+    def __init__(
+        self, code: Code, message: str, *, stdout: bytes = b"", exit_code: int | None = None
+    ) -> None:
+        """`stdout` and `exit_code` are those of a tool that ended in failure."""
         super().__init__(f"{code}: {message}")
         self.code: Code = code
-        self.message = message
+        self.message, self.stdout, self.exit_code = message, stdout, exit_code
+
+    def adding(self, text: str) -> "SkillError":
+        return SkillError(
+            self.code, self.message + text, stdout=self.stdout, exit_code=self.exit_code
+        )
 
 
 def invalid(message: str) -> SkillError:

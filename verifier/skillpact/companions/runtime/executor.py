@@ -2,17 +2,21 @@
 
 import os
 import threading
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import ExitStack, closing
 from pathlib import Path
 from typing import Any, NoReturn
 
 from skillpact.companions.runtime import audit_log, environments
+from skillpact.companions.runtime.allowed_programs import allowed_programs
 from skillpact.companions.runtime.audit_log import AuditLog
 from skillpact.companions.runtime.bindings import working_folder
 from skillpact.companions.runtime.call_record import CallRecorder
-from skillpact.companions.runtime.confinement import Confinement, egress_of
+from skillpact.companions.runtime.confinement import Confinement, egress_of, writes_its_skill
 from skillpact.companions.runtime.errors import SkillError, forbidden, invalid
+from skillpact.companions.runtime.files.access import FileAccess
+from skillpact.companions.runtime.files.path_sets import PathSet
+from skillpact.companions.runtime.files.write_locks import WriteLocks
 from skillpact.companions.runtime.invocation import Invocation, hint_on_failure, invoke
 from skillpact.companions.runtime.permission import PermissionCheck
 from skillpact.companions.runtime.registry import Registry
@@ -20,14 +24,20 @@ from skillpact.companions.runtime.results import Result, require_end, result_of
 from skillpact.companions.runtime.settings import Settings
 from skillpact.companions.runtime.tools import Tool
 from skillpact.companions.runtime.verified import Verified, Verifier
-from skillpact.companions.runtime.write_locks import WriteLocks
 from skillpact.environment.secret_mask import SecretMask
 from skillpact.environment.session import Session, open_session
-from skillpact.sandbox.command import Command
+from skillpact.sandbox import landlock
+from skillpact.sandbox.command import Cancelled, Command, Restrictions
 from skillpact.sandbox.machine_problems import MachineProblem, platform_problem
 from skillpact.skill.named_paths import Named
 
 _FOR_ENGINES = {"PYTHONIOENCODING": "utf-8", "PYTHONUNBUFFERED": "1"}
+_NO_LANDLOCK = (
+    "This kernel has no Landlock, which keeps a tool to the programs that it declares. Use Linux "
+    "5.19 or later, with `landlock` in its `lsm=` list. To run unconfined, give `--no-sandbox`."
+)
+
+Listener = Callable[[bytes], None]
 
 
 class Executor:
@@ -72,10 +82,12 @@ class Executor:
         outputs: Sequence[str] = (),
         cancel: threading.Event | None = None,
         pipe: int | None = None,
+        listeners: tuple[Listener, Listener] | None = None,
     ) -> Result:
         """Raises SkillError. `inputs` and `outputs` are for $INPUT and $OUTPUT to stand for.
 
-        `pipe` is one for a command to read as its stdin.
+        `pipe` is one for a command to read as its stdin. `listeners` get its stdout and stderr
+        as they come, in place of the result.
         """
         chosen = [Named(os.fspath(path), False) for path in inputs]
         chosen += [Named(os.fspath(path), True) for path in outputs]
@@ -83,35 +95,42 @@ class Executor:
             self._journal.call(name, is_confined=self.settings.is_confined) as facts,
             ExitStack() as cleanup,
         ):
-            tool = self.registry.get(name)
+            tool, settings = self.registry.get(name), self.settings
             facts |= {"tool": tool.name, "skill": tool.skill_name}
-            invocation = invoke(tool, arguments, working_folder(self._cwd), chosen)
-            bindings, verified = invocation.bindings, self._verified(tool)
+            cwd = working_folder(self._cwd)
+            invocation = invoke(tool, arguments, cwd, chosen, settings.added_folders)
+            verified = self._verified(tool)
             facts["digest"] = verified.digest
+            access = FileAccess(tool, invocation.bindings, settings.policy, self._ours)
             decided = self._permission.rule_on(
-                tool, arguments, bindings, is_trusted=verified.is_trusted
+                tool, arguments, access, is_trusted=verified.is_trusted
             )
             facts["decision"] = decided.decision
             if decided.why:
                 raise forbidden(decided.why)
-            writable = bindings.path_sets(tool.reach("write"))
+            own = [PathSet(str(tool.skill.folder), "**")] * writes_its_skill(tool)
             cleanup.enter_context(
-                self._write_locks.hold(writable, lambda: bool(cancel and cancel.is_set()))
+                self._write_locks.hold(
+                    [*access.writable, *own], lambda: bool(cancel and cancel.is_set())
+                )
             )
-            confinement = Confinement(verified.environment, tool, bindings, self._ours, cleanup)
-            command = self._command(tool, verified, invocation, confinement)
+            verified = self._verified(tool) if own else verified  # another call may have written
+            command, confinement = self._confined(tool, verified, invocation, access, cleanup)
             if pipe is None:
                 (stdin := confinement.folder / "stdin").write_bytes(invocation.stdin)
                 pipe = cleanup.enter_context(stdin.open("rb")).fileno()
+            command = command._replace(stdin=pipe, cancel=cancel)
+            if listeners:
+                on_stdout, on_stderr = listeners
+                command = command._replace(
+                    on_stdout=on_stdout, on_stderr=on_stderr, max_stdout_bytes=None
+                )
             facts["outcome"] = "failed"
             try:
-                result = _run(
-                    tool, verified, command._replace(stdin=pipe, cancel=cancel), confinement
-                )
+                result = _run(tool, verified, command, confinement)
             except SkillError as error:
-                raise SkillError(
-                    error.code, error.message + hint_on_failure(tool, bindings, error)
-                ) from None
+                hint = hint_on_failure(tool, invocation.bindings, error)
+                raise error.adding(hint + "".join(f"\n{n}" for n in confinement.notes())) from None
             facts["outcome"] = "ok"
             return result
 
@@ -134,38 +153,56 @@ class Executor:
             raise invalid("The executor is not open. Use it in a `with` statement.")
         return self._verifier.verified(tool.skill)
 
-    def _command(
-        self, tool: Tool, verified: Verified, invocation: Invocation, confinement: Confinement
-    ) -> Command:
-        environment, view, entry, cwd = (
-            verified.environment,
-            confinement.view,
-            invocation.entry,
-            confinement.cwd,
-        )
+    def _confined(
+        self,
+        tool: Tool,
+        verified: Verified,
+        invocation: Invocation,
+        access: FileAccess,
+        cleanup: ExitStack,
+    ) -> tuple[Command, Confinement]:
+        environment, entry, settings = verified.environment, invocation.entry, self.settings
+        view = environment.view
         if tool.manifest and tool.engine == "python-uv":
             view = view.adding(environments.prepared(environment, tool))
             entry = (environments.PYTHON, tool.manifest.script, *tool.manifest.args)
         elif not environment.has_program(entry[0]):
             raise SkillError("SKILL_ENGINE_UNAVAILABLE", f"{entry[0]} is not there. Install it.")
+        confinement = Confinement(verified, tool, access, view, cleanup)
+        cwd = confinement.cwd
         argv = (environment.substitute(word.replace("$WORKDIR", cwd)) for word in entry)
-        return Command(
+        command = Command(
             argv=(*argv, *invocation.words),
             environment=verified.variables()
             | environment.variables
             | _FOR_ENGINES
             | {"WORKDIR": cwd},
-            view=view,
+            view=confinement.view,
             timeout=tool.limits.seconds,
-            egress=egress_of(tool, allows_local=self.settings.allow_local),
+            egress=egress_of(tool, allows_local=settings.allow_local),
             cwd=cwd,
             max_stdout_bytes=tool.limits.output_bytes,
         )
+        if not settings.is_confined:
+            return command, confinement
+        programs = allowed_programs(tool, command, settings.policy)
+        if programs is not None and landlock.version() < landlock.FOR_PROGRAMS:
+            raise SkillError("SKILL_ENGINE_UNAVAILABLE", _NO_LANDLOCK)
+        restrictions = Restrictions(programs, confinement.shows_real_folders)
+        return command._replace(restrictions=restrictions), confinement
 
 
 def _run(tool: Tool, verified: Verified, command: Command, confinement: Confinement) -> Result:
-    secrets = SecretMask(verified.variables().values())
-    with closing(verified.environment.launch(command)) as outcome:
-        require_end(tool, outcome, secrets)
-        confinement.take_back()
-        return result_of(tool, outcome, secrets)
+    secrets, result = SecretMask(verified.variables().values()), None
+    try:
+        with closing(verified.environment.launch(command)) as outcome:
+            require_end(tool, outcome, secrets)
+            result = result_of(tool, outcome, secrets, was_shown=bool(command.on_stdout))
+        return result._replace(notes=(*confinement.take_back(), *confinement.notes()))
+    except SkillError as error:
+        error.stdout = result.stdout if result else error.stdout
+        raise error.adding(f"\n{confinement.aftermath()}".rstrip()) from None
+    except (Cancelled, KeyboardInterrupt) as stop:
+        if not result:  # otherwise its changes may have arrived
+            stop.add_note(confinement.aftermath())
+        raise

@@ -1,14 +1,16 @@
 """Checks a call's arguments, and turns them into a command line and its input."""
 
 import json
+import os
 import re
 import shlex
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import takewhile
 from typing import Any, NamedTuple
 
 from skillpact.analysis import shell
 from skillpact.companions.runtime.allowed_commands import require_allowed, require_allowed_script
-from skillpact.companions.runtime.bindings import Bindings
+from skillpact.companions.runtime.bindings import HOW_TO_LEAD_OUT, Bindings
 from skillpact.companions.runtime.errors import SkillError, forbidden, invalid
 from skillpact.companions.runtime.tools import Tool
 from skillpact.skill.contract import Argv
@@ -31,11 +33,15 @@ class Invocation(NamedTuple):
     bindings: Bindings
 
 
-def invoke(tool: Tool, arguments: Any, cwd: str, chosen: Sequence[Named]) -> Invocation:
+def invoke(
+    tool: Tool, arguments: Any, cwd: str, chosen: Sequence[Named], added: Sequence[str]
+) -> Invocation:
     """Builds a call's command line. `chosen` are files named beside the arguments."""
-    line, bindings = _checked(tool, arguments), Bindings(cwd, chosen)
+    line = _checked(tool, arguments)
+    # Whoever types a shell command has the whole machine in reach already.
+    bindings = Bindings(cwd, chosen, ["/"] if tool.kind == "shell" else added)
     if tool.kind == "manifest":
-        bindings.guess(named_in_json(arguments) if _uses(tool, "$INPUT", "$OUTPUT") else ())
+        bindings.guess(_of_interest(tool, named_in_json(arguments)))
         return Invocation(tool.argv, (), line, bindings)
     bindings.state(
         Named(p, key == "output") for key in ("input", "output") for p in arguments.get(key, ())
@@ -46,10 +52,8 @@ def invoke(tool: Tool, arguments: Any, cwd: str, chosen: Sequence[Named]) -> Inv
         commands = shell.parse(words[0]).commands if tool.fields.dispatch == "bash" else ()
         named = [each for command in commands for each in _named_by(command)]
     else:
-        entry = tuple(each for word in tool.argv for each in _filled(word, bindings))
-        # The sandbox has no other way to a file outside than its real path.
-        real = {text: bindings.real(text) for text, _ in chosen}
-        words = [word if is_within(real.get(word, cwd), cwd) else real[word] for word in words]
+        if tool.kind == "command":
+            entry = tuple(each for word in tool.argv for each in _filled(word, bindings))
         if not words and entry == tool.argv:
             words = [*bindings.inputs, *bindings.outputs]
         if tool.fields.allowed_commands is not None:
@@ -57,21 +61,56 @@ def invoke(tool: Tool, arguments: Any, cwd: str, chosen: Sequence[Named]) -> Inv
         named = list(named_in_words(words))
     if any("\0" in word or len(word.encode()) >= _MAX_WORD_BYTES for word in words):
         raise invalid("An argument holds a NUL character, or is over 128 KiB. Use stdin or a file.")
-    bindings.guess(named if _uses(tool, "$INPUT", "$OUTPUT") else ())
+    bindings.guess(_of_interest(tool, named))
+    if tool.kind == "shell":
+        _guess_existing_output(
+            named, bindings, needs_input=_uses(tool, "$INPUT") and "-" not in words
+        )
+    if tool.kind != "dispatch":  # the sandbox has no other way to a file outside than its real path
+        real = {text: bindings.real(text) for text, _ in chosen} | bindings.outside
+        reachable = {t: p for t, p in real.items() if p in bindings.inputs or p in bindings.outputs}
+        words = [_by_real_path(word, reachable, cwd) for word in words]
     return Invocation(entry, tuple(words), arguments.get("stdin", "").encode(), bindings)
 
 
 def hint_on_failure(tool: Tool, bindings: Bindings, error: SkillError) -> str:
     """Where the tool may have lacked a file only for how the call named it."""
+    if outside := [text for text in bindings.left_outside if text in error.message]:
+        return f"\n{listing(outside, limit=3)} is outside the working folder. {HOW_TO_LEAD_OUT}"
     is_about_writing = re.search(r"(?i)read-only|EROFS|does not declare|busy", error.message)
-    if is_about_writing and bindings.guessed_inputs and _uses(tool, "$OUTPUT"):
-        likely = [path for path in bindings.guessed_inputs if path in error.message]
-        paths = listing(likely or bindings.guessed_inputs, "or", 3)
+    likely = [path for path in bindings.guessed_inputs if path in error.message]
+    if is_about_writing and likely and _uses(tool, "$OUTPUT"):
+        paths = listing(likely, "or", 3)
         return f'\nTo let it overwrite {paths}, name that with `--output`, or under "output".'
     if error.code == "SKILL_EXECUTION_ERROR" and bindings.left_outside:
-        outside = listing(bindings.left_outside, limit=3)
-        return f"\nOnly `--input` and `--output` lead out of the working folder, as to {outside}."
+        paths = listing(bindings.left_outside, limit=3)
+        return f"\n{paths} is outside the working folder. {HOW_TO_LEAD_OUT}"
     return ""
+
+
+def _of_interest(tool: Tool, named: Iterable[Named]) -> Iterable[Named]:
+    """To a tool that takes no files, only what may lead out, or into its skill."""
+    return named if _uses(tool, "$INPUT", "$OUTPUT") else (e for e in named if "/" in e.path)
+
+
+def _guess_existing_output(
+    named: Sequence[Named], bindings: Bindings, *, needs_input: bool
+) -> None:
+    """`convert.py a.md b.pdf` means the same when it is run again, and b.pdf exists."""
+    existing = bindings.guessed_inputs
+    if not existing or any(each.is_for_output for each in named):
+        return
+    later = takewhile(lambda each: each.path != existing[-1], reversed(named))
+    if all(each.path.isdigit() for each in later) and (len(existing) > 1 or not needs_input):
+        bindings.outputs[bindings.real(existing[-1])] = None
+
+
+def _by_real_path(word: str, real: Mapping[str, str], cwd: str) -> str:
+    flag, equals, text = word.partition("=") if word.startswith("-") else ("", "", word)
+    if text not in real or is_within(real[text], cwd):
+        return word
+    is_direct = os.path.normpath(os.path.join(cwd, text)) == real[text]
+    return word if is_direct else f"{flag}{equals}{real[text]}"
 
 
 def _uses(tool: Tool, *variables: str) -> bool:

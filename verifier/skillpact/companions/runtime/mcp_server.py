@@ -2,7 +2,9 @@
 
 import asyncio
 import json
+import re
 import threading
+from collections.abc import Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import Any
 
@@ -11,11 +13,16 @@ from mcp.server.lowlevel import Server
 from mcp.server.stdio import stdio_server
 
 from skillpact import __version__
-from skillpact.companions.runtime.errors import SkillError
+from skillpact.companions.runtime.errors import SkillError, invalid
 from skillpact.companions.runtime.executor import Executor
 from skillpact.companions.runtime.tools import Tool
+from skillpact.companions.runtime.usage import usage_of
+from skillpact.skill.contract import Schema, properties_of
+from skillpact.support.wording import listing, show
 
 MAX_CALLS = 32  # at a time; others wait
+
+_KEY = re.compile(r"[a-zA-Z0-9_.-]{1,64}")
 
 
 def serve(executor: Executor) -> None:
@@ -38,7 +45,8 @@ def serve(executor: Executor) -> None:
 class _Server:
     def __init__(self, executor: Executor, pool: ThreadPoolExecutor) -> None:
         self._executor, self._pool = executor, pool
-        self._tools = {tool.name: tool for tool in executor.registry.tools}
+        self._unfit = unfit_tools(executor.registry.tools)
+        self._tools = {t.name: t for t in executor.registry.tools if t.name not in self._unfit}
 
     async def run(self) -> None:
         server: Server[Any] = Server(
@@ -62,25 +70,50 @@ class _Server:
         self, request: types.CallToolRequestParams, cancel: threading.Event
     ) -> types.CallToolResult:
         try:
-            value = self._executor.execute(
-                request.name, request.arguments or {}, cancel=cancel
-            ).value
+            if request.name in self._unfit:
+                self._executor.refuse(request.name, invalid(self._unfit[request.name]))
+            result = self._executor.execute(request.name, request.arguments or {}, cancel=cancel)
         except SkillError as error:
-            text = str(error).encode(errors="replace").decode()
-            return types.CallToolResult(content=[types.TextContent(text=text)], is_error=True)
-        text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+            texts = [str(error), error.stdout.decode(errors="replace")]
+            return types.CallToolResult(content=_as_content(filter(None, texts)), is_error=True)
+        value = result.value
+        texts = [value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)]
+        if result.exit_code:
+            texts.append(f"It ended with the exit code {result.exit_code}. {result.stderr}".strip())
         is_structured = _object_schema(self._executor.registry.get(request.name)) is not None
         return types.CallToolResult(
-            content=[types.TextContent(text=text)],
+            content=_as_content([*texts, *result.notes]),
             structured_content=value if is_structured else None,
         )
+
+
+def unfit_tools(tools: Iterable[Tool]) -> dict[str, str]:
+    """Those that are not served, and why: one such key makes a model's API refuse every request."""
+    keys = {t.name: [k for k in _keys(t.input_schema) if not _KEY.fullmatch(k)] for t in tools}
+    return {
+        name: f"{name} has the input {listing(map(show, bad))}, which hosts reject. Use up to 64 "
+        'letters, digits, "_", "." and "-".'
+        for name, bad in keys.items()
+        if bad
+    }
+
+
+def _keys(schema: Schema) -> Iterator[str]:
+    yield from (properties := properties_of(schema))
+    items = [schema["items"]] if "items" in schema else []
+    for member in (*properties.values(), *schema.get("oneOf", ()), *items):
+        yield from _keys(member)
+
+
+def _as_content(texts: Iterable[str]) -> list[types.ContentBlock]:
+    return [types.TextContent(text=text.encode(errors="replace").decode()) for text in texts]
 
 
 def _described(tool: Tool) -> types.Tool:
     return types.Tool(
         name=tool.name,
         title=tool.title,
-        description=tool.description,
+        description="\n\n".join(filter(None, (tool.description, usage_of(tool)))),
         input_schema=tool.input_schema,
         output_schema=_object_schema(tool),
         annotations=types.ToolAnnotations.model_validate(tool.annotations),

@@ -1,11 +1,16 @@
 """Decides whether a call may go ahead: by the policy if there is one, and else by approvals."""
 
+import os
 from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
 
+from skillpact.companions.runtime.allowed_programs import launchers_of
 from skillpact.companions.runtime.audit_log import Decision
 from skillpact.companions.runtime.bindings import Bindings, real_home
-from skillpact.companions.runtime.path_sets import PathSet
+from skillpact.companions.runtime.files.access import FileAccess
+from skillpact.companions.runtime.files.path_rules import is_enforceable
+from skillpact.companions.runtime.files.path_sets import PathSet
+from skillpact.companions.runtime.files.protected_paths import names_a_secret
 from skillpact.companions.runtime.registry import Registry
 from skillpact.companions.runtime.settings import Question, Settings
 from skillpact.companions.runtime.tools import CAPABILITY_OF, Tool
@@ -14,9 +19,9 @@ from skillpact.policy import decision as policies
 from skillpact.policy.composition import Member, find_paths, verdicts_on
 from skillpact.policy.entries import action, object_of
 from skillpact.policy.grants import Grant, within_sandbox
-from skillpact.policy.matching import deciding_rule, everything
-from skillpact.policy.model import Policy
-from skillpact.skill.scopes import PATH_EFFECTS, VERBS, Effect
+from skillpact.policy.matching import deciding_rule, everything, is_everything, split_entry
+from skillpact.policy.model import Policy, PolicyRule
+from skillpact.skill.scopes import VERBS, Effect
 from skillpact.support.posix_paths import is_within
 from skillpact.support.wording import listing, show
 
@@ -34,6 +39,8 @@ class CallDecision(NamedTuple):
 
     decision: Decision
     why: str = ""
+    reasons: tuple[str, ...] = ()  # for which nobody has said yes
+    flags: tuple[str, ...] = ()  # that would say it
 
 
 class PermissionCheck:
@@ -55,10 +62,10 @@ class PermissionCheck:
         )
 
     def rule_on(
-        self, tool: Tool, arguments: Any, bindings: Bindings, *, is_trusted: bool
+        self, tool: Tool, arguments: Any, access: FileAccess, *, is_trusted: bool
     ) -> CallDecision:
         settings = self._settings
-        objections = list(self.objections(tool, bindings, is_trusted=is_trusted))
+        objections = list(self.objections(tool, access, is_trusted=is_trusted))
         if final := next((each for each in objections if each.is_final), None):
             return CallDecision("deny", final.why)
         if settings.veto and (reason := settings.veto(tool, arguments)):
@@ -73,29 +80,26 @@ class PermissionCheck:
         reasons = tuple(dict.fromkeys(each.why for each in left))
         if settings.ask and settings.ask(Question(tool, reasons)) is True:
             return CallDecision("approved")
-        flags = (f"--allow {CAPABILITY_OF[each.effect]}" for each in left if each.effect)
-        fix = (
-            " ".join(dict.fromkeys(flags))
-            if all(e.effect for e in left)
-            else f"--approve {tool.name}"
-        )
-        return CallDecision(
-            "ask", f"{tool.name} is not approved. {' '.join(reasons[:5])} Give `{fix}`."
-        )
+        allows = dict.fromkeys(CAPABILITY_OF[each.effect] for each in left if each.effect)
+        flags = tuple(word for each in allows for word in ("--allow", each))
+        flags = flags if all(each.effect for each in left) else ("--approve", tool.name)
+        why = f"{tool.name} is not approved. {' '.join(reasons[:5])} Give `{' '.join(flags)}`."
+        return CallDecision("ask", why, reasons, flags)
 
     def objections(
-        self, tool: Tool, bindings: Bindings, *, is_trusted: bool
+        self, tool: Tool, access: FileAccess, *, is_trusted: bool
     ) -> Iterator[ReasonToAsk]:
-        path_sets = {effect: bindings.path_sets(tool.reach(effect)) for effect in PATH_EFFECTS}
+        path_sets, bindings, policy = access.declared, access.bindings, self._settings.policy
         yield from _of_the_skill(tool)
         unchosen = [a for each in path_sets.values() for a in each if not bindings.is_chosen(a)]
         is_home = self._settings.cwd is None and is_within(real_home(), bindings.cwd)
         if is_home and any(map(bindings.is_in_cwd, unchosen)):
             why = f"The working folder, {bindings.cwd}, holds your home. Name one with `--cwd`."
             yield ReasonToAsk(why, is_final=True)
-        if policy := self._settings.policy:
+        yield from _of_protected_paths(access, policy)
+        if policy:
             yield from self._of_the_policy(policy, tool, is_trusted=is_trusted)
-            yield from _of_the_files(policy, path_sets, bindings)
+            yield from _of_the_files(policy, access)
             return
         reads_elsewhere = any(
             not bindings.is_chosen(a) and not bindings.is_in_cwd(a) for a in path_sets["read"]
@@ -115,7 +119,7 @@ class PermissionCheck:
             threshold := policies.barrier(policy, tool.skill_name, None, is_trusted=False)
         ):
             yield ReasonToAsk(threshold.why, is_final=True)
-        skill = policies.decide(tool.contract, policy, is_trusted=is_trusted)
+        skill = policies.decide(tool.contract, policy, is_trusted=is_trusted, splits_paths=True)
         own = [each for each in skill.capabilities if tool.capability in (None, each.capability)]
         verdicts = [verdict for each in own for verdict in (each.cause, *each.verdicts)]
         verdicts += [] if tool.capability else skill.permissions
@@ -132,6 +136,13 @@ class PermissionCheck:
                     decision, why = capped.decision, f"It may {does}, outside the policy's sandbox."
             if decision != "allow":
                 yield ReasonToAsk(why, verdict.effect, decision == "deny")
+            for rule, pattern in verdict.exceptions:
+                if rule.decision == "ask" or not is_enforceable(pattern):
+                    yield _meeting(rule, verdict.entry)
+        for program in launchers_of(tool) if tool.kind == "shell" else ():
+            rule, named = deciding_rule(policy.rules["exec"], program)
+            if rule.decision != "allow" and named and not is_everything("exec", named):
+                yield _meeting(rule, program)
         is_destructive = any(each.capability.is_destructive for each in own)
         if is_destructive and policy.asks_on_destructive:
             yield ReasonToAsk("It is destructive.")
@@ -145,25 +156,60 @@ def _of_the_skill(tool: Tool) -> Iterator[ReasonToAsk]:
             yield ReasonToAsk(f"Its contract asks for a yes before it may {VERBS[effect]}.", effect)
 
 
-def _of_the_files(
-    policy: Policy, path_sets: Mapping[Effect, list[PathSet]], bindings: Bindings
-) -> Iterator[ReasonToAsk]:
-    """A rule about a path holds for it under the name $INPUT or $WORKDIR too."""
-    names = {bindings.cwd: "$WORKDIR", real_home(): "~"}
-    for effect, granted in path_sets.items():
-        for entry in dict.fromkeys(
-            each for path_set in granted for each in _spellings(path_set, names)
-        ):
-            rule, pattern = deciding_rule(policy.rules[effect], entry)
+def _of_protected_paths(access: FileAccess, policy: Policy | None) -> Iterator[ReasonToAsk]:
+    """A capability answers for a path that the contract names, but not for one that a call does."""
+    bindings = access.bindings
+    named = [(e, each, "a secret") for e, sets in access.named_secrets.items() for each in sets]
+    named += [("write", each, "where code runs later") for each in access.named_startup]
+    for effect, path_set, what in named:
+        base = path_set.base
+        is_by_call = base in bindings.inputs or base in bindings.outputs
+        is_new_secret = is_by_call and what == "a secret" and not os.path.exists(base)
+        if base in bindings.chosen or is_new_secret:
+            continue
+        entries = list(_spellings(path_set, bindings))
+        rules = (deciding_rule(policy.rules[effect], each) for each in entries if policy)
+        if not any(rule.decision == "allow" and _names(pattern, access) for rule, pattern in rules):
+            why = f"It would {action(effect, entries[-1])}, which is {what}."
+            yield ReasonToAsk(why, None if is_by_call and not path_set.is_in_home else effect)
+
+
+def _names(pattern: str | None, access: FileAccess) -> bool:
+    """Whether a policy's pattern is about a protected path, rather than a folder that has one."""
+    if pattern is None or pattern.replace("{", "").startswith(("$INPUT", "$OUTPUT")):
+        return False
+    return any(
+        names_a_secret(each, real_home()) or access.startup.are_named_by(each)
+        for each in access.bindings.bound(pattern)
+    )
+
+
+def _of_the_files(policy: Policy, access: FileAccess) -> Iterator[ReasonToAsk]:
+    """A rule about a path holds for it under the name $INPUT or $WORKDIR too.
+
+    A tool can read what it may write. A deny of a part of a folder is met by holding that back.
+    """
+    read, written = access.declared["read"], access.declared["write"]
+    existing = [each for each in written if os.path.lexists(each.base)]
+    granted: Mapping[Effect, list[PathSet]] = {"read": [*read, *existing], "write": written}
+    for effect, path_sets in granted.items():
+        spelt = (entry for each in path_sets for entry in _spellings(each, access.bindings))
+        for entry in dict.fromkeys(spelt):
+            rule, pattern, exceptions = split_entry(policy.rules[effect], entry)
             if pattern and rule.decision != "allow":
-                why = f"It would {action(effect, entry)}, which meets the rule {show(rule.name)}."
-                yield ReasonToAsk(why, effect, rule.decision == "deny")
+                yield _meeting(rule, entry)
+            yield from (_meeting(each, entry) for each, _ in exceptions if each.decision == "ask")
 
 
-def _spellings(path_set: PathSet, names: Mapping[str, str]) -> Iterator[str]:
+def _meeting(rule: PolicyRule, entry: str) -> ReasonToAsk:
+    why = f"It would {action(rule.effect, entry)}, which meets the rule {show(rule.name)}."
+    return ReasonToAsk(why, rule.effect, rule.decision == "deny")
+
+
+def _spellings(path_set: PathSet, bindings: Bindings) -> Iterator[str]:
     is_one_file = not path_set.rest or (path_set.rest == "**" and not path_set.is_a_whole_folder)
     yield (path := path_set.base if is_one_file else f"{path_set.base}/{path_set.rest}")
-    for folder, name in names.items():
+    for folder, name in {real_home(): "~", bindings.cwd: "$WORKDIR"}.items():
         if is_within(path, folder):
             yield name + path[len(folder) :]
         elif path_set.enters(folder):

@@ -2,40 +2,47 @@
 
 import os
 from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
 from pathlib import Path
 
 from skillpact.companions.runtime.errors import invalid
 from skillpact.companions.runtime.tools import Tool, tools_of
 from skillpact.rules.manifest import check_manifest
-from skillpact.skill import skill_md
+from skillpact.skill import contract, skill_md
 from skillpact.skill.harness_fields import HarnessFields, read_harness_fields
 from skillpact.skill.loader import MANIFEST_NAME, Skill, load_skill
 from skillpact.skill.manifest import Manifest
 from skillpact.skill.skill_md import SkillMd
 from skillpact.skill.source import Problem, Unreadable
+from skillpact.support.hashing import digest
 from skillpact.support.wording import listing, show, suggest
+
+_SKILL_FOLDERS = ("skills", ".claude/skills", ".agents/skills")
 
 
 class Registry:
     """The tools that were found. What was left out is in `errors`, `warnings` and `collisions`."""
 
-    def __init__(self, skills: Iterable[Skill]) -> None:
+    def __init__(self, skills: Iterable[Skill], typed: Tool | None = None) -> None:
+        """`typed` is a shell command, which takes the place of its skill's tools."""
         self.skills = tuple(skills)
         self.errors: list[Problem] = []  # of manifests
         self.warnings: list[Problem] = []  # each keeps a skill's tools, or one of them, out
         self.tools = tuple(tool for skill in self.skills for tool in self._admit(skill))
+        if typed:
+            self.tools = (typed, *(t for t in self.tools if t.skill.folder != typed.skill.folder))
         self._by_name: dict[str, list[Tool]] = {}
         for tool in self.tools:
             self._by_name.setdefault(tool.name, []).append(tool)
 
     @classmethod
     def load(cls, root: str | os.PathLike[str] = ".", manifests: Iterable[str] = ()) -> "Registry":
-        """The skills at `root`, in its folders and in `skills`; or only those of `manifests`."""
+        """The skills at `root`, in its folders and the usual ones; or those of `manifests`."""
         top = Path(root)
         if not top.is_dir():
             raise invalid(f"The root {show(str(top))} is not a folder.")
         named = dict.fromkeys(_folder_of(top, manifest) for manifest in manifests)
-        return cls(load_skill(str(folder)) for folder in named or _discover(top))
+        return cls(load_skill(str(folder)) for folder in named or discover(top))
 
     @property
     def collisions(self) -> Mapping[str, list[Tool]]:
@@ -117,18 +124,31 @@ class Registry:
         yield from tools
 
 
-def _discover(root: Path) -> Iterator[Path]:
+def discover(root: Path) -> Iterator[Path]:
+    """The skills of a root. Installers link one skill into several folders, and it counts once."""
+
     def holds(folder: Path, *names: str) -> bool:
         return any(os.path.exists(folder / name) for name in names)
 
     def folders_in(parent: Path) -> list[Path]:
-        children = sorted(parent.iterdir()) if parent.is_dir() and not parent.is_symlink() else []
-        return [child for child in children if child.is_dir() and not child.is_symlink()]
+        return sorted(filter(Path.is_dir, parent.iterdir())) if parent.is_dir() else []
 
-    for folder in (root, *folders_in(root / "skills")):
-        if holds(folder, MANIFEST_NAME, skill_md.FILE_NAME):
+    usual = [root, *(folder for name in _SKILL_FOLDERS for folder in folders_in(root / name))]
+    found = [folder for folder in usual if holds(folder, MANIFEST_NAME, skill_md.FILE_NAME)]
+    found += [folder for folder in folders_in(root) if holds(folder, skill_md.FILE_NAME)]
+    seen: set[object] = set()
+    for folder in found:
+        if seen.isdisjoint(marks := {folder.resolve(), _copy_mark(folder)}):
+            seen |= marks
             yield folder
-    yield from (folder for folder in folders_in(root) if holds(folder, skill_md.FILE_NAME))
+
+
+def _copy_mark(folder: Path) -> object:
+    """The same for the copies of a skill that an installer makes for each agent."""
+    names = (skill_md.FILE_NAME, contract.FILE_NAME, MANIFEST_NAME)
+    with suppress(OSError):
+        return folder.name, *(digest(str(folder / n)) for n in names if (folder / n).is_file())
+    return folder
 
 
 def _folder_of(root: Path, manifest: str) -> Path:

@@ -1,6 +1,7 @@
 """From how a tool's process ended to its result, or to the reason that there is none."""
 
 import json
+import re
 from typing import Any, NamedTuple
 
 from skillpact.companions.runtime.errors import Code, SkillError, forbidden
@@ -13,6 +14,7 @@ from skillpact.testing.printed_json import DECODER, MAX_DEPTH
 
 _MAX_STDERR = 2**16
 _MAX_MESSAGE = 4000
+_CRASH = re.compile(r"^(Traceback \(most recent call last\):|Node\.js v\d)", re.MULTILINE)
 
 
 class Result(NamedTuple):
@@ -21,6 +23,8 @@ class Result(NamedTuple):
     value: Any  # the JSON that a manifest's tool printed, or the text that a command did
     stdout: bytes
     stderr: str
+    exit_code: int = 0  # or another that the contract's cases expect
+    notes: tuple[str, ...] = ()  # ours, on what the tool was not shown or what did not arrive
 
 
 def require_end(tool: Tool, outcome: Outcome, secrets: SecretMask) -> None:
@@ -37,18 +41,23 @@ def require_end(tool: Tool, outcome: Outcome, secrets: SecretMask) -> None:
     raise SkillError(code, f"{tool.name}: {outcome.failure}.")
 
 
-def result_of(tool: Tool, outcome: Outcome, secrets: SecretMask) -> Result:
-    if outcome.exit_code != 0:
-        said = (
-            secrets.tail(stream, _MAX_MESSAGE).strip()
-            for stream in (outcome.stderr, outcome.stdout)
+def result_of(tool: Tool, outcome: Outcome, secrets: SecretMask, *, was_shown: bool) -> Result:
+    """Raises if the tool failed. With `was_shown`, the caller has seen all that it printed."""
+    exit_code, stdout = outcome.exit_code or 0, b"" if was_shown else outcome.stdout.raw()
+    stderr = secrets.tail(outcome.stderr, _MAX_STDERR)
+    # A crash ends with 1, as does many a tool's verdict.
+    if exit_code not in tool.expected_exit_codes or (exit_code and _CRASH.search(stderr)):
+        said = stderr[-_MAX_MESSAGE:].strip() or (
+            "see its stdout" if stdout else "it printed nothing"
         )
-        text = "\n".join(filter(None, said)) or "it printed nothing"
-        message = f"{tool.name} ended with the exit code {outcome.exit_code}: {text}"
-        raise SkillError("SKILL_EXECUTION_ERROR", message)
-    stdout, stderr = outcome.stdout.raw(), secrets.tail(outcome.stderr, _MAX_STDERR)
+        message = (
+            f"{tool.name} ended with the exit code {exit_code}{'.' if was_shown else f': {said}'}"
+        )
+        text = secrets.hide_in(stdout.decode(errors="surrogateescape"))
+        stdout = text.encode(errors="surrogateescape")
+        raise SkillError("SKILL_EXECUTION_ERROR", message, stdout=stdout, exit_code=exit_code)
     value = _json_of(tool, stdout) if tool.manifest else stdout.decode(errors="replace")
-    return Result(value, stdout, stderr)
+    return Result(value, stdout, stderr, exit_code)
 
 
 def _json_of(tool: Tool, stdout: bytes) -> Any:

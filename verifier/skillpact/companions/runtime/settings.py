@@ -32,6 +32,7 @@ class Settings(NamedTuple):
     allow_local: bool = False
     is_confined: bool = True
     extra_folders: tuple[str, ...] = ()  # shown read-only
+    added_folders: tuple[str, ...] = ()  # whose files the arguments may name, beside those of `cwd`
 
     @property
     def options(self) -> EnvironmentOptions:

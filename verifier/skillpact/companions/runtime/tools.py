@@ -27,7 +27,7 @@ class Tool(NamedTuple):
 
     name: str
     alias: str  # a shorter name, for where it is unique
-    kind: Literal["manifest", "command", "dispatch"]
+    kind: Literal["manifest", "command", "dispatch", "shell"]
     title: str
     description: str
     skill: Skill
@@ -89,7 +89,19 @@ class Tool(NamedTuple):
             self.reach("exec"),
             self.manifest.own_programs if self.manifest else self.argv,
         )
+        own = (*own, *self.capability.cli[:1]) if self.capability and self.kind == "shell" else own
         return may_run.is_unlimited or not set(own).issuperset(may_run.entries)
+
+    @property
+    def expected_exit_codes(self) -> set[int]:
+        """Those that its cases expect, such as a linter's. A manifest's protocol has only 0."""
+        own = (
+            case
+            for case in self.contract.cases
+            if (self.capability and case.capability == self.capability.id)
+            or case.run[: len(self.argv)] == self.argv
+        )
+        return {0} if self.manifest else {0, *(case.expect.exit_code for case in own)}
 
     @property
     def capabilities(self) -> list[str]:
@@ -154,6 +166,13 @@ def tools_of(skill: Skill, fields: HarnessFields) -> Iterator[Tool]:
                 limits=_COMMAND_LIMITS,
                 **common,
             )
+
+
+def shell_tool(skill: Skill, contract: Contract, fields: HarnessFields, argv: Argv) -> Tool:
+    """A command of the skill that no capability has, and so gets all that the skill declares."""
+    name = contract.name or skill.name
+    schema, limits = _schema(args=_WORDS), _COMMAND_LIMITS
+    return Tool(name, name, "shell", name, "", skill, fields, contract, None, argv, schema, limits)
 
 
 def _schema(**properties: Any) -> Schema:

@@ -7,11 +7,16 @@ from argparse import ArgumentParser, Namespace
 from typing import Any
 
 from skillpact.arguments.common import add_repeatable
-from skillpact.companions.runtime.commands.options import add_calling, registry_of, settings_of
+from skillpact.companions.runtime.commands.options import (
+    add_calling,
+    asking_at,
+    registry_of,
+    settings_of,
+    tell_notes,
+)
 from skillpact.companions.runtime.errors import SkillError, invalid
 from skillpact.companions.runtime.executor import Executor
 from skillpact.companions.runtime.registry import Registry
-from skillpact.companions.runtime.settings import Question
 from skillpact.report.console import Console
 from skillpact.report.safe_text import as_json, one_line
 from skillpact.skill.source import Source, Unreadable
@@ -32,32 +37,42 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace, console: Console) -> int:
-    def ask(question: Question) -> bool:
-        return console.confirm(
-            f"{' '.join(question.reasons)} Run {question.tool.name}?", at_tty=True
-        )
-
     registry = registry_of(arguments)
     inputs, outputs = (
         [*map(os.path.abspath, each)] for each in (arguments.input, arguments.output)
     )
-    with Executor(registry, settings_of(arguments)._replace(ask=ask)) as executor:
+    with Executor(registry, asking_at(console, settings_of(arguments))) as executor:
         try:
             name, value, is_json = _request(registry, arguments)
         except SkillError as error:
             executor.refuse(arguments.tool, error)
         is_piped = not is_json and sys.stdin and stat.S_ISFIFO(os.fstat(0).st_mode)
-        result = executor.execute(
-            name, value, inputs=inputs, outputs=outputs, pipe=0 if is_piped else None
-        )
+        try:
+            result = executor.execute(
+                name, value, inputs=inputs, outputs=outputs, pipe=0 if is_piped else None
+            )
+        except SkillError as error:
+            _print(error.stdout, console)
+            raise
+        except KeyboardInterrupt as interrupt:
+            tell_notes(getattr(interrupt, "__notes__", ()))
+            raise
     sys.stderr.writelines(f"{one_line(line)}\n" for line in result.stderr.splitlines())
+    tell_notes(result.notes)
     if is_json:
         console.lines([as_json(result.value, separators=(",", ":"))])
-    elif sys.stdout.isatty():
-        console.lines(one_line(line.expandtabs()) for line in result.value.splitlines())
     else:
-        sys.stdout.buffer.write(result.stdout)
-    return 0
+        _print(result.stdout, console)
+    return result.exit_code
+
+
+def _print(stdout: bytes, console: Console) -> None:
+    if sys.stdout.isatty():
+        lines = stdout.decode(errors="replace").splitlines()
+        console.lines(one_line(line.expandtabs()) for line in lines)
+    elif stdout:
+        sys.stdout.buffer.write(stdout)
+        sys.stdout.flush()
 
 
 def _request(registry: Registry, arguments: Namespace) -> tuple[str, Any, bool]:

@@ -89,10 +89,6 @@ class PathSets:
         """Those that have their root at or above the folder, and may match something in it."""
         return (path_set for path_set in _along(self.by_root, folder) if path_set.enters(folder))
 
-    def splits(self, folder: str) -> bool:
-        """Whether one of those has only a part of the folder."""
-        return self.enters(folder) and any(not a.holds(folder) for a in self.picking_from(folder))
-
     def meets(self, other: "PathSets") -> bool:
         """Whether a path may be in both."""
         return any(
@@ -103,4 +99,4 @@ class PathSets:
 
 
 def _along(index: dict[str, list[PathSet]], path: str) -> Iterator[PathSet]:
-    return (path_set for step in (path, *parents(path)) for path_set in index.get(step, ()))
+    return (path_set for step in (path, *parents(path), "") for path_set in index.get(step, ()))

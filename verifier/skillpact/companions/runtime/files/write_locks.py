@@ -4,7 +4,7 @@ import threading
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 
-from skillpact.companions.runtime.path_sets import PathSet, PathSets
+from skillpact.companions.runtime.files.path_sets import PathSet, PathSets
 from skillpact.sandbox.command import Cancelled
 
 _PATIENCE = 0.02
@@ -19,7 +19,7 @@ class WriteLocks:
 
     @contextmanager
     def hold(self, writable: Sequence[PathSet], is_cancelled: Callable[[], bool]) -> Iterator[None]:
-        wanted = PathSets(path_set for path_set in writable if not path_set.is_a_whole_folder)
+        wanted = PathSets(writable)
         with self._changed:
             while any(map(wanted.meets, self._taken)):
                 if is_cancelled():
