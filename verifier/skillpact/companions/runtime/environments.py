@@ -1,101 +1,40 @@
 """The packages of python-uv tools: fetched once in the sandbox, and read-only ever after."""
 
-import hashlib
-import os
-import shutil
-import tempfile
-from contextlib import closing
-from pathlib import Path
-from urllib.parse import urlsplit
-
 from skillpact.companions.runtime.errors import SkillError
 from skillpact.companions.runtime.tools import Tool
+from skillpact.environment.packages.model import InstallFailure
+from skillpact.environment.packages.wanted import WantedScript, read_script
 from skillpact.environment.skill_environment import SkillEnvironment
-from skillpact.sandbox.command import Egress
 from skillpact.sandbox.view import Mount
-from skillpact.skill.inline_metadata import read_inline_metadata
-from skillpact.skill.source import Source
-from skillpact.support import host
-
-SEEN_AT = "/skillpact/environment"
-SECONDS = 600
-
-_INDEX_VARIABLES = ("UV_DEFAULT_INDEX", "UV_INDEX_URL")
-_UV_SETTINGS = {
-    "VIRTUAL_ENV": f"{SEEN_AT}/venv",
-    "UV_LINK_MODE": "copy",
-    "UV_COMPILE_BYTECODE": "1",
-    "UV_PYTHON_DOWNLOADS": "never",
-    "UV_NO_PROGRESS": "1",
-    "UV_NATIVE_TLS": "1",  # the system's certificates, as pip's users expect
-}
-PYTHON = f"{_UV_SETTINGS['VIRTUAL_ENV']}/bin/python"
-
-
-def cache() -> Path:
-    return host.own_folder("XDG_CACHE_HOME", ".cache") / "environments"
 
 
 def prepared(environment: SkillEnvironment, tool: Tool) -> Mount:
-    if not (folder := _folder_of(environment, tool)).is_dir():
+    """The tool's virtual environment. Raises SkillError unless `prepare` has built it."""
+    try:
+        stored = environment.session.python_installer.prepared(
+            _script(environment, tool).environment
+        )
+    except InstallFailure as failure:
+        raise SkillError("SKILL_ENGINE_UNAVAILABLE", f"{tool.name}: {failure}") from None
+    if not stored:
         message = f"The packages of {tool.name} have not been fetched. Run `skillpact prepare`."
         raise SkillError("SKILL_ENGINE_UNAVAILABLE", message)
-    return Mount(str(folder), SEEN_AT)
+    return stored.mount
 
 
-def prepare(environment: SkillEnvironment, tool: Tool, *, allows_local: bool) -> None:
-    if (folder := _folder_of(environment, tool)).is_dir():
-        return
-    if not environment.has_program("uv"):
-        raise SkillError("SKILL_ENGINE_UNAVAILABLE", "uv is not on PATH. Install it.")
-    folder.parent.mkdir(parents=True, exist_ok=True)
-    unfinished = Path(tempfile.mkdtemp(prefix=".unfinished-", dir=folder.parent))
+def prepare(environment: SkillEnvironment, tool: Tool) -> None:
+    installer, script = environment.session.python_installer, _script(environment, tool)
     try:
-        _sync(environment, tool, unfinished, allows_local=allows_local)
-        if not folder.is_dir():  # another process may have been quicker
-            unfinished.rename(folder)
-    finally:
-        shutil.rmtree(unfinished, ignore_errors=True)
+        installer.require_version(script.requires_python)
+        installer.prepare(script.environment)
+    except InstallFailure as failure:
+        subject = f"{failure.package.name}, for {tool.name}" if failure.package else tool.name
+        raise SkillError("SKILL_PREPARE_FAILED", f"{subject}: {failure}") from None
 
 
-def _sync(environment: SkillEnvironment, tool: Tool, folder: Path, *, allows_local: bool) -> None:
+def _script(environment: SkillEnvironment, tool: Tool) -> WantedScript:
     assert tool.manifest
-    index = {name: os.environ[name] for name in _INDEX_VARIABLES if os.environ.get(name)}
-    # A package's build is a stranger's code, so it must not run beside the login of an index.
-    has_login = any(urlsplit(url).username for url in index.values())
-    argv = (
-        "uv",
-        "sync",
-        "--quiet",
-        "--active",
-        "--script",
-        tool.manifest.script,
-        *["--no-build"] * has_login,
-    )
-    workspace = environment.new_workspace(is_for_cases=False)
-    command = environment.command(argv, workspace, SECONDS, _UV_SETTINGS | index)
-    command = command._replace(
-        view=command.view.adding(Mount(str(folder), SEEN_AT, is_writable=True)),
-        egress=Egress.of(lambda _: True, declares_local=True, allows_local=allows_local),
-    )
-    with closing(environment.launch(command)) as outcome:
-        workspace.discard()
-        if outcome.exit_code != 0:
-            refusals = [
-                f"{name} was refused: {why}." for name, why in outcome.hosts_refused.items()
-            ]
-            said = " ".join(refusals or [outcome.failure or outcome.stderr.tail(1000).strip()])
-            raise SkillError("SKILL_PREPARE_FAILED", f"uv could not prepare {tool.name}: {said}")
-
-
-def _folder_of(environment: SkillEnvironment, tool: Tool) -> Path:
-    """One for each skill's list of packages, and for each Python."""
-    assert tool.manifest
-    script = Source.read(
-        Path(environment.skill.files.locate(tool.manifest.path)), tool.manifest.path
-    )
-    block = read_inline_metadata(script.text)
-    python = shutil.which("python3", path=environment.variables["PATH"]) or ""
-    terms = (environment.skill.folder, block and block.text, os.path.realpath(python))
-    key = hashlib.sha256(os.fsencode("\0".join(map(str, terms)))).hexdigest()[:32]
-    return cache() / key
+    if script := read_script(environment.skill, tool.manifest.path):
+        return script
+    message = f"{tool.manifest.path} must be a file of the skill itself, with a PEP 723 block."
+    raise SkillError("SKILL_ENGINE_UNAVAILABLE", message)

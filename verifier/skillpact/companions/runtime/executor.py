@@ -24,6 +24,7 @@ from skillpact.companions.runtime.results import Result, require_end, result_of
 from skillpact.companions.runtime.settings import Settings
 from skillpact.companions.runtime.tools import Tool
 from skillpact.companions.runtime.verified import Verified, Verifier
+from skillpact.environment.options import package_cache
 from skillpact.environment.secret_mask import SecretMask
 from skillpact.environment.session import Session, open_session
 from skillpact.sandbox import landlock
@@ -50,7 +51,7 @@ class Executor:
         self._journal = CallRecorder(log, settings.on_record)
         self._permission, self._write_locks = PermissionCheck(registry, settings), WriteLocks()
         self._cwd = os.path.abspath(settings.cwd or ".")
-        self._ours = [str(log.path), os.path.realpath(environments.cache())]
+        self._ours = [str(log.path), os.path.realpath(package_cache())]
         self._ours += [os.path.realpath(settings.policy.file)] if settings.policy else []
         self._cleanup = ExitStack()
         self._session: Session | None = None
@@ -143,7 +144,7 @@ class Executor:
         """Fetches the packages of the python-uv tools. Raises SkillError."""
         for tool in self.registry.find(engine="python-uv"):
             verified = self._verified(tool)
-            environments.prepare(verified.environment, tool, allows_local=self.settings.allow_local)
+            environments.prepare(verified.environment, tool)
 
     def _verified(self, tool: Tool) -> Verified:
         if self.obstacle:
@@ -164,8 +165,8 @@ class Executor:
         environment, entry, settings = verified.environment, invocation.entry, self.settings
         view = environment.view
         if tool.manifest and tool.engine == "python-uv":
-            view = view.adding(environments.prepared(environment, tool))
-            entry = (environments.PYTHON, tool.manifest.script, *tool.manifest.args)
+            view = view.adding(packages := environments.prepared(environment, tool))
+            entry = (f"{packages.target}/bin/python", tool.manifest.script, *tool.manifest.args)
         elif not environment.has_program(entry[0]):
             raise SkillError("SKILL_ENGINE_UNAVAILABLE", f"{entry[0]} is not there. Install it.")
         confinement = Confinement(verified, tool, access, view, cleanup)
