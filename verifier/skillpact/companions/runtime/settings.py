@@ -32,6 +32,7 @@ class Settings(NamedTuple):
     allow_local: bool = False
     is_confined: bool = True
     extra_folders: tuple[str, ...] = ()  # shown read-only
+    install: bool = False  # the packages that a skill needs, on its first call
     added_folders: tuple[str, ...] = ()  # whose files the arguments may name, beside those of `cwd`
 
     @property
@@ -42,4 +43,5 @@ class Settings(NamedTuple):
             skills_path=self.skills_path,
             extra_folders=self.extra_folders,
             is_confined=self.is_confined,
+            install=self.install,
         )

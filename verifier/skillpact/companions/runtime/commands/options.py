@@ -6,7 +6,7 @@ from argparse import ArgumentParser, Namespace
 from collections.abc import Iterable, Iterator
 
 from skillpact.arguments.common import add_repeatable, add_root
-from skillpact.arguments.running import add_environment_options, sandbox_options
+from skillpact.arguments.running import add_environment_options, add_install_option, sandbox_options
 from skillpact.companions.runtime.bindings import working_folder
 from skillpact.companions.runtime.registry import Registry
 from skillpact.companions.runtime.settings import Question, Settings
@@ -18,7 +18,7 @@ from skillpact.report.safe_text import one_line
 
 _PATHS = ("root", "cwd", "add_dir", "policy", "audit_log", "skills_path")
 _NAMES = ("manifest", "allow", "approve", "pass_env")
-_SWITCHES = ("allow_local", "no_sandbox")
+_SWITCHES = ("allow_local", "no_sandbox", "install")
 
 
 def add_calling(parser: ArgumentParser) -> None:
@@ -39,6 +39,7 @@ def add_calling(parser: ArgumentParser) -> None:
     add("--allow-local", action="store_true", help="let tools that declare @local reach it")
     add("--audit-log", metavar="FILE", help="default: in ~/.local/state/skillpact-verifier")
     add("--no-sandbox", "--no-net-sandbox", action="store_true", help="run tools unconfined")
+    add_install_option(parser)
     add_environment_options(parser)
 
 
@@ -55,6 +56,7 @@ def settings_within(options: EnvironmentOptions) -> Settings:
         pass_env=options.pass_env,
         skills_path=options.skills_path,
         extra_folders=options.extra_folders,
+        install=options.install,
     )
 
 
