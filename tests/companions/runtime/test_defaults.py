@@ -88,11 +88,24 @@ def test_nothing_is_planted_where_it_would_run_later(path):
     assert "x" not in tree().values()
 
 
+@pytest.mark.parametrize(("scope", "read"), [([], ""), (["$SKILL_DIR/.env"], "canary")])
+def test_a_secret_in_the_skills_own_folder_has_to_be_named(scope, read):
+    script = "print(Path(__file__).with_name('.env').read_text(), end='')"
+    with_contract(script, declare={"read": scope}, files={".env": "canary"})
+    assert call() == read
+
+
 def test_a_hook_is_written_where_it_is_named_and_approved():
     write("work", {".git/hooks/old": ""})
     script = "Path(a[0]).write_text('x')"
     with_contract(script, declare={"write": ["$OUTPUT"]})
     assert "--approve" in call({"args": [".git/hooks/new"]})
+    with_contract(script, declare={"write": ["$WORKDIR/**"]})
+    assert "--approve" in call({"args": ["new"]}, cwd="work/.git/hooks")
+    with_contract(script, declare={"write": ["$INPUT_DIR/*"]})
+    assert "--approve" in call({"args": [".git/hooks/old"]})
+    with_contract(script, declare={"write": [".git/**"]})
+    assert "protected" in call({"args": [".git/hooks/new"]})
     with_contract(script, declare={"write": [".git/hooks/*"]})
     assert "where code runs later" in call({"args": [".git/hooks/new"]}, allow=(), policy=policy())
     assert (call({"args": [".git/hooks/new"]}), tree()[".git/hooks/new"]) == ("", "x")

@@ -22,8 +22,8 @@ def main(sockets: str, *words: str) -> None:
     handled = _EXECUTE | _READ_FILE | _MOVE | (_RESOLVE_UNIX if sockets else 0)
     ruleset = _call(_CREATE_RULESET, struct.pack("Q", handled), 8, 0)
     _allow(ruleset, "/", _MOVE)
-    for folder in ("/", "/usr/", "/usr/local/"):
-        for path in (folder + name for name in os.listdir(folder) if os.path.isdir(folder)):
+    for folder in filter(os.path.isdir, ("/", "/usr/", "/usr/local/")):
+        for path in (folder + name for name in os.listdir(folder)):
             if path not in ("/usr", "/usr/local", *_PROGRAM_FOLDERS) and not os.path.islink(path):
                 _allow(ruleset, path, _READ_FILE)
     for path in programs:

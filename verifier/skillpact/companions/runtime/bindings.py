@@ -149,6 +149,10 @@ def _temporary_folders() -> set[str]:
     return set(map(os.path.realpath, ("/tmp", "/var/tmp", *[named] * os.path.isabs(named))))
 
 
+def is_for_arguments(entry: str) -> bool:
+    return entry.replace("{", "").startswith(("$INPUT", "$OUTPUT"))
+
+
 def working_folder(named: str | None) -> str:
     folder = os.path.realpath(named or ".")
     if not os.path.isdir(folder):

@@ -21,6 +21,8 @@ from skillpact.sandbox import landlock
 from skillpact.sandbox.command import Egress
 from skillpact.sandbox.view import HOME, SCRATCH_FOLDERS, TMPDIR, WORKDIR, Mount, View
 from skillpact.skill.contract import FILE_NAME
+from skillpact.skill.files import Kind
+from skillpact.skill.loader import MANIFEST_NAME
 from skillpact.skill.scopes import LOCAL
 from skillpact.support.posix_paths import is_within, parents
 from skillpact.trust.coverage import Coverage
@@ -54,6 +56,9 @@ class Confinement:
             self._show_files(tool, access, private)
         if not is_confined or writes_its_skill(tool):
             self._show_copy_of_skill(verified, tool, access)
+        self._hidden = [path for plan in self._plans for path in plan.hidden]
+        if is_confined:
+            self._hide_in_skill(verified, access)
         self._write_back = WriteBack(self._stages, self.cwd, access.bindings.outside.values())
 
     @property
@@ -63,7 +68,7 @@ class Confinement:
     def notes(self) -> Iterator[str]:
         """What the caller has to know in order to judge the tool's answer."""
         listing = self._write_back.listing
-        if hidden := [path for plan in self._plans for path in plan.hidden]:
+        if hidden := dict.fromkeys(self._hidden):
             yield f"Hidden from the tool, as secret or denied: {listing(hidden)}."
         if unlisted := [path for plan in self._plans for path in plan.unlisted]:
             yield f"The tool was not shown the many names in {listing(unlisted)}."
@@ -140,6 +145,15 @@ class Confinement:
         links = [link for link in self.view.links.values() if not is_covered(link.path)]
         self.view = View(self.view.mounts.values(), links)
 
+    def _hide_in_skill(self, verified: Verified, access: FileAccess) -> None:
+        (empty := self.folder / "empty").touch()
+        files = (name for name, kind in verified.skill.files.entries.items() if kind is Kind.FILE)
+        for name in access.hidden_in_skill(files):
+            target = f"{verified.environment.skill_dir}/{name}"
+            if os.path.isfile(self.view.host_path(target) or ""):
+                self.view = self.view.adding(Mount(str(empty), target))
+                self._hidden.append(f"{verified.skill.folder}/{name}")
+
     def _show_copy_of_skill(self, verified: Verified, tool: Tool, access: FileAccess) -> None:
         """Its data goes back to the skill's folder. Its code and its hashed files do not."""
         copy, folder = verified.environment.copy_of_skill(), str(tool.skill.folder)
@@ -156,7 +170,7 @@ class Confinement:
         def is_data(path: str) -> bool:
             name = path[len(folder) + 1 :]
             is_hashed = integrity and (name in integrity.files or not coverage.is_excluded(name))
-            is_code = coverage.is_protected(name) or name in (FILE_NAME, "skill-runtime.json")
+            is_code = coverage.is_protected(name) or name in (FILE_NAME, MANIFEST_NAME)
             is_barred = access.rules["write"].denying(path) or ".git" in Path(name).parts
             return is_declared(path) and not (is_hashed or is_code or is_barred or is_live)
 

@@ -16,6 +16,7 @@ from skillpact.companions.runtime.confinement import Confinement, egress_of, wri
 from skillpact.companions.runtime.errors import SkillError, forbidden, invalid
 from skillpact.companions.runtime.files.access import FileAccess
 from skillpact.companions.runtime.files.path_sets import PathSet
+from skillpact.companions.runtime.files.state_folder import StateFolder
 from skillpact.companions.runtime.files.write_locks import WriteLocks
 from skillpact.companions.runtime.invocation import Invocation, hint_on_failure, invoke
 from skillpact.companions.runtime.permission import PermissionCheck
@@ -51,7 +52,7 @@ class Executor:
         self._journal = CallRecorder(log, settings.on_record)
         self._permission, self._write_locks = PermissionCheck(registry, settings), WriteLocks()
         self._cwd = os.path.abspath(settings.cwd or ".")
-        self._ours = [str(log.path), os.path.realpath(package_cache())]
+        self._ours = [str(log.path), os.path.realpath(package_cache()), str(StateFolder().path)]
         self._ours += [os.path.realpath(settings.policy.file)] if settings.policy else []
         self._cleanup = ExitStack()
         self._session: Session | None = None

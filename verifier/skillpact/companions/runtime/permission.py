@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from skillpact.companions.runtime.allowed_programs import launchers_of
 from skillpact.companions.runtime.audit_log import Decision
-from skillpact.companions.runtime.bindings import Bindings, real_home
+from skillpact.companions.runtime.bindings import Bindings, is_for_arguments, real_home
 from skillpact.companions.runtime.files.access import FileAccess
 from skillpact.companions.runtime.files.path_rules import is_enforceable
 from skillpact.companions.runtime.files.path_sets import PathSet
@@ -163,7 +163,7 @@ def _of_protected_paths(access: FileAccess, policy: Policy | None) -> Iterator[R
     named += [("write", each, "where code runs later") for each in access.named_startup]
     for effect, path_set, what in named:
         base = path_set.base
-        is_by_call = base in bindings.inputs or base in bindings.outputs
+        is_by_call = not access.is_named_by_the_contract(effect, path_set)
         is_new_secret = is_by_call and what == "a secret" and not os.path.exists(base)
         if base in bindings.chosen or is_new_secret:
             continue
@@ -171,12 +171,12 @@ def _of_protected_paths(access: FileAccess, policy: Policy | None) -> Iterator[R
         rules = (deciding_rule(policy.rules[effect], each) for each in entries if policy)
         if not any(rule.decision == "allow" and _names(pattern, access) for rule, pattern in rules):
             why = f"It would {action(effect, entries[-1])}, which is {what}."
-            yield ReasonToAsk(why, None if is_by_call and not path_set.is_in_home else effect)
+            yield ReasonToAsk(why, None if is_by_call else effect)
 
 
 def _names(pattern: str | None, access: FileAccess) -> bool:
     """Whether a policy's pattern is about a protected path, rather than a folder that has one."""
-    if pattern is None or pattern.replace("{", "").startswith(("$INPUT", "$OUTPUT")):
+    if pattern is None or is_for_arguments(pattern):
         return False
     return any(
         names_a_secret(each, real_home()) or access.startup.are_named_by(each)

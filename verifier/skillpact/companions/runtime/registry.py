@@ -2,22 +2,20 @@
 
 import os
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import suppress
 from pathlib import Path
 
 from skillpact.companions.runtime.errors import invalid
 from skillpact.companions.runtime.tools import Tool, tools_of
 from skillpact.rules.manifest import check_manifest
-from skillpact.skill import contract, skill_md
+from skillpact.skill import skill_md
 from skillpact.skill.harness_fields import HarnessFields, read_harness_fields
 from skillpact.skill.loader import MANIFEST_NAME, Skill, load_skill
 from skillpact.skill.manifest import Manifest
 from skillpact.skill.skill_md import SkillMd
 from skillpact.skill.source import Problem, Unreadable
-from skillpact.support.hashing import digest
 from skillpact.support.wording import listing, show, suggest
 
-_SKILL_FOLDERS = ("skills", ".claude/skills", ".agents/skills")
+_INSTALLED = (".claude/skills", ".agents/skills")
 
 
 class Registry:
@@ -124,8 +122,8 @@ class Registry:
         yield from tools
 
 
-def discover(root: Path) -> Iterator[Path]:
-    """The skills of a root. Installers link one skill into several folders, and it counts once."""
+def discover(root: Path) -> Iterable[Path]:
+    """The skills of a root. One that is linked or copied for each agent counts once."""
 
     def holds(folder: Path, *names: str) -> bool:
         return any(os.path.exists(folder / name) for name in names)
@@ -133,22 +131,17 @@ def discover(root: Path) -> Iterator[Path]:
     def folders_in(parent: Path) -> list[Path]:
         return sorted(filter(Path.is_dir, parent.iterdir())) if parent.is_dir() else []
 
-    usual = [root, *(folder for name in _SKILL_FOLDERS for folder in folders_in(root / name))]
-    found = [folder for folder in usual if holds(folder, MANIFEST_NAME, skill_md.FILE_NAME)]
+    own = (root, *folders_in(root / "skills"))
+    found = [folder for folder in own if holds(folder, MANIFEST_NAME, skill_md.FILE_NAME)]
     found += [folder for folder in folders_in(root) if holds(folder, skill_md.FILE_NAME)]
-    seen: set[object] = set()
+    for name in _INSTALLED:
+        taken = {folder.name for folder in found}
+        installed = (each for each in folders_in(root / name) if each.name not in taken)
+        found += [each for each in installed if holds(each, MANIFEST_NAME, skill_md.FILE_NAME)]
+    by_real_path: dict[Path, Path] = {}
     for folder in found:
-        if seen.isdisjoint(marks := {folder.resolve(), _copy_mark(folder)}):
-            seen |= marks
-            yield folder
-
-
-def _copy_mark(folder: Path) -> object:
-    """The same for the copies of a skill that an installer makes for each agent."""
-    names = (skill_md.FILE_NAME, contract.FILE_NAME, MANIFEST_NAME)
-    with suppress(OSError):
-        return folder.name, *(digest(str(folder / n)) for n in names if (folder / n).is_file())
-    return folder
+        by_real_path.setdefault(folder.resolve(), folder)
+    return by_real_path.values()
 
 
 def _folder_of(root: Path, manifest: str) -> Path:

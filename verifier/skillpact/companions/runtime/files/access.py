@@ -1,19 +1,20 @@
 """Decides, path by path, what one call may see and change of the caller's files."""
 
 import os
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from pathlib import Path
 
 from skillpact.audit import exemptions
-from skillpact.companions.runtime.bindings import Bindings, real_home
+from skillpact.companions.runtime.bindings import Bindings, is_for_arguments, real_home
 from skillpact.companions.runtime.files import git_folders, protected_paths
 from skillpact.companions.runtime.files.path_rules import PathRules
 from skillpact.companions.runtime.files.path_sets import PathSet, PathSets
 from skillpact.companions.runtime.tools import Tool
+from skillpact.environment.paths import PathScope
 from skillpact.policy.model import Policy
 from skillpact.skill import contract, loader, skill_md
 from skillpact.skill.globs import matches_any
-from skillpact.skill.scopes import PATH_EFFECTS
+from skillpact.skill.scopes import PATH_EFFECTS, Effect
 from skillpact.support.posix_paths import is_within, parents
 
 _GIT_WITHOUT_OBJECTS = (".git/*", ".git/refs/**", ".git/info/**")
@@ -26,7 +27,7 @@ class FileAccess:
         self, tool: Tool, bindings: Bindings, policy: Policy | None, ours: Collection[str] = ()
     ) -> None:
         """No tool may write the paths in `ours`."""
-        self.bindings, home = bindings, real_home()
+        self._tool, self.bindings, home = tool, bindings, real_home()
         self.declared = {effect: bindings.path_sets(tool.reach(effect)) for effect in PATH_EFFECTS}
         self.rules = {effect: PathRules(policy, effect, bindings) for effect in PATH_EFFECTS}
         self.startup = protected_paths.StartupPaths(bindings.cwd, home)
@@ -47,6 +48,34 @@ class FileAccess:
         self._unlocked, self._readable = PathSets(self.named_startup), PathSets(self.readable)
         self._read_only = {*ours, *_own_files(tool, bindings.cwd)}
         self._run_later = set(filter(None, [git_folders.hooks_folder(bindings.cwd)]))
+
+    def is_named_by_the_contract(self, effect: Effect, path_set: PathSet) -> bool:
+        """Rather than by the arguments, or by the choice of the working folder."""
+        cwd = self.bindings.cwd
+        is_cwd_protected = self.startup.includes(cwd) or protected_paths.is_secret(f"{cwd}/x")
+        if is_cwd_protected and self.bindings.is_in_cwd(path_set):
+            return False
+        entries = (
+            e
+            for e in self._tool.reach(effect).entries
+            if not is_for_arguments(e) and e.strip("/") != "**"
+        )
+        return any(path_set in self.bindings.bound(entry) for entry in entries)
+
+    def hidden_in_skill(self, files: Iterable[str]) -> Iterator[str]:
+        """The caller's secrets may lie in the skill's folder, which may be the whole project."""
+        tool, folder = self._tool, str(self._tool.skill.folder)
+        shipped = tool.contract.integrity.files if tool.contract.integrity else {}
+        entries = (*tool.reach("read").entries, *tool.reach("write").entries)
+        named = PathScope(e for e in entries if "SKILL_DIR" in e and protected_paths.is_secret(e))
+        is_the_project = is_within(self.bindings.cwd, folder)
+        for name in files:
+            is_secret = protected_paths.is_secret(path := f"{folder}/{name}")
+            is_denied = (is_secret or is_the_project) and self.rules["read"].denying(path)
+            if is_denied or (
+                is_secret and name not in shipped and not named.allows(f"$SKILL_DIR/{name}")
+            ):
+                yield name
 
     def hides(self, path: str, *, is_folder: bool) -> bool:
         """For a path that a scope would show."""

@@ -87,8 +87,7 @@ class StartupPaths:
         )
 
     def are_named_by(self, path_set: PathSet) -> bool:
-        is_git = path_set.base.endswith("/.git")
-        return is_git or any(map(self.includes, _examples(path_set)))
+        return any(map(self.includes, _examples(path_set)))
 
     def _is_installed(self, folder: str) -> bool:
         if is_within(self._cwd, folder):  # the caller has chosen to work there
