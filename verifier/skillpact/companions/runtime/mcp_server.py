@@ -5,7 +5,7 @@ import json
 import re
 import threading
 from collections.abc import Iterable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from typing import Any
 
 from mcp import types
@@ -22,6 +22,7 @@ from skillpact.support.wording import listing, show
 
 MAX_CALLS = 32  # at a time; others wait
 
+_SIGNAL_SECONDS = 0.5  # a signal that another thread receives does not wake the main one
 _KEY = re.compile(r"[a-zA-Z0-9_.-]{1,64}")
 
 
@@ -39,6 +40,8 @@ def serve(executor: Executor) -> None:
 
     # Nothing interrupts the SDK's read of stdin, so a signal must not have to wait for it.
     threading.Thread(target=run, daemon=True).start()
+    while not wait([ended], _SIGNAL_SECONDS).done:
+        pass
     ended.result()
 
 
