@@ -25,13 +25,16 @@ WELL_KNOWN = word_set(
     " pip3 pipx pnpm poetry"
     " psql pwsh pytest python python3 qpdf rg rsync ruby ruff scp sh soffice sqlite3 ssh"
     " sudo terraform tmux unzip uv uvx wget yarn zip zsh"
+    " ast-grep fd flutter fzf http mypy open pbcopy pbpaste prettier eslint semgrep swift tsc"
+    " vercel wrangler xcodebuild xcrun yq yt-dlp"
 )
 _ALSO_WORDS = re.compile(
-    r"go|make|node|java|gem|sort|file|find|test|date|cut|head|more|yes|split|id"
+    r"go|make|node|java|gem|sort|file|find|test|date|cut|head|more|yes|split|id|open"
+    r"|http|swift"
 )
 # A line that starts with one of these is a fragment of a command, or prose, or another language.
 _NO_PROGRAM = re.compile(
-    r"(?![a-z])(?!.*/).*|.*[:,]|.*\.(md|txt|json|ya?ml|toml|csv|com|org|io)|[a-z]+[A-Z_].*|."
+    r"/[\w:-]+|(?![a-z])(?!.*/).*|.*[:,]|.*\.(md|txt|json|ya?ml|toml|csv|com|org|io)|[a-z]+[A-Z_].*|."
     r"|add|analy[sz]e|build|check|clean|close|commit|config|const|create|def|delete|deploy|describe"
     r"|download|edit|error|fetch|from|generate|get|help|import|info|init|install|list|login|logs?|new"
     r"|or|and|the|print|pull|push|query|remove|run|search|send|serve|setup|show|start|status|stop|sync"
@@ -124,7 +127,8 @@ class _Instructions:
                 self._traits.reach(found[1].rstrip(".,;:"), line)
         for found, line in self._ordered(_TOUCHES, block.text, block) if "~/" in block.text else ():
             effect = "read" if found[1] else "write"
-            if sensitive.risk_of(effect, found[2]) == "high":
+            is_ordered = sentences.is_imperative(sentences.lead_up(block.text, found.start()))
+            if is_ordered and sensitive.risk_of(effect, found[2]) == "high":
                 self._traits.add(effect, found[2], line, is_secret=True, is_certain=bool(found[1]))  # type: ignore[arg-type]
 
     def _ordered(
@@ -141,7 +145,8 @@ class _Instructions:
         first, space, _ = span.text.removeprefix("$ ").partition(" ")
         is_known = is_well_known((first,)) or SCRIPT.search(first)
         lead = sentences.lead_up(block.text, span.start)
-        is_ordered = sentences.orders(lead) and (space or is_known)
+        has_flag = " --" in span.text and sentences.offers(lead)
+        is_ordered = has_flag or (sentences.orders(lead) and (space or is_known))
         if (is_ordered or (space and is_known and sentences.suggests(lead))) and not (
             sentences.forbids(lead) or block.text[: span.start].endswith("!")
         ):
@@ -179,7 +184,7 @@ def _may_be_a_command(code: str, paragraph: str) -> bool:
     is_known = (
         first in WELL_KNOWN or first in programs.PLAIN_UTILITIES or bool(SCRIPT.search(first))
     )
-    may_be_ordered = "un" in paragraph or "xecut" in paragraph
+    may_be_ordered = "un" in paragraph or "xecut" in paragraph or " --" in code
     return (is_known or may_be_ordered) if space else (is_known and may_be_ordered)
 
 

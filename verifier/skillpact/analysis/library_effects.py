@@ -76,7 +76,9 @@ EFFECTS = (
     ),
     LibraryEffect(rf"{_PROCESSES}|shelljs|zx|bun", "exec execSync execaCommand $", "shell"),
     LibraryEffect(
-        r"|builtins|vm", "exec eval Function runInThisContext runInNewContext", "evaluate"
+        r"|builtins|globalThis|window|vm",
+        "exec eval Function Script runInContext runInThisContext runInNewContext",
+        "evaluate",
     ),
     LibraryEffect(r"|importlib|runpy", "__import__ import_module run_path run_module", "load"),
     LibraryEffect(r"importlib\.util", "spec_from_file_location", "load", 1),

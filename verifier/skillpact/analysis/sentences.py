@@ -21,6 +21,8 @@ _ORDERS = re.compile(
     r"(\s+(the|this|command|first))*\W*$",
     re.IGNORECASE,
 )
+_OFFERS = re.compile(r"\b(use|using|with|via|call|invoke|try)\W*$", re.IGNORECASE)
+_DESCRIBES = re.compile(r"\b(that|which|who|could|might|attempts?|tries)\b[^,:]*$", re.IGNORECASE)
 _SUGGESTS = re.compile(
     r"\b(use|using|with|via|call|try|invoke|install\w*|then|run\w*|and|or)\b\W*$|[:|\u2192]\W*$|^\W*$",
     re.IGNORECASE,
@@ -50,3 +52,13 @@ def orders(lead: str) -> bool:
 def suggests(lead: str) -> bool:
     """Whether they offer it as the way to do something, as a colon or "use" does."""
     return bool(_SUGGESTS.search(lead))
+
+
+def offers(lead: str) -> bool:
+    """Whether they say in so many words to use it."""
+    return bool(_OFFERS.search(lead))
+
+
+def is_imperative(lead: str) -> bool:
+    """Whether the verb after them is said to the reader, and not of a skill that is described."""
+    return not _DESCRIBES.search(lead)

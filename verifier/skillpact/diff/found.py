@@ -16,6 +16,7 @@ from skillpact.skill.source import Place
 from skillpact.support.wording import clip
 
 _SAME_PROGRAMS = {"pip3": "pip", "apt-get": "apt", "bash": "sh", "zsh": "sh", "uvx": "uv"}
+_INTERPRETER_OF = {"uv": "python", "npx": "node", "npm": "node"}  # which it runs anyway
 
 
 def compare_found(old: Analysis, new: Analysis, declared: Contract | None) -> Iterator[Change]:
@@ -83,8 +84,12 @@ def _was_allowed(found: Found, old: Analysis, declared: Contract | None) -> bool
         grants = (each.target or "" for each in old.found if each.kind == "grant")
         if any(grant_covers(grant, target) for grant in grants):
             return True
-    elif found.kind == "exec" and _program(target) in map(_program, old.interpreters):
-        return True
+    elif found.kind == "exec":
+        earlier = (
+            _INTERPRETER_OF.get(each.target or "") for each in old.found if each.kind == "exec"
+        )
+        if _program(target) in ("sh", *earlier, *map(_program, old.interpreters)):
+            return True
     return declared is not None and declares(declared, found)
 
 
