@@ -30,8 +30,9 @@ _FIXES = (
     ),
     (
         r"no usable wheels|no wheels|source is disabled",
-        f"Only wheels are installed, since a build runs the package's code. Choose a version that "
-        f"has a wheel, or {BY_HAND}.",
+        "Only wheels are installed, since a build runs the package's code. Choose a version that "
+        "has one. Or, if you trust it, run `pip wheel` before the check and name that folder in "
+        "UV_FIND_LINKS.",
     ),
     (
         r"no versions? of|only .* (is|are) available|was not found|\b(E404|ETARGET)\b",

@@ -68,20 +68,21 @@ def without_logins(text: str) -> str:
 
 
 def _python_indexes() -> Indexes:
-    """Those of uv if it has any, and otherwise those of pip."""
+    """Those of uv if it has any, and otherwise those of pip. Folders of wheels count from both."""
     pip = _pip_settings()
     variables = _uv_file_settings() | {n: os.environ[n] for n in _UV_PLACES if os.environ.get(n)}
     if "UV_INDEX_URL" in variables:
         old_spelling = variables.pop("UV_INDEX_URL")
         variables["UV_DEFAULT_INDEX"] = os.environ.get("UV_DEFAULT_INDEX") or old_spelling
+    links = [variables.pop("UV_FIND_LINKS", ""), *pip.get("find-links", "").split()]
     is_off = not variables and pip.get("no-index", "").lower() in ("1", "true", "yes", "on")
     variables = variables or {
         "UV_DEFAULT_INDEX": pip.get("index-url", ""),
         "UV_INDEX": pip.get("extra-index-url", ""),
-        "UV_FIND_LINKS": ",".join(pip.get("find-links", "").split()),
         "UV_INSECURE_HOST": pip.get("trusted-host", ""),
         "UV_INDEX_STRATEGY": "unsafe-best-match" * ("extra-index-url" in pip),  # as pip chooses
     }
+    variables["UV_FIND_LINKS"] = ",".join(links)
     places: list[str] = []
     for name in filter(variables.get, _UV_PLACES):
         separator = "," if name == "UV_FIND_LINKS" else " "

@@ -32,6 +32,7 @@ from skillpact.support.wording import listing
 _PROGRAMS = "/skillpact/programs"
 _UV_CACHE, _UV_TOOLS = f"{OWN_SCRATCH}/uv", f"{OWN_SCRATCH}/uv-tools"
 _MAX_LEFT_OUT = 10
+_MAX_ENVIRONMENTS = 100
 # For `name@latest`, uvx and npx ask the index even when the package is installed.
 _WITHOUT_TAGS = """#!/bin/sh
 for word; do
@@ -61,6 +62,11 @@ class Provision:
     def install(self, place: Place) -> Installation:
         """A failure that is no single package's is reported at `place`."""
         wanted = self._wanted
+        if len(wanted.scripts) + len(wanted.tools) > _MAX_ENVIRONMENTS:
+            reason = f"its scripts and tools need over {_MAX_ENVIRONMENTS} environments"
+            unmet = Requirement("pypi packages", "package", place, reason, "Split the skill.")
+            self._result.unmet.append(unmet)
+            return self._result
         with self._reporting("pypi", place):
             self._install_shared_python()
         if self._session.options.is_confined:  # otherwise uv has the network, and another cache
@@ -124,12 +130,14 @@ class Provision:
         if not wanted.shared["pypi"] and not needs_own:
             return
         python = self._session.python_installer
-        kept = [each for each in wanted.shared["pypi"] if not lock and python.is_in_job(each)]
+        if lock and not wanted.beside and python.has_locked(lock):
+            lock = None
+        kept = {each for each in wanted.shared["pypi"] if not lock and python.is_in_job(each)}
         # uv looks for those of `--with` in the environment itself, and not behind it.
         missing = [*(each for each in wanted.shared["pypi"] if each not in kept), *wanted.beside]
-        renewed = {canonicalize_name(each.name) for each in missing}
-        missing += [each for each in kept if canonicalize_name(each.name) in renewed]
-        pins = python.versions_in_job(each for each in kept if each not in missing)
+        renewed = set(map(_name, missing))
+        missing += [p for p in wanted.shared["pypi"] if p in kept and _name(p) in renewed]
+        pins = python.versions_in_job(kept.difference(missing))
         self._result.versions |= {f"pypi:{pin}" for pin in pins}
         if not missing and not needs_own:
             return
@@ -152,7 +160,7 @@ class Provision:
     def _install_tool(self, packages: list[WantedPackage]) -> None:
         python = self._session.python_installer
         if stored := self._with_optional(WantedEnvironment(tuple(packages)), python.environment):
-            name = canonicalize_name(packages[0].name)
+            name = _name(packages[0])
             self._result.links.append(Link(f"{_UV_TOOLS}/{name}", self._show_python(stored)))
             self._result.variables["UV_TOOL_DIR"] = _UV_TOOLS
 
@@ -236,3 +244,7 @@ class Provision:
                 (folder / name).symlink_to(program)
         result.mounts.append(Mount(str(folder), _PROGRAMS))
         result.program_folders.insert(0, _PROGRAMS)
+
+
+def _name(package: WantedPackage) -> str:
+    return canonicalize_name(package.name)

@@ -85,6 +85,21 @@ class PythonInstaller(Installer):
         is_namespace = "." in (package.module or "")
         return module in self.job.modules and not wanted.specifier and not is_namespace
 
+    def has_locked(self, lock: LockFile) -> bool:
+        """Whether the job has every package of a lock file, at its locked version."""
+        requirements = (Requirement(line.partition("--hash")[0]) for line in self._locked(lock))
+        found = self.job.versions
+        return all(
+            each.name in found and each.specifier.contains(found[each.name], prereleases=True)
+            for each in requirements
+            if not each.marker or each.marker.evaluate(self._markers)
+        )
+
+    @property
+    def _markers(self) -> dict[str, str]:
+        version = self.job.version
+        return {"python_full_version": version, "python_version": version.rpartition(".")[0]}
+
     def require_version(self, constraint: str) -> None:
         """Raises InstallFailure unless the job's Python fits a `requires-python`."""
         try:
@@ -185,9 +200,18 @@ class PythonInstaller(Installer):
         """The versions and hashes of a lock file. Its addresses are not used."""
         if not lock:
             return []
-        script = [f"--script={name}" for name in lock.files if name.endswith(".py")]
-        options = ("--frozen", "--offline", "--no-emit-local", "--no-header", "--no-annotate")
-        printed = self._uv("export", *options, *script, files=lock.files)
+
+        def export(_: Path) -> dict[str, Any]:
+            script = [f"--script={name}" for name in lock.files if name.endswith(".py")]
+            options = ("--frozen", "--offline", "--no-emit-local", "--no-header", "--no-annotate")
+            try:
+                return {"text": self._uv("export", *options, *script, files=lock.files)}
+            except StepFailure as failure:
+                itself = WantedPackage("pypi", os.path.basename(lock.place.file), "", lock.place)
+                reason = explain(str(failure), ()).reason
+                raise InstallFailure(reason, "Write it again with `uv lock`.", itself) from None
+
+        printed = self.store.obtain(["lock", dict(lock.files)], export).facts["text"]
         lines = [line.strip() for line in printed.replace("\\\n", "").splitlines() if line.strip()]
         for line in lines:
             if not _EXPORTED.fullmatch(line):

@@ -5,7 +5,7 @@ import re
 import tomllib
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -66,6 +66,7 @@ class Wanted:
         self.tagged: dict[str, dict[str, str]] = {}  # by launcher: `name@latest`, and `name`
         self.is_uv_project = False
         self.folders = set(_USUAL_FOLDERS)  # of the skill, whose package files count
+        self._script_at = cache(partial(read_script, skill))
         self._read_contract(contract)
         for argv, pointer in commands.items():
             for words in _simple_commands(argv):
@@ -73,6 +74,7 @@ class Wanted:
         if not set(LAUNCHERS).isdisjoint(programs):
             self._read_code()
         self._read_package_files()
+        self.shared = {key: list(dict.fromkeys(each)) for key, each in self.shared.items()}
 
     @property
     def runtimes(self) -> list[str]:
@@ -105,7 +107,7 @@ class Wanted:
             if self._skill.files.entries.get(path) is not Kind.FILE:
                 continue
             self.folders.update(map(str, Path(path).parents[:-1]))
-            if not (script := read_script(self._skill, path)):
+            if not (script := self._script_at(path)):
                 continue
             if "uv" in self._programs:
                 self.scripts[path] = script
