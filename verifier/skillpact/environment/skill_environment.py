@@ -143,7 +143,7 @@ class SkillEnvironment:
 
     def _install(self, wanted: "Wanted") -> Installation:
         if not wanted.runtimes:
-            return Installation()
+            return Installation(wanted.doubts)
         from skillpact.environment.packages.provision import Provision
 
         provision = Provision(self.session, wanted, self.skill_dir, self.view, self.variables)

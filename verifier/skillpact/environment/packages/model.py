@@ -1,6 +1,6 @@
 """The packages that a skill asks for, and what came of installing them."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
 from skillpact.environment.results import Requirement
@@ -50,11 +50,11 @@ class InstallFailure(Exception):
 class Installation:
     """What a skill's commands get beside the caller's programs, and what they lack."""
 
-    def __init__(self) -> None:
+    def __init__(self, doubts: Iterable[Problem] = ()) -> None:
         self.mounts: list[Mount] = []
         self.links: list[Link] = []
         self.program_folders: list[str] = []  # go first on PATH
         self.variables: dict[str, str] = {}
         self.versions: set[str] = set()  # such as pypi:requests==2.32.3
         self.unmet: list[Requirement] = []
-        self.doubts: list[Problem] = []  # what may be the cause if a case fails
+        self.doubts: list[Problem] = [*doubts]  # what may be the cause if a case fails

@@ -57,7 +57,7 @@ class Provision:
     ) -> None:
         self._session, self._wanted, self._skill_dir = session, wanted, skill_dir
         self._view, self._variables = view, variables
-        self._result = Installation()
+        self._result = Installation(wanted.doubts)
 
     def install(self, place: Place) -> Installation:
         """A failure that is no single package's is reported at `place`."""

@@ -21,7 +21,7 @@ from skillpact.skill.contract import Argv, Contract
 from skillpact.skill.files import Kind
 from skillpact.skill.inline_metadata import read_inline_metadata
 from skillpact.skill.loader import Skill
-from skillpact.skill.source import Place, Source, Unreadable
+from skillpact.skill.source import Place, Problem, Source, Unreadable
 from skillpact.skill.strict_json import Pointer
 
 LAUNCHERS = ("uv", "uvx", "npx")
@@ -65,6 +65,7 @@ class Wanted:
         self.npx: list[WantedPackage] = []
         self.tagged: dict[str, dict[str, str]] = {}  # by launcher: `name@latest`, and `name`
         self.is_uv_project = False
+        self.doubts: list[Problem] = []
         self.folders = set(_USUAL_FOLDERS)  # of the skill, whose package files count
         self._script_at = cache(partial(read_script, skill))
         self._read_contract(contract)
@@ -152,11 +153,9 @@ class Wanted:
         for path in sorted(paths, key=lambda path: (path.count("/"), path)):
             folder, name = posixpath.split(path)
             ecosystem = "npm" if name == "package.json" else "pypi"
-            if not (source := _source(self._skill, path)):
+            if not (traits := self._parsed(path)):
                 continue
-            traits = Traits(source, path)
-            with suppress(ValueError, RecursionError):  # the analysis reports it
-                read_package_file(traits)
+            source = traits.source
             listed = [each for each in traits.found if each.package]
             is_run = not set(_RUNTIMES[ecosystem]).isdisjoint(self._programs)
             if not is_run and not any(each.target in self._programs for each in listed):
@@ -168,6 +167,16 @@ class Wanted:
                     own = {name: source.text} if ecosystem == "pypi" else {}
                     files = {lock_name: lock.text, **own}
                     self.locks.setdefault(ecosystem, LockFile(files, Place(lock.name)))
+
+    def _parsed(self, path: str) -> Traits | None:
+        with suppress(ValueError, RecursionError):
+            if source := _source(self._skill, path):
+                read_package_file(traits := Traits(source, path))
+                return traits
+        message = f"No package of {path} was installed, since it cannot be read."
+        fix = "Make it a file in UTF-8 that parses, and no link."
+        self.doubts.append(Problem(message, fix, Place(self._skill.shown(path))))
+        return None
 
     def _needed(self, listed: list[Found], source: Source) -> Iterator[WantedPackage]:
         """A list of tools for development counts only where a command may run one of them."""
