@@ -6,7 +6,15 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from skillpact.skill.globs import Glob
-from skillpact.skill.scopes import contains, has_traversal, is_local, matches, overlaps, uncovered
+from skillpact.skill.scopes import (
+    Reach,
+    contains,
+    has_traversal,
+    is_local,
+    matches,
+    overlaps,
+    uncovered,
+)
 
 
 @pytest.mark.parametrize(
@@ -162,18 +170,21 @@ def test_the_public_vectors_of_local_hosts(public_data):
     assert [[host, int(is_local(host))] for host, _ in cases] == cases
 
 
-@given(st.lists(patterns, max_size=6), patterns, st.sampled_from(["read", "network"]))
+@given(st.lists(patterns, min_size=9, max_size=12), patterns, st.sampled_from(["read", "network"]))
 @settings(max_examples=300)
 def test_the_index_misses_no_entry_that_contains_another(scope, entry, effect):
     if effect == "network":
         scope, entry = [each.replace("/", ".").upper() for each in scope], entry.replace("/", ".")
     is_covered = entry in scope or any(contains(effect, outer, entry) for outer in scope)
     assert uncovered(effect, scope, [entry]) == ([] if is_covered else [entry])
+    name = entry.replace("*", "b").replace("?", "a")
+    assert Reach(effect, tuple(scope)).allows(name) == any(matches(effect, e, name) for e in scope)
 
 
 def test_the_index_knows_local_hosts():
-    assert uncovered("network", ["@local"], ["10.0.0.1", "a.test"]) == ["a.test"]
-    assert uncovered("network", ["a.test", "*"], ["@local"]) == []
+    others = [f"h{number}.test" for number in range(10)]
+    assert uncovered("network", [*others, "@local"], ["10.0.0.1", "a.test"]) == ["a.test"]
+    assert uncovered("network", [*others, "*"], ["@local"]) == []
 
 
 @pytest.mark.parametrize("shape", ["$WORKDIR/d{}/*.txt", "**/*-{}-*/**/*.txt", "h{}.*.test"])

@@ -11,8 +11,8 @@ from itertools import groupby, product, takewhile
 from operator import itemgetter
 
 from skillpact.policy.model import STRICTNESS, PolicyRule
-from skillpact.policy.overlap_index import OverlapIndex
 from skillpact.policy.spelling import has_a_name
+from skillpact.skill.glob_index import OverlapIndex
 from skillpact.skill.globs import glob
 from skillpact.skill.scopes import PATH_EFFECTS, Effect, as_path_glob, contains, overlaps
 

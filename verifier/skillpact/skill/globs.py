@@ -5,14 +5,12 @@ exactly `**` spans any number of segments. Everything else is literal.
 """
 
 import re
-from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from functools import cache, cached_property, lru_cache
 from itertools import groupby
 
 # Containment is exponential at worst. Real ones need a few hundred states.
 _MAX_STATES = 5_000
-_KEY_LENGTH = 8  # of the text by which an index finds a glob
 
 # Tokens of a glob's automaton, beside "*", "?", "/" and literal characters.
 _BETWEEN_SEGMENTS, _INSIDE_SEGMENT, _END = "**", "**+", "end"
@@ -138,32 +136,7 @@ class Glob:
         return frozenset(states)
 
 
-class GlobIndex:
-    """Finds the few of many globs that may match a name, each by its rarest piece of text."""
-
-    def __init__(self, patterns: Iterable[str]) -> None:
-        keys = [_keys_of(pattern) for pattern in patterns]
-        uses = Counter(key for own in keys for key in own)
-        self._numbers: dict[str, list[int]] = {}
-        for number, own in enumerate(keys):
-            rarest = min(own, key=lambda key: (uses[key], -len(key), key), default="")
-            self._numbers.setdefault(rarest, []).append(number)
-        self._lengths = {len(key) for key in self._numbers}
-
-    def candidates(self, name: str) -> Iterator[int]:
-        """The positions of the globs. They also hold all that contain `name` read as a glob."""
-        parts = {name[n : n + size] for size in self._lengths for n in range(len(name) + 1)}
-        found = [self._numbers[key] for key in parts & self._numbers.keys()]
-        for numbers in sorted(found, key=lambda numbers: (len(numbers), numbers[0])):
-            yield from numbers
-
-
-def _keys_of(pattern: str) -> set[str]:
-    """Pieces of text that stand in every name that the pattern matches."""
-    return set(re.findall(f"[^*?/]{{1,{_KEY_LENGTH}}}", pattern))
-
-
-@lru_cache(maxsize=4096)
+@lru_cache(maxsize=2**16)
 def glob(pattern: str) -> Glob:
     return Glob(pattern)
 

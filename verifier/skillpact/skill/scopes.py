@@ -7,7 +7,8 @@ from functools import cache, cached_property, lru_cache
 from itertools import islice
 from typing import Literal, NamedTuple, get_args
 
-from skillpact.skill.globs import Glob, GlobIndex, glob
+from skillpact.skill.glob_index import GlobIndex
+from skillpact.skill.globs import Glob, glob
 
 Effect = Literal["read", "write", "network", "exec", "spend", "send"]
 EFFECTS: tuple[Effect, ...] = get_args(Effect)
@@ -51,7 +52,8 @@ class Reach(NamedTuple):
         return not self.is_unlimited and not self.entries
 
     def allows(self, name: str) -> bool:
-        return self.is_unlimited or any(matches(self.effect, e, name) for e in self.entries)
+        near = _scope_index(self.effect, self.entries).candidates(name)
+        return self.is_unlimited or any(matches(self.effect, entry, name) for entry in near)
 
     def overlaps(self, entry: str) -> bool:
         return self.is_unlimited or any(overlaps(self.effect, e, entry) for e in self.entries)
@@ -110,13 +112,13 @@ class _ScopeIndex:
         return entry in self._members
 
     def candidates(self, entry: str) -> Iterator[str]:
-        """At least those entries of the scope that contain this one."""
+        """At least those entries of the scope that match this name, or contain this entry."""
         numbers = self._globs.candidates(as_path_glob(self._effect, entry))
         return (self._scope[number] for number in numbers)
 
     @cached_property
     def _globs(self) -> GlobIndex:
-        return GlobIndex(as_path_glob(self._effect, entry) for entry in self._scope)
+        return GlobIndex([as_path_glob(self._effect, entry) for entry in self._scope])
 
 
 @lru_cache(maxsize=256)

@@ -149,6 +149,7 @@ def test_a_skill_that_wants_everything_leaves_the_agent_able_to_work(name, entry
 
 @pytest.mark.parametrize("name", ["personal", "strict-ci"])
 def test_the_example_policies_approve_the_commands_of_ordinary_skills(name, fixtures):
+    make_skill(fixtures / "skills/installer", declare={"write": ["~/.config/tool/**"]})
     ran = skillpact(
         "policy-compile",
         fixtures / "skills",
