@@ -139,9 +139,9 @@ def test_any_locale_can_print_any_name():
     [
         (
             "validate demo",
-            "subprocess skillpact.gate skillpact.sandbox markdown_it packaging difflib",
+            "subprocess skillpact.gate skillpact.sandbox pyromark packaging difflib",
         ),
-        ("check --no-tests", "skillpact.sandbox.confined skillpact.action markdown_it sigstore"),
+        ("check --no-tests", "skillpact.sandbox.confined skillpact.action sigstore"),
         ("check", f"{COMPANIONS} mcp sigstore tree_sitter ijson skillpact.shell"),
     ],
 )
