@@ -64,6 +64,13 @@ def test_a_checkout_with_a_version_file_is_no_installation(monkeypatch):
     assert_clean(f"tool && test ! -e {top}/notes", programs=["tool"])
 
 
+@pytest.mark.parametrize("shells", [[], ["bash"]])
+def test_an_installed_scripts_utilities_whether_or_not_its_shell_is_declared(monkeypatch, shells):
+    write(Path.home(), {"bin/tool": "#!/usr/bin/env bash\ndirname a | sed 1q"})
+    put_on_path(monkeypatch, Path.home() / "bin")
+    assert_clean("tool", programs=["tool", *shells])
+
+
 def test_rustup_is_asked_for_the_toolchain(monkeypatch):
     home = Path.home()
     real = home / ".rustup/toolchains/stable"

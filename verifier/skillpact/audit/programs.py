@@ -106,23 +106,19 @@ class ProgramAudit:
             is_declared = self._reach.allows(target)
         if is_declared:
             self._log.see(target)
-            if name == parent.interpreter:
-                return own._replace(tools=own.tools | parent.tools, folder=parent.folder)
-            is_part = name is not None and _is_helper(program, name, parent)
-            return own._replace(tools=own.tools | parent.tools) if is_part else own
-        if name == "sh" and is_inline_shell:
+        elif name == "sh" and is_inline_shell:
             return ProgramRole(parent.tools)
         if name and _is_helper(program, name, parent):
             is_shell = name == parent.interpreter and name in SHELLS
             return ProgramRole(
-                parent.tools | {name},
+                parent.tools | own.tools,
                 interpreter=name if is_shell else interpreter,
-                folder=parent.folder,
+                folder=parent.folder or own.folder,
             )
         # A compiler also runs what it built for an earlier case, from its cache.
         is_built = program.file in self._built or exemptions.is_compiler(parent.tools)
         is_skill_code = self._is_skill_file(program.file) or (is_built and not name)
-        if not (parent.is_launcher or is_skill_code or _is_probe(program, parent)):
+        if not (is_declared or parent.is_launcher or is_skill_code or _is_probe(program, parent)):
             self._log.see(target)
             self._log.add_undeclared(Access("started", target, program.parent, target))
         return own
