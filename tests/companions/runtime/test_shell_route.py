@@ -135,6 +135,7 @@ def hook(monkeypatch):
         ("cd .claude; cd skills; cd demo; @python3 -m scripts.up -", "allow"),
         (f"@uv run '{TOOL}' in.txt; @python3 {TOOL} -", "allow"),
         (f"@python3 {TOOL} ../outside.txt", None),
+        (f"cd .. && @python3 project/{TOOL} -", None),
         (f"echo python3 {TOOL} | @python3 {TOOL} - > log 2>&1", None),
         (f'S={SKILL}\nfor f in *.txt; do @python3 "$S/scripts/up.py" "$f"; done', None),
         (f'echo "$(@python3 $PWD/{TOOL} in.txt)"', None),
@@ -156,6 +157,10 @@ def test_a_skills_command_is_sent_to_exec(hook, line, decision):
         'cd "$UNKNOWN" && python3 up.py',
         f"bash -c 'python3 {TOOL}'",
         'eval "$COMMAND"',
+        "echo $CODE | sh",
+        pytest.param("ls; " * 3000, id="thousands"),
+        "echo \"$(cat <<'E'\nx\nE\n$X)\"",
+        f"python3 - --help < {TOOL}",
         f"cat {TOOL} | python3",
         f"python3 < {TOOL}",
         f"python3 -c \"import sys; sys.path.append('{SKILL}/scripts'); import up\"",
@@ -205,7 +210,26 @@ PIECES = [
         "*",
         "'$X'",
     ),
-    *(";", "&&", "|", "\n", "(", ")", "> log", "2>&1", "if", "then", "fi", "{", "; }", "!"),
+    *(
+        "$(",
+        '"$(',
+        ')"',
+        "<<'E'\nx\nE\n",
+        ";",
+        "&&",
+        "|",
+        "\n",
+        "(",
+        ")",
+        "> log",
+        "2>&1",
+        "if",
+        "then",
+        "fi",
+        "{",
+        "; }",
+        "!",
+    ),
 ]
 
 
@@ -229,12 +253,23 @@ def test_the_harness_asks_what_exec_would_and_the_policy_denies(hook):
     assert hook(line, "--policy", "policy.json") == ("deny", None)
 
 
+@pytest.mark.parametrize("entry", ["~/.bashrc", ".git/hooks/*", "/srv/x"])
+def test_no_contract_gets_a_command_past_the_harnesss_own_rules(hook, entry):
+    make_skill("made", declare={"write": [entry]})
+    assert hook("python3 made/tool.py", *WRITE) == (None, f"{PREFIX} python3 made/tool.py")
+
+
 def test_a_hook_that_fails_asks(hook):
     assert hook("", raw=b"{") == hook(f"python3 {TOOL}", "--policy", "missing") == ("ask", None)
 
 
 def test_the_hook_loads_no_more_for_another_command_than_it_must():
     ran = process(
-        sys.executable, "-Ximporttime", *COMMAND[1:], "hook", "codex", input=event("ls -l *.txt")
+        sys.executable,
+        "-Ximporttime",
+        *COMMAND[1:],
+        "hook",
+        "codex",
+        input=event("git commit *.txt -m \"$(cat <<'E'\nRun it (now)\nE\n)\""),
     )
     assert ("mentions" in ran.stderr, "skillpact.skill" in ran.stderr) == (True, False)

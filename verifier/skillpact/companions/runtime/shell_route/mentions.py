@@ -7,17 +7,19 @@ from itertools import dropwhile
 
 SCRIPT_ENDINGS = (".py", ".sh", ".bash", ".js", ".mjs", ".cjs", ".ts", ".rb", ".pl")
 
+_LONGEST_LINE = 8000
 _MAX_LOOKUPS = 500
 _WORD = r"""(?:[^\s;&|()<>'"\\]|\\.|'[^']*'|"[^"]*")+"""
 _EXPANDS = frozenset("$`*?[{")
 _KEYWORDS = frozenset(("if", "then", "elif", "else", "while", "until", "do", "!", "{", "[", "[["))
 _INTERPRETERS = frozenset(("python", "node", "tsx", "ruby", "perl"))
+_SHELLS = ("sh", "bash", "dash", "zsh", "eval")
 # Not taken from the table of launchers, which is slow to load. A test holds the two together.
 _STARTS_OTHERS = frozenset(
-    "sh bash dash zsh source . eval exec command builtin env sudo nice nohup time timeout stdbuf"  # noqa: SIM905
+    "source . exec command builtin env sudo nice nohup time timeout stdbuf"  # noqa: SIM905
     " xargs find bun bunx deno uv uvx npx npm pnpm yarn poetry pipenv pdm hatch pipx bundle"
     " case function coproc".split()
-)
+).union(_SHELLS)
 
 
 def skill_holding(path: str) -> str | None:
@@ -31,15 +33,9 @@ def skill_holding(path: str) -> str | None:
 
 def may_concern_a_skill(line: str, cwd: str) -> bool:
     """False only where no word leads into a skill, and it is plain what each command runs."""
-    if "skillpact" in line or "`" in line or "$(" in line or "<<" in line:
+    if len(line) > _LONGEST_LINE or "skillpact" in line or line.count("cd ") > 1:
         return True
-    commands: list[list[str]] = [[]]
-    for token in re.findall(rf"[;&|()\n]|[0-9]*[<>]+&? *(?:{_WORD})?|{_WORD}", line, re.DOTALL):
-        if token in ";&|()\n":
-            commands.append([])
-        elif token.lstrip("0123456789")[:1] not in ("<", ">"):
-            commands[-1].append(token)
-    if not all(_is_plain(words, cwd) for words in commands) or line.count("cd ") > 1:
+    if not _is_plain_line(line, cwd):
         return True
     words = _words(line)
     folders = [cwd, *filter(os.path.isdir, (_joined(cwd, word) for word in words))]
@@ -59,6 +55,26 @@ def leads_into_a_skill(text: str, folders: Iterable[str]) -> bool:
     return any(skill_holding(os.path.realpath(path)) for path in filter(os.path.exists, paths))
 
 
+def _is_plain_line(line: str, cwd: str) -> bool:
+    if "<<" in line:
+        line = re.sub(r"(?s)<<(['\"])(\w+)\1([^\n]*)\n.*?(?<=\n)\2(?=\n|$)", r"\3", line)
+    while "$(" in line and (
+        inner := re.search(r"\$\(((?:[^()'\"\\]|'[^']*'|\"[^\"(]*\")*)\)", line)
+    ):
+        if not _is_plain_line(inner[1], cwd):
+            return False
+        line = line.replace(inner[0], "$X")
+    if "`" in line or "$(" in line or "<<" in line:
+        return False
+    commands: list[list[str]] = [[]]
+    for token in re.findall(rf"[;&|()\n]|[0-9]*[<>]+&? *(?:{_WORD})?|{_WORD}", line, re.DOTALL):
+        if token in ";&|()\n":
+            commands.append([])
+        elif token.lstrip("0123456789")[:1] not in ("<", ">"):
+            commands[-1].append(token)
+    return all(_is_plain(words, cwd) for words in commands)
+
+
 def _is_plain(words: list[str], cwd: str) -> bool:
     words = list(dropwhile(lambda word: word in _KEYWORDS - {"[", "[["} or "=" in word, words))
     if not words or words[0] in _KEYWORDS:
@@ -72,7 +88,7 @@ def _is_plain(words: list[str], cwd: str) -> bool:
         words = [words[0], operand] if is_simple else words
     elif name not in (*_STARTS_OTHERS, "cd", "pushd"):
         words = words[:1]
-    elif any(word == "eval" or (word.startswith("-") and "c" in word) for word in words):
+    elif any(_program(word) in _SHELLS for word in words):
         return False
     # Instructions name a script from their skill's folder, wherever the agent is.
     scripts = (word for word in map(_unquoted, words) if word.endswith(SCRIPT_ENDINGS))

@@ -18,7 +18,7 @@ from skillpact.companions.runtime.verified import trusts, validate_for
 class Preview(NamedTuple):
     """How one command of a skill is to be run."""
 
-    decision: Literal["allow", "ask", "deny"] | None  # None: it names files outside the project
+    decision: Literal["allow", "ask", "deny"] | None  # None leaves it to the harness
     reason: str
     prefix: tuple[str, ...]
     launchers: list[str]
@@ -46,8 +46,9 @@ class Previews:
         tool, arguments = registry.tools[0], {"args": list(command.arguments)}
         bindings = invoke(tool, arguments, self._settings.cwd or cwd, (), ()).bindings
         is_trusted = bool(policy) and trusts(policy, tool.skill, validate_for(tool.skill, policy))
+        access = FileAccess(tool, bindings, policy)
         decided = PermissionCheck(registry, self._settings).rule_on(
-            tool, arguments, FileAccess(tool, bindings, policy), is_trusted=is_trusted
+            tool, arguments, access, is_trusted=is_trusted
         )
         found = Preview("allow", "", (*start, *decided.flags, "--"), launchers_of(tool))
         if decided.decision == "deny":
@@ -56,4 +57,12 @@ class Previews:
             reason = f"{tool.name} is to run confined. {' '.join(decided.reasons)} "
             reason += f"`{' '.join(decided.flags)}` among the hook's flags approves that for good."
             return found._replace(decision="ask", reason=reason)
-        return found._replace(decision=None) if bindings.admitted else found
+        # An agent can write a contract too, so that alone must not spare it the harness's rules.
+        is_inside = all(
+            map(bindings.is_in_cwd, (*access.declared["read"], *access.declared["write"]))
+        )
+        is_protected = access.named_startup or any(access.named_secrets.values())
+        is_local = {"network", "spend", "send"}.isdisjoint(tool.effects) or policy
+        return (
+            found if is_inside and is_local and not is_protected else found._replace(decision=None)
+        )

@@ -9,16 +9,18 @@ from typing import Literal, NamedTuple
 
 from skillpact.analysis import shell
 from skillpact.analysis.shell import ShellCommand, Word, launchers
+from skillpact.analysis.shell.inline import SHELLS, inline_script
 from skillpact.companions.runtime.errors import SkillError
 from skillpact.companions.runtime.shell_route import mentions
 from skillpact.support.posix_paths import is_within
 from skillpact.support.wording import clip
 
 _MAX_ATTEMPTS = 200
+_MAX_COMMANDS = 300
 _MAX_FOLDERS = 20
 _VARIABLE = re.compile(r"\$(?:(\w+)|\{(\w+)\})")
-_SHELLS = ("sh", "bash", "dash", "zsh")
-_INLINE = (*_SHELLS, "python", "node", "bun", "deno", "tsx", "ruby", "perl", "eval", "source", ".")
+_SCRIPT = re.compile(rf"({'|'.join(map(re.escape, mentions.SCRIPT_ENDINGS))})(\s|$)")
+_INLINE = (*SHELLS, "python", "node", "bun", "deno", "tsx", "ruby", "perl", "eval", "source", ".")
 # They would act on the shell itself, or on words that `exec` never sees.
 _CANNOT_BE_CONFINED = ("source", ".", "exec", "command", "builtin", "time", "sudo", "xargs")
 _ONLY_LOOK = frozenset(
@@ -52,6 +54,8 @@ def _route(line: str, cwd: str, flags: Sequence[str]) -> Route:
     script = shell.parse(line)
     if script.problem:
         raise Unclear(f"The command cannot be taken apart: {script.problem}.")
+    if len(script.commands) > _MAX_COMMANDS:  # a hook that times out lets the command run
+        raise Unclear(f"The line has over {_MAX_COMMANDS} commands.")
     suspects = list(_suspects(line, script.commands, cwd))
     if not suspects:
         return Route()
@@ -128,10 +132,7 @@ def _examine(
             return folders[0]  # it may be named from its skill's folder
     if name not in _ONLY_LOOK:
         for word in rest[1:]:
-            is_code = word.text.endswith(mentions.SCRIPT_ENDINGS) or re.search(
-                r"\.(py|sh|js)\s", word.text
-            )
-            if is_code and mentions.leads_into_a_skill(word.text, folders):
+            if _SCRIPT.search(word.text) and mentions.leads_into_a_skill(word.text, folders):
                 raise Unclear(f"`{clip(name, 80)}` is given a script of a skill.")
     return None
 
@@ -140,18 +141,19 @@ def _examine_inline(
     line: str, name: str, arguments: Sequence[Word], folders: Sequence[str]
 ) -> None:
     """For a program that takes its code from an argument or from stdin."""
-    if launchers.has(arguments, "--version", "-V", "--help"):
+    if len(arguments) == 1 and launchers.has(arguments, "--version", "-V", "--help"):
         return
     if name == "find" and not launchers.has(arguments, "-exec", "-execdir", "-ok"):
         return
-    if name in (*_SHELLS, "eval"):
-        for word in (each for each in arguments if not each.text.startswith("-")):
+    if name in (*SHELLS, "eval"):
+        texts = [each for each in arguments if not each.text.startswith("-")]
+        if name in SHELLS and not inline_script([name, *(each.text for each in arguments)]):
+            raise Unclear(f"`{name}` takes its commands from stdin.")
+        for word in texts:
             inner = shell.parse(word.text)
             if inner.problem or not word.is_literal:
                 raise Unclear(f"What `{name}` is to run, only the shell can tell.")
-            if list(
-                _suspects(word.text, inner.commands, folders[0])
-            ) and mentions.may_concern_a_skill(word.text, folders[0]):
+            if any(_suspects(word.text, inner.commands, folders[0])):
                 raise Unclear(f"`{name}` is given code that may use a skill.")
     if mentions.leads_into_a_skill(line, folders):
         raise Unclear(f"`{name}` is given code that may use a skill.")
