@@ -22,6 +22,7 @@ from skillpact.sandbox.command import PROXY_PORT, Outcome
 from skillpact.sandbox.view import SKILLS, WORKDIR
 from skillpact.skill import scopes
 from skillpact.skill.contract import Case
+from skillpact.skill.glob_index import GlobIndex
 from skillpact.skill.scopes import Effect
 from skillpact.support.posix_paths import is_within, parents
 
@@ -45,8 +46,7 @@ class CaseAudit:
         self._view, self._secrets = environment.view, secrets
         self._rewritten: set[str] = set()
         self._logs = logs = {
-            effect: EffectLog(contract.reach(effect).entries, partial(_matches, effect))
-            for effect in OBSERVABLE
+            effect: _log_of(effect, contract.reach(effect).entries) for effect in OBSERVABLE
         }
         spelt = partial(spell, skill_dir=environment.skill_dir)
         reach = partial(contract.reach, capability=capability)
@@ -163,6 +163,23 @@ class CaseAudit:
         )
 
 
-def _matches(effect: Effect, entry: str, target: str) -> bool:
-    is_path = effect in scopes.PATH_EFFECTS or (effect == "exec" and "/" in entry)
-    return entry_glob(entry).matches(target) if is_path else scopes.matches(effect, entry, target)
+def _log_of(effect: Effect, entries: tuple[str, ...]) -> EffectLog:
+    def is_path(entry: str) -> bool:
+        return effect in scopes.PATH_EFFECTS or (effect == "exec" and "/" in entry)
+
+    def matches(entry: str, target: str) -> bool:
+        return (
+            entry_glob(entry).matches(target)
+            if is_path(entry)
+            else scopes.matches(effect, entry, target)
+        )
+
+    index = GlobIndex(
+        [entry_glob(e).pattern if is_path(e) else scopes.as_path_glob(effect, e) for e in entries]
+    )
+
+    def matching(target: str) -> list[str]:
+        near = (entries[n] for n in index.candidates(scopes.as_path_glob(effect, target)))
+        return [entry for entry in near if matches(entry, target)]
+
+    return EffectLog(entries, matching)

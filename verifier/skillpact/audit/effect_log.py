@@ -27,13 +27,13 @@ class EffectLog:
     def __init__(
         self,
         entries: Iterable[str] = (),
-        matches: Callable[[str, str], bool] = str.__eq__,
+        matching: Callable[[str], Iterable[str]] = lambda target: [target],
     ) -> None:
-        """`entries` is the skill's scope, and `matches` tells whether one covers a target."""
+        """`entries` is the skill's scope, and `matching` gives those that cover a target."""
         self.undeclared: dict[str, Access] = {}
         self._entries = frozenset(entries)
         self._unseen = set(self._entries)
-        self._matches = matches
+        self._matching = matching
         self._targets: dict[str, None] = {}
         self._has_overflowed = False
 
@@ -45,7 +45,8 @@ class EffectLog:
 
     def exercise(self, target: str) -> None:
         """For a target that needs no declaration, but may have one."""
-        self._unseen -= {entry for entry in self._unseen if self._matches(entry, target)}
+        if self._unseen:
+            self._unseen.difference_update(self._matching(target))
 
     def add_undeclared(self, access: Access) -> None:
         if len(self.undeclared) < _MAX_UNDECLARED:

@@ -3,9 +3,10 @@
 import posixpath
 import re
 from collections.abc import Iterable
-from functools import lru_cache
+from functools import cached_property, lru_cache
 
 from skillpact.sandbox.view import HOME, TMPDIR, WORKDIR
+from skillpact.skill.glob_index import GlobIndex, OverlapIndex
 from skillpact.skill.globs import Glob, glob
 from skillpact.skill.scopes import PATH_EFFECTS, Reach
 from skillpact.support.posix_paths import is_within
@@ -29,7 +30,7 @@ def spell(path: str, skill_dir: str) -> str:
     return path
 
 
-@lru_cache(maxsize=1024)
+@lru_cache(maxsize=2**16)
 def entry_glob(entry: str) -> Glob:
     """What one scope entry stands for, in the spelling of `spell`."""
     entry = re.sub(r"^\$\{(\w+)\}", r"$\1", entry)
@@ -48,10 +49,12 @@ class PathScope:
 
     def __init__(self, entries: Iterable[str], *, is_unlimited: bool = False) -> None:
         self._globs = [entry_glob(entry) for entry in (["**"] if is_unlimited else entries)]
+        self._index = GlobIndex([each.pattern for each in self._globs])
 
-    @classmethod
-    def of(cls, reach: Reach) -> "PathScope":
-        return cls(reach.entries, is_unlimited=reach.is_unlimited)
+    @staticmethod
+    @lru_cache(maxsize=64)
+    def of(reach: Reach) -> "PathScope":
+        return PathScope(reach.entries, is_unlimited=reach.is_unlimited)
 
     @classmethod
     def below(cls, folders: Iterable[str]) -> "PathScope":
@@ -60,13 +63,17 @@ class PathScope:
 
     def allows(self, path: str, *, is_folder: bool = False) -> bool:
         """A folder is also allowed when it is on the way to something that is."""
-        return any(each.matches(path) for each in self._globs) or (
+        return any(self._globs[n].matches(path) for n in self._index.candidates(path)) or (
             is_folder and self.reaches_into(path)
         )
 
     def reaches_into(self, folder: str) -> bool:
         below = Glob(f"{folder.replace('*', '?')}/**")
-        return any(each.overlaps(below) for each in self._globs)
+        return any(self._globs[n].overlaps(below) for n in self._overlaps.candidates(below.pattern))
+
+    @cached_property
+    def _overlaps(self) -> OverlapIndex:
+        return OverlapIndex(each.pattern for each in self._globs)
 
 
 def without_output(reach: Reach) -> Reach:
