@@ -56,6 +56,7 @@ class _Joiner:
         self._entries: dict[tuple[Effect, str], Decision] = {}
         self._exceptions: set[Grant] = set()
         self._commands: dict[Argv, Decision] = {}
+        self._withheld: set[Argv] = set()  # allowed commands that are not to be approved
         self._tools: dict[ToolGrant, Decision] = {}
 
     def add_skill(self, name: str, installation: Installation) -> None:
@@ -63,7 +64,7 @@ class _Joiner:
         together = verdicts_on(name, self._decided.paths, self._policy)
         shared = [each for each in together if each.decision != "allow"]
         tools = {tool.capability.id: tool for tool in installation.served if tool.capability}
-        are_carried, as_tools = [], []
+        are_carried, as_tools = [], {}
         for each in skill.capabilities:
             decided, capability = _in_company(each, shared), each.capability
             tool, command = tools.get(capability.id), own_command(capability.cli)
@@ -76,19 +77,15 @@ class _Joiner:
                 decision = self._on_tool(decided, is_served=False)
                 _tighten(self._tools, ToolGrant(installation.server, capability.mcp_tool), decision)
             are_carried.append(is_carried)
-            as_tools.append((capability.id, self._on_tool(decided, is_served=True)))
+            as_tools[capability.id] = self._on_tool(decided, is_served=True)
         for verdict in (*skill.permissions, *shared):
             if verdict.effect and verdict.decision != "allow":
                 self._add_entry(_grant(verdict), is_carried=bool(are_carried) and all(are_carried))
         worst = strictest_of([skill.worst_cause, *shared])
-        by_id = dict(as_tools)
+        of_all = strictest(worst.decision, *as_tools.values())
         for tool in installation.served:
-            own = (
-                [by_id[tool.capability.id]]
-                if tool.capability
-                else [worst.decision, *by_id.values()]
-            )
-            _tighten(self._tools, ToolGrant(installation.server, tool.name), strictest(*own))
+            decision = as_tools[tool.capability.id] if tool.capability else of_all
+            _tighten(self._tools, ToolGrant(installation.server, tool.name), decision)
         self._losses.add(*_losses_of(name, worst, shared))
 
     def finish(self) -> Grants:
@@ -98,7 +95,7 @@ class _Joiner:
         _note_what_no_target_has(declared, policy, losses)
         return Grants(
             tuple(sorted([*declared, *of_policy])),
-            _without_wider_allows(self._commands),
+            _without_wider_allows(self._commands, self._withheld),
             dict(sorted(self._tools.items(), key=str)),
             policy,
             losses.lines,
@@ -132,6 +129,7 @@ class _Joiner:
             for words in typed:
                 _tighten(self._commands, words, decision)
             return
+        self._withheld.update(as_typed(command, folders))
         self._losses.of_command(" ".join(decided.capability.cli), decision, loss)
 
     def _on_tool(self, decided: CapabilityDecision, *, is_served: bool) -> Decision:
@@ -212,10 +210,12 @@ def _of_capability(decided: CapabilityDecision, *, is_carried: bool) -> Iterator
             yield grant
 
 
-def _without_wider_allows(commands: Mapping[Argv, Decision]) -> dict[Argv, Decision]:
+def _without_wider_allows(
+    commands: Mapping[Argv, Decision], withheld: set[Argv]
+) -> dict[Argv, Decision]:
     """An allow of `x.py` would let `x.py FILE --delete` past a deny of `x.py --delete`."""
     restricted = (command for command, decision in commands.items() if decision != "allow")
-    starts = {command[:length] for command in restricted for length in range(len(command))}
+    starts = {each[: n + 1] for each in (*restricted, *withheld) for n in range(len(each))}
     return {c: d for c, d in sorted(commands.items()) if d != "allow" or c not in starts}
 
 

@@ -121,13 +121,14 @@ def test_a_command_that_cannot_be_written_exactly_is_not_approved(folder, cli):
     assert rules_for(policy(), folders=[folder])["allow"] == []
 
 
-def test_an_allow_does_not_cover_a_longer_command_that_is_asked_about():
-    def add_removal(data):
-        removal = {"id": "remove", "destructive": True, "entry": {"cli": [*TOOL, "--remove"]}}
-        data["capabilities"].append(data["capabilities"][0] | removal)
+@pytest.mark.parametrize("trait", [{"destructive": True}, {"effects": ["exec", "read"]}], ids=str)
+def test_an_allow_does_not_cover_a_longer_command_that_is_not_approved(trait):
+    def add_longer(data):
+        longer = {"id": "all", "entry": {"cli": [*TOOL, "--all"]}, **trait}
+        data["capabilities"].append(data["capabilities"][0] | longer)
 
-    make_skill(edit=add_removal)
-    assert rules_for(policy())["allow"] == []
+    make_skill(declare={"read": ["$INPUT/**"]}, capability={"effects": ["exec"]}, edit=add_longer)
+    assert rules_for(policy(NO_DOTENV))["allow"] == []
 
 
 def test_a_scripts_programs_are_approved_only_where_a_rule_names_them():
