@@ -122,3 +122,15 @@ def test_codex_keeps_a_denied_folder_unwritten_even_if_it_is_not_there_yet():
     data = policy(rule("deny", "write", "$WORKDIR/old/**", "$WORKDIR/new/**"))
     in_shell("codex", data, "touch ran-top old/b; mkdir -p new; touch new/b")
     assert (marks(), list(Path("project").glob("*/b"))) == (["top"], [])
+
+
+def test_beside_the_hook_a_skill_reads_a_folder_without_its_denied_file():
+    script = "import pathlib\nfor each in pathlib.Path('notes').iterdir():\n  try: print(each.read_text())\n  except OSError: pass"
+    make_skill("project/.claude/skills/demo", script, declare={"read": ["$WORKDIR/**"]})
+    write("project/notes", {"a.txt": "feathers", "b.private": "whiskers"})
+    data = policy(rule("deny", "read", "**/*.private"))
+    hook = skillpact("hook", "--print-config", "claude-code", "--policy", save(data)).stdout
+    write("project", {".claude/settings.json": hook})
+    compile_into("project", "claude-code", data)
+    printed = claude_code(["Bash", {"command": "python3 .claude/skills/demo/tool.py"}])
+    assert ("whiskers" in printed, "feathers" in printed) == (False, True)
