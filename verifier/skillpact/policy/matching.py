@@ -19,6 +19,7 @@ from skillpact.skill.scopes import PATH_EFFECTS, Effect, as_path_glob, contains,
 Exceptions = tuple[tuple[PolicyRule, str], ...]  # asks and denies, each with one of its patterns
 
 _HOMES = ("~", "/home/*", "/users/*", "/root")
+_ANY_USER = re.compile(r"^(/home/|/users/)\*")
 _HOST_OF_A_URL = re.compile(r"(?:[^/]*//)?(?:[^/@]+@)?(\[[^]/]*\]|[^:/]+)(?::[0-9]+)?(?:/.*)?")
 
 
@@ -149,7 +150,15 @@ def may_meet(effect: Effect, one: str, other: str) -> bool:
     ours, theirs = _spellings(effect, one), _spellings(effect, other)
     if ours[0].startswith("~/") and theirs[0].startswith("~/"):
         return overlaps(effect, ours[0], theirs[0])
+    if ours[0].startswith("**/") or theirs[0].startswith("**/"):
+        ours, theirs = _of_one_user(ours), _of_one_user(theirs)
     return any(overlaps(effect, *pair) for pair in product(ours, theirs))
+
+
+def _of_one_user(spellings: tuple[str, ...]) -> tuple[str, ...]:
+    """`**/secrets/**` does not hold all of `~` on the ground that a user may be called secrets."""
+    is_in_home = any(each.partition("/")[0] == "~" for each in spellings)
+    return tuple(_ANY_USER.sub(r"\1~", each) for each in spellings) if is_in_home else spellings
 
 
 def program_name(entry: str) -> str:
