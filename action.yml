@@ -14,6 +14,15 @@ inputs:
     description: The contract of a single skill, where it is not skill.contract.json in its folder.
   min-level:
     description: L1, L2 or L3. Left out, it is L1, and every test that is not skipped must pass.
+  instructions-min-level:
+    description: The level for skills that have no code. Left out, it is min-level.
+  ignore:
+    description: Codes of warnings to leave out, one on each line, each with an optional glob.
+  accept-label:
+    description: The label with which a maintainer accepts the widenings of a pull request.
+  comment:
+    description: Keeps the verdict and the widenings in one comment on the pull request.
+    default: "false"
   trusted-key:
     description: The signers whose signature as author gives L3, separated by whitespace.
   require-signature:
@@ -86,7 +95,7 @@ inputs:
       the next boot, so auto allows it on GitHub's own runners only.
     default: auto
   token:
-    description: Fetches the base of a change when the checkout lacks it. No test can see it.
+    description: Fetches the base of a change, and serves comment and accept-label. No test sees it.
     default: ${{ github.token }}
 
 outputs:
@@ -175,6 +184,10 @@ runs:
         SKILLPACT_INPUT_EXCLUDE: ${{ inputs.exclude }}
         SKILLPACT_INPUT_CONTRACT: ${{ inputs.contract }}
         SKILLPACT_INPUT_MIN_LEVEL: ${{ inputs.min-level }}
+        SKILLPACT_INPUT_INSTRUCTIONS_MIN_LEVEL: ${{ inputs.instructions-min-level }}
+        SKILLPACT_INPUT_IGNORE: ${{ inputs.ignore }}
+        SKILLPACT_INPUT_ACCEPT_LABEL: ${{ inputs.accept-label }}
+        SKILLPACT_INPUT_COMMENT: ${{ inputs.comment }}
         SKILLPACT_INPUT_TRUSTED_KEY: ${{ inputs.trusted-key }}
         SKILLPACT_INPUT_REQUIRE_SIGNATURE: ${{ inputs.require-signature }}
         SKILLPACT_INPUT_ALLOW_UNCONTRACTED: ${{ inputs.allow-uncontracted }}

@@ -1,10 +1,8 @@
 """The Action's step by itself, with the inputs and events that are awkward to set up under act."""
 
 import json
-import os
 import re
 import subprocess
-import sys
 from pathlib import Path
 
 import pytest
@@ -13,7 +11,7 @@ import yaml
 from helpers import runner
 from helpers.machine import BASE_PYTHON, ROOT
 from helpers.policies import policy, rule, save
-from helpers.skills import commit, git, make_skill, process, uncontracted, write
+from helpers.skills import commit, git, make_skill, uncontracted, write
 from skillpact.action.inputs import INPUTS, ActionInputs
 
 NETWORK = {
@@ -27,24 +25,6 @@ def pull_request(source="acme/skills", base="b" * 40, head="c" * 40):
     return {
         "pull_request": side | {"head": {"sha": head, "repo": source and {"full_name": source}}}
     }
-
-
-@pytest.fixture
-def step(monkeypatch, tmp_path_factory):
-    def run(event="push", payload=None, **inputs):
-        folder = tmp_path_factory.mktemp("runner")
-        runner.set_up_step(monkeypatch, folder)
-        write(folder, {"event.json": json.dumps(payload or {})})
-        variables = {
-            f"SKILLPACT_INPUT_{name.upper()}": str(value) for name, value in inputs.items()
-        }
-        variables |= {"GITHUB_EVENT_NAME": event, "GITHUB_EVENT_PATH": str(folder / "event.json")}
-        ran = process(sys.executable, "-I", "-m", "skillpact.action", env=os.environ | variables)
-        outputs = runner.outputs(folder)
-        report = json.loads(Path(outputs["report"]).read_text()) if "report" in outputs else None
-        return ran, outputs, report
-
-    return run
 
 
 def test_every_input_reaches_a_step_and_is_read():

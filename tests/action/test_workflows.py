@@ -2,6 +2,7 @@ import os
 import re
 import shutil
 import zipfile
+from functools import partial
 from importlib.metadata import distribution
 from pathlib import Path
 
@@ -45,11 +46,12 @@ def test_our_own_skill_reaches_l2_with_the_installed_command(run_workflow, publi
 def test_the_readmes_workflow_on_a_skill_at_the_root_of_another_repository(run_workflow):
     """act names the workspace `hostexecutor`, as GitHub names it after the repository."""
     skill = make_skill("hostexecutor", "open('notes.txt', 'w')", files={".github/CODEOWNERS": ""})
-    commit(skill)
+    sides = {"base": {"sha": commit(skill)}, "head": {"sha": "c" * 40}}
+    run_workflow = partial(run_workflow, payload={"pull_request": sides})
     workflow = documented_workflow("README.md", "Skills")
     run = run_workflow(skill, workflow)
     assert run.results == {"check": "failure"}, run.log
-    assert [each["kvPairs"]["file"] for each in run.annotations] == ["skill.contract.json"]
+    assert [each["kvPairs"]["file"] for each in run.annotations] == ["tool.py"]
     assert "$WORKDIR/notes.txt" in run.summary
     write(skill, {"tool.py": ""})
     probe = "      - run: 'test -z \"$(git status --porcelain --ignored)\" && [[ $PATH != *skillpact-verifier* ]]'\n"

@@ -32,3 +32,7 @@ def commands(log):
         elif "##[" in line:
             found.append(("legacy", {}, line))
     return found
+
+
+def folder_of(outputs):
+    return Path(outputs["report"]).parents[1]

@@ -56,6 +56,32 @@ class Event(NamedTuple):
         """What is checked may be a change that no maintainer has accepted."""
         return self.is_proposal or self.mixes_secrets_with_strangers
 
+    @property
+    def number(self) -> int | None:
+        """Of the pull request."""
+        number = self._get("pull_request", "number")
+        return number if isinstance(number, int) else None
+
+    @property
+    def head(self) -> str:
+        return str(self._get("pull_request", "head", "sha") or "")
+
+    @property
+    def source(self) -> tuple[object, object]:
+        """The repository and the branch that the pull request comes from."""
+        return self._get("pull_request", "head", "repo", "full_name"), self._get(
+            "pull_request", "head", "ref"
+        )
+
+    def has_label(self, name: str) -> bool:
+        labels = self._get("pull_request", "labels")
+        return isinstance(labels, list) and any(e["name"].lower() == name.lower() for e in labels)
+
+    def adds_label(self, name: str) -> bool:
+        """Whether a person has just added it. A bot labels what the contributor's files make it."""
+        is_it = str(self._get("label", "name")).lower() == name.lower()
+        return self._get("action") == "labeled" and is_it and self._get("sender", "type") != "Bot"
+
     def base_revision(self) -> str | None:
         if "pull_request" not in self.payload:
             revision = self._get("merge_group", "base_sha") or self._get("before")

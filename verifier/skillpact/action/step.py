@@ -8,8 +8,9 @@ from skillpact import cli
 from skillpact.action.event import Event
 from skillpact.action.inputs import ActionInputs, Mode
 from skillpact.cli import check
-from skillpact.gate.request import BaseRevision, Request, Threshold
-from skillpact.gate.results import Level
+from skillpact.gate import check as gate
+from skillpact.gate.request import BaseRevision, Request
+from skillpact.gate.results import Report
 from skillpact.report.console import Console
 from skillpact.report.delivery import deliver
 from skillpact.report.github import unused_path
@@ -42,7 +43,9 @@ def _check(mode: Mode, inputs: ActionInputs, console: Console) -> int:
         os.environ["PATH"] = f"{os.path.dirname(python)}{os.pathsep}{os.environ['PATH']}"
     request = request_for(inputs, event)
     if mode == "check":
-        return check.run_request(request, console)
+        with console.progress() as progress:
+            report = gate.check(request, progress)
+        return _deliver(report, inputs, event, console)
     if (signs := inputs.is_set("sign")) and event.mixes_secrets_with_strangers:
         raise UsageError(
             f"Nothing is signed under {event.name}, where the code may be a stranger's."
@@ -58,12 +61,21 @@ def _check(mode: Mode, inputs: ActionInputs, console: Console) -> int:
 def _merge(inputs: ActionInputs, event: Event, console: Console) -> int:
     from skillpact.report.merge import merge_reports
 
-    min_level = Level.named(inputs.text("min-level")) if inputs.is_set("min-level") else None
+    levels = check.levels_of(inputs.text("min-level"), inputs.text("instructions-min-level"))
     is_gated = inputs.is_set("fail-on-widen") and event.is_unmerged
-    merged = merge_reports(inputs.paths("merge"), Threshold(min_level, fails_on_widening=is_gated))
+    merged = merge_reports(inputs.paths("merge"), levels._replace(fails_on_widening=is_gated))
     if inputs.is_set("policy") and merged.skills and not merged.policy:
         raise UsageError("`merge` decides nothing. Give `policy` to the step of each shard.")
-    return deliver(merged, console)
+    return _deliver(merged, inputs, event, console)
+
+
+def _deliver(report: Report, inputs: ActionInputs, event: Event, console: Console) -> int:
+    if inputs.is_set("comment"):
+        from skillpact.action.comment import comment_on
+
+        if note := comment_on(report, event, inputs.text("token")):
+            report = report._replace(notes=(*report.notes, note))
+    return deliver(report, console)
 
 
 def request_for(inputs: ActionInputs, event: Event) -> Request:
@@ -71,6 +83,16 @@ def request_for(inputs: ActionInputs, event: Event) -> Request:
     check.add_arguments(parser)
     flags = [*inputs.flags(), *["--no-tests"] * inputs.is_set("run-tests")]
     request = check.request_of(parser.parse_args([*flags, "--", *(inputs.paths("path") or ["."])]))
+    if inputs.is_set("comment") and request.shard:
+        raise UsageError(
+            "A shard has only a part of the verdict. Give `comment` to the `merge` step."
+        )
+    if (label := inputs.text("accept-label")) and event.has_label(label):
+        from skillpact.action.acceptance import with_acceptance
+
+        request = with_acceptance(request, event, label, inputs.text("token"))
+    elif label and event.name == "merge_group":  # the queue takes only what has passed by itself
+        request = request._replace(accepted="all")
     request = _with_trust_of(event, request, inputs)
     return _with_base(_with_approved_settings(request, inputs, event), inputs, event)
 

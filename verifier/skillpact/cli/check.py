@@ -18,6 +18,7 @@ from skillpact.gate.request import BaseRevision, Request, Threshold
 from skillpact.gate.results import MAX_SHARDS, Level, Shard
 from skillpact.report.console import Console
 from skillpact.report.delivery import deliver
+from skillpact.rules.ignored import read_ignored
 from skillpact.skill import skill_md
 from skillpact.support.errors import UsageError
 from skillpact.support.wording import show
@@ -32,11 +33,7 @@ def add_arguments(parser: ArgumentParser) -> None:
         metavar="PATH",
         help="folders, globs or archives of skills (default: .)",
     )
-    add(
-        "--min-level",
-        metavar="L1|L2|L3",
-        help="default: L1, and every test that is not skipped passes",
-    )
+    add_levels(parser, "L1, and every test that is not skipped passes")
     add_trust(parser)
     add(
         "--require-signature",
@@ -59,6 +56,7 @@ def add_arguments(parser: ArgumentParser) -> None:
         action="store_true",
         help="fail a skill that may do more than at the base",
     )
+    add_repeatable(parser, "--ignore", "CODE[:GLOB]", "leave out this warning")
     add_policy(parser)
     add("--shard", metavar="I/N", help="only the I-th of N parts of the skills")
     add("--fix", action="store_true", help="show and apply the safe repairs first")
@@ -99,7 +97,8 @@ def run_request(request: Request, console: Console) -> int:
 
 
 def request_of(arguments: Namespace) -> Request:
-    min_level = Level.named(arguments.min_level) if arguments.min_level else None
+    levels = levels_of(arguments.min_level, arguments.instructions_min_level)
+    min_level = levels.min_level
     if arguments.no_tests and min_level in (Level.L2, Level.L3):
         raise UsageError(f"{min_level.name} needs the tests. Run them, or lower `min-level` to L1.")
     trusted = trusted_signers(arguments.trusted_key)
@@ -115,8 +114,8 @@ def request_of(arguments: Namespace) -> Request:
         paths=tuple(arguments.paths) or (".",),
         exclude=tuple(arguments.exclude),
         contract=arguments.contract,
-        threshold=Threshold(
-            min_level=min_level,
+        threshold=levels._replace(
+            ignored=read_ignored(arguments.ignore),
             trusted=trusted,
             allows_uncontracted=arguments.allow_uncontracted,
             fails_on_widening=arguments.fail_on_widen,
@@ -140,3 +139,18 @@ def _shard(text: str) -> Shard:
             f"`shard` is {show(text)}. Use I/N, from 1/N to N/N, with N up to {MAX_SHARDS}."
         )
     return Shard(int(numbers[1]), int(numbers[2]))
+
+
+def add_levels(parser: ArgumentParser, default: str) -> None:
+    add = parser.add_argument
+    add("--min-level", metavar="L1|L2|L3", help=f"default: {default}")
+    add("--instructions-min-level", metavar="L1|L2|L3", help="the same, for skills with no code")
+
+
+def levels_of(min_level: str | None, for_instructions: str | None) -> Threshold:
+    return Threshold(
+        Level.named(min_level) if min_level else None,
+        instructions_min_level=Level.named(for_instructions, "instructions-min-level")
+        if for_instructions
+        else None,
+    )

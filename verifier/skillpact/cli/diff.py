@@ -95,7 +95,7 @@ def _since(revision: str, skill: Skill) -> Comparison:
 
 
 def _text(comparison: Comparison, terminal: Terminal) -> Iterator[str]:
-    changes, problem, _ = comparison
+    changes, problem, *_ = comparison
     yield from changes_text(changes, terminal)
     if problem:
         yield from terminal.problem("warning", "X_VERSION_NOT_RAISED", problem)

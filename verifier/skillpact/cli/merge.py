@@ -3,8 +3,7 @@
 from argparse import ArgumentParser, Namespace
 
 from skillpact.arguments.common import add_report_format
-from skillpact.gate.request import Threshold
-from skillpact.gate.results import Level
+from skillpact.cli.check import add_levels, levels_of
 from skillpact.report.console import Console
 from skillpact.report.delivery import deliver
 from skillpact.report.merge import merge_reports
@@ -14,7 +13,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument(
         "reports", nargs="+", metavar="REPORT", help="JSON reports, or folders of them"
     )
-    parser.add_argument("--min-level", metavar="L1|L2|L3", help="beside what the shards required")
+    add_levels(parser, "what the shards required")
     parser.add_argument(
         "--fail-on-widen", action="store_true", help="fail a skill that may do more"
     )
@@ -22,6 +21,6 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace, console: Console) -> int:
-    min_level = Level.named(arguments.min_level) if arguments.min_level else None
-    threshold = Threshold(min_level, fails_on_widening=arguments.fail_on_widen)
+    levels = levels_of(arguments.min_level, arguments.instructions_min_level)
+    threshold = levels._replace(fails_on_widening=arguments.fail_on_widen)
     return deliver(merge_reports(arguments.reports, threshold), console)

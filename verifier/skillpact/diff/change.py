@@ -30,6 +30,8 @@ class Comparison(NamedTuple):
     changes: tuple[Change, ...] = ()
     version_problem: Problem | None = None
     deletes_contract: bool = False
+    is_untouched: bool = False
+    is_accepted: bool = False  # by a maintainer
 
     @property
     def widens(self) -> bool:

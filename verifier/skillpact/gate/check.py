@@ -1,13 +1,14 @@
 """The main job: finds the skills, evaluates those that are asked for, and gives the verdict."""
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from skillpact.analysis.reading import analyse, analyse_plugin
 from skillpact.analysis.tree import Tree
+from skillpact.diff.change import Comparison
 from skillpact.environment.results import NOT_ON_PATH
 from skillpact.gate import selection
 from skillpact.gate.evaluation import evaluate
@@ -41,6 +42,7 @@ class _Check:
         self._selected = set(sources.folders)
         self._notes, self._errors = list[str](), list(sources.errors)
         self._history: History | None = None
+        self._accepted: History | None = None
         self._plugins = find_plugins(request.paths, request.exclude, sources.folders)
         self._by_name: dict[str, list[str]] = {}
 
@@ -83,6 +85,8 @@ class _Check:
             base = cleanup.enter_context(open_base(inside, comparison))
             contracts = self._sources.explicit_contracts.values()
             self._history = History(base, [*folders, *self._plugins], contracts)
+            if isinstance(request.accepted, BaseRevision):
+                self._open_accepted(inside, request.accepted, cleanup)
             if removed := removed_skills(base):
                 self._notes.append(f"This change removes {listing(map(show, removed))}.")
             if request.changed_only or request.threshold.fails_on_widening:
@@ -97,6 +101,28 @@ class _Check:
                 f"The base revision {comparison.revision} cannot be had ({error}), "
                 f"so {listing(losses)}."
             )
+
+    def _open_accepted(self, inside: str, revision: BaseRevision, cleanup: ExitStack) -> None:
+        from skillpact.gate.base import open_base
+        from skillpact.gate.history import History
+
+        try:
+            base = cleanup.enter_context(open_base(inside, revision))
+            contracts = self._sources.explicit_contracts.values()
+            self._accepted = History(base, [*self._sources.folders, *self._plugins], contracts)
+        except GitError as error:
+            self._notes.append(f"The accepted commit {revision.revision} cannot be had ({error}).")
+
+    def _compare(self, compare: "Callable[[History], Comparison]") -> Comparison | None:
+        """Widenings are accepted where nothing widens beyond the commit that was accepted."""
+        if not self._history:
+            return None
+        comparison = compare(self._history)
+        is_accepted = comparison.widens and (
+            self._request.accepted == "all"
+            or bool(self._accepted and not compare(self._accepted).widens)
+        )
+        return comparison._replace(is_accepted=is_accepted)
 
     def _select_changed(self, base: "Base", revision: str) -> None:
         folders = self._sources.folders
@@ -137,23 +163,26 @@ class _Check:
         skill = evidence.skill
         if len(namesakes := self._by_name[skill.name]) > 1:
             evidence = evidence._replace(remarks=(*evidence.remarks, _same_name(skill, namesakes)))
-        if not self._history:
-            return evidence
-        return evidence._replace(comparison=self._history.compare(skill, evidence.files.analysis))
+        comparison = self._compare(lambda history: history.compare(skill, evidence.files.analysis))
+        return evidence._replace(comparison=comparison)
 
     def _plugin_results(self) -> Iterator[PluginResult]:
-        request = self._request
-        for folder in self._plugins:
-            if request.shard and not selection.is_in_shard(folder, request.shard):
-                continue
-            real = Path(os.path.realpath(folder))
-            analysis = analyse_plugin(Tree(real, folder))
-            changes = (
-                self._history.compare_plugin(folder, analysis).changes if self._history else ()
-            )
-            if changes or (analysis.found and not request.changed_only):
-                is_fatal = request.threshold.fails_on_widening
-                yield PluginResult(folder, real.name, analysis.found, changes, is_fatal)
+        shard = self._request.shard
+        folders = (
+            each for each in self._plugins if not shard or selection.is_in_shard(each, shard)
+        )
+        return filter(None, map(self._plugin_result, folders))
+
+    def _plugin_result(self, folder: str) -> PluginResult | None:
+        """None where there is nothing to say."""
+        request, real = self._request, Path(os.path.realpath(folder))
+        analysis = analyse_plugin(Tree(real, folder))
+        comparison = self._compare(lambda history: history.compare_plugin(folder, analysis))
+        changes, _, _, is_untouched, is_accepted = comparison or Comparison()
+        if (is_untouched and request.changed_only) or not (changes or analysis.found):
+            return None
+        is_fatal = request.threshold.fails_on_widening and not is_accepted
+        return PluginResult(folder, real.name, analysis.found, changes, is_fatal, is_accepted)
 
 
 def _missing_programs(skills: Sequence[SkillResult]) -> list[str]:

@@ -34,6 +34,13 @@ class Evidence(NamedTuple):
     is_tested_elsewhere: bool = False  # by the job that made its archive
     is_signed_later: bool = False  # by the release that this evidence is for
 
+    @property
+    def has_code(self) -> bool:
+        """Also where only its contract says so, by a case."""
+        return self.files.analysis.has_code or bool(
+            self.skill.contract and self.skill.contract.cases
+        )
+
 
 def wants_tests(skill: Skill, options: TestOptions | None) -> bool:
     return bool(options and skill.contract and (skill.contract.cases or options.runs_without_cases))

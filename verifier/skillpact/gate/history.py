@@ -55,7 +55,7 @@ class History:
         )
         if not self.touches(skill.folder, analysis) and was_at:
             if raw == (skill.contract and skill.contract.document.source.raw):
-                return Comparison()
+                return Comparison(is_untouched=True)
             before = None
         elif was_at:
             tree = Tree(was_at, skill.path, hidden=unread_files(skill), past=self._past)
@@ -68,7 +68,7 @@ class History:
     def compare_plugin(self, folder: str, analysis: Analysis) -> Comparison:
         real = Path(os.path.realpath(folder))
         if not self.touches(real, analysis):
-            return Comparison()
+            return Comparison(is_untouched=True)
         before = analyse_plugin(Tree(real, folder, past=self._past))
         return Comparison(tuple(compare_found(before, analysis, None)))
 

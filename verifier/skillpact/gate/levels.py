@@ -10,6 +10,8 @@ from skillpact.skill.loader import Skill
 from skillpact.support.wording import count, listing
 from skillpact.testing.results import TestRun
 
+NO_CODE = "it has no code to test"
+
 
 class LevelResult(NamedTuple):
     """The level reached, and how to reach the next."""
@@ -26,6 +28,11 @@ def level_of(evidence: Evidence, trusted: frozenset[str]) -> LevelResult:
     if (errors := evidence.files.errors) and not (tests and tests.failed):
         excess = f"its files can do {count(len(errors), 'thing')} that it does not declare"
         return LevelResult(Level.L1, excess, "Remove that, or declare it: `skillpact check --fix`.")
+    if not evidence.has_code and not evidence.is_tested_elsewhere:
+        fix = (
+            "To ask less of skills that are only instructions, set `instructions-min-level` to L1."
+        )
+        return LevelResult(Level.L1, NO_CODE, fix)
     if not evidence.is_tested_elsewhere and (gap := _short_of_l2(contract, tests)):
         return LevelResult(Level.L1, *gap)
     if gap := _short_of_l3(skill, contract, validation, tests or TestRun(), trusted):

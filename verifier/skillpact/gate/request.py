@@ -1,9 +1,12 @@
 """What the caller asks of a check."""
 
-from typing import NamedTuple
+from collections.abc import Iterable
+from typing import Literal, NamedTuple
 
 from skillpact.audit.results import AuditMode
 from skillpact.gate.results import Level, Shard
+from skillpact.rules.catalogue import Finding
+from skillpact.rules.ignored import Ignored
 from skillpact.testing.options import TestOptions
 from skillpact.trust.roots import Roots
 
@@ -18,6 +21,14 @@ class Threshold(NamedTuple):
     roots: Roots = Roots()
     requires_signature: bool = False  # by a trusted author, at any level
     audit: AuditMode = "fail"  # for what is found in its files
+    instructions_min_level: Level | None = None  # for a skill with no code; None: `min_level`
+    ignored: tuple[Ignored, ...] = ()
+
+    def shown(self, findings: Iterable[Finding]) -> tuple[Finding, ...]:
+        return tuple(each for each in findings if not any(i.hides(each) for i in self.ignored))
+
+    def level_for(self, *, has_code: bool) -> Level | None:
+        return self.min_level if has_code else self.instructions_min_level or self.min_level
 
 
 class BaseRevision(NamedTuple):
@@ -37,6 +48,7 @@ class Request(NamedTuple):
     threshold: Threshold = Threshold()
     tests: TestOptions | None = None  # None: run no test
     base: BaseRevision | None = None
+    accepted: BaseRevision | Literal["all"] | None = None  # whose widenings a maintainer accepts
     changed_only: bool = False
     shard: Shard | None = None
     notes: tuple[str, ...] = ()

@@ -26,11 +26,11 @@ class Level(Enum):
     L3 = "L3-signed"
 
     @classmethod
-    def named(cls, text: str) -> "Level":
+    def named(cls, text: str, option: str = "min-level") -> "Level":
         for level in (cls.L1, cls.L2, cls.L3):
             if text.strip() in (level.name, level.value):
                 return level
-        raise UsageError(f"`min-level` is {show(text)}. Use L1, L2 or L3.")
+        raise UsageError(f"`{option}` is {show(text)}. Use L1, L2 or L3.")
 
     @property
     def rank(self) -> int:
@@ -120,6 +120,8 @@ class PluginResult(NamedTuple):
     found: tuple[Found, ...] = ()
     changes: tuple[Change, ...] = ()
     is_widening_fatal: bool = False
+    is_accepted: bool = False
+    findings: tuple[Finding, ...] = ()  # all are warnings
 
     @property
     def widens(self) -> bool:
@@ -152,6 +154,9 @@ class SkillResult(NamedTuple):
     signature: SignatureResult | None = None  # whenever a key was given
     found: tuple[Found, ...] = ()
     programs: ProgramsRun = ProgramsRun()
+    has_code: bool = True
+    is_accepted: bool = False  # a maintainer has accepted its widenings
+    is_untouched: bool = False  # by the change that is checked
 
     @property
     def widens(self) -> bool:

@@ -5,7 +5,7 @@ from typing import Any
 
 from skillpact.diff.change import Comparison
 from skillpact.gate.evidence import Evidence
-from skillpact.gate.levels import LevelResult, level_of
+from skillpact.gate.levels import NO_CODE, LevelResult, level_of
 from skillpact.gate.request import Threshold
 from skillpact.gate.results import Attestation, DeclaredEffect, Level, SkillResult
 from skillpact.gate.settings import GateSettings
@@ -17,7 +17,8 @@ from skillpact.skill.loader import Skill
 from skillpact.skill.source import CodedProblem
 from skillpact.testing.results import TestRun
 
-_WIDENS = "This change widens what it may do."
+_ASK_FOR_CASES = ("NO_TESTS", "UNTESTED_CAPABILITY")
+WIDENS = "This change widens what it may do."
 
 
 def decide(evidence: Evidence, settings: GateSettings) -> SkillResult:
@@ -25,7 +26,8 @@ def decide(evidence: Evidence, settings: GateSettings) -> SkillResult:
     threshold, comparison = settings.threshold, evidence.comparison or Comparison()
     reached = level_of(evidence, threshold.trusted)
     signing = check_signature(skill, validation, threshold.trusted, threshold.roots)
-    findings = (*_findings(evidence, threshold), *signing.findings)
+    findings = threshold.shown((*_findings(evidence, threshold), *signing.findings))
+    is_widening_fatal = threshold.fails_on_widening and not comparison.is_accepted
     has_errors = any(each.is_error and each not in evidence.files.findings for each in findings)
     # A skill with errors has failed already, and its contract is nothing to decide on.
     policy = None if has_errors else settings.policy
@@ -36,14 +38,16 @@ def decide(evidence: Evidence, settings: GateSettings) -> SkillResult:
         meets_level = not has_errors
         why = "Its SKILL.md has errors." if has_errors else "It has no contract, which is allowed."
     else:
-        meets_level, why = _against_the_threshold(reached, evidence, threshold.min_level)
+        meets_level, why = _against_the_threshold(
+            reached, evidence, threshold.level_for(has_code=evidence.has_code)
+        )
     failures = [why] * (not meets_level) + ["The policy denies it."] * is_denied
     if signing.is_tampered or (threshold.requires_signature and not signing.result.is_ok):
         failures.append(signing.result.reason)
     if comparison.deletes_contract:
         failures = ["This change deletes its contract."]
-    elif threshold.fails_on_widening and comparison.widens and not failures:
-        failures = [_WIDENS]
+    elif is_widening_fatal and comparison.widens and not failures:
+        failures = [WIDENS]
 
     is_explained = not meets_level or bool(tests and not tests.is_ok)
     return SkillResult(
@@ -67,24 +71,29 @@ def decide(evidence: Evidence, settings: GateSettings) -> SkillResult:
         and not evidence.files.errors
         and _is_only_untested(reached, tests),
         changes=comparison.changes,
-        is_widening_fatal=threshold.fails_on_widening,
+        is_widening_fatal=is_widening_fatal,
         decisions=decisions,
         signature=signing.result if threshold.trusted else None,
         found=evidence.files.analysis.found,
         programs=evidence.files.programs,
+        has_code=evidence.has_code,
+        is_accepted=comparison.is_accepted,
+        is_untouched=comparison.is_untouched,
     )
 
 
 def hold_to(threshold: Threshold, result: SkillResult) -> SkillResult:
     """Holds a shard's result to the threshold of a merge, which may be higher."""
-    required, is_admitted = threshold.min_level, result.level is Level.NONE
-    result = result._replace(
-        is_widening_fatal=result.is_widening_fatal or threshold.fails_on_widening
+    required, is_admitted = (
+        threshold.level_for(has_code=result.has_code),
+        result.level is Level.NONE,
     )
+    is_fatal = threshold.fails_on_widening and not result.is_accepted
+    result = result._replace(is_widening_fatal=result.is_widening_fatal or is_fatal)
     if result.is_ok and required and result.level.rank < required.rank and not is_admitted:
         return result._replace(is_ok=False, reason=f"It is below the required {required.name}.")
-    if result.is_ok and threshold.fails_on_widening and result.widens:
-        return result._replace(is_ok=False, reason=_WIDENS)
+    if result.is_ok and is_fatal and result.widens:
+        return result._replace(is_ok=False, reason=WIDENS)
     return result
 
 
@@ -96,6 +105,8 @@ def _is_admitted_without_contract(skill: Skill, threshold: Threshold) -> bool:
 def _findings(evidence: Evidence, threshold: Threshold) -> Iterator[Finding]:
     skill, comparison = evidence.skill, evidence.comparison
     for finding in evidence.validation.findings:
+        if finding.code in _ASK_FOR_CASES and not evidence.has_code:
+            continue
         if finding.code != "CONTRACT_MISSING" or not _is_admitted_without_contract(
             skill, threshold
         ):
@@ -155,6 +166,8 @@ def _next_step(reached: LevelResult, *, is_explained: bool) -> str:
     if reached.level is Level.L3:
         return ""
     next_level = list(Level)[reached.level.rank + 1].name
+    if reached.obstacle == NO_CODE:
+        return reached.fix * is_explained
     if is_explained:
         return f"For {next_level}: {reached.fix}"
     return f"Not yet {next_level}: {reached.obstacle}. {reached.fix}"

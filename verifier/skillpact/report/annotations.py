@@ -49,9 +49,10 @@ def annotations(report: Report) -> list[Annotation]:
         for each in outline.of_run(report)
     ]
     each_skill = [list(_of_skill(skill)) for skill in sorted(report.skills, key=lambda s: s.is_ok)]
-    # Every skill gets its first say before any gets its second.
+    # Widenings give way to other errors, and each skill has its first say before any its second.
     ranked = sorted(
-        (pair for found in each_skill for pair in enumerate(found)), key=lambda pair: pair[0]
+        (pair for found in each_skill for pair in enumerate(found)),
+        key=lambda pair: ((pair[1].kind == "error") == (pair[1].title == "widened"), pair[0]),
     )
     everything += [annotation for _, annotation in ranked]
     everything += [Annotation("notice", "", note) for note in report.notes]
@@ -72,7 +73,7 @@ def within_limits(everything: Sequence[Annotation]) -> list[Annotation]:
 
 
 def _of_skill(skill: SkillResult) -> Iterator[Annotation]:
-    for severity, _, label, problem, case in outline.with_verdict(skill):
+    for severity, _, label, problem, case in outline.with_verdict(skill, is_review=True):
         stderr = (
             f"\nThe end of stderr:\n{case.stderr_tail.strip()}" if case and case.stderr_tail else ""
         )

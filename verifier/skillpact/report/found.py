@@ -89,14 +89,15 @@ def programs_cell(programs: ProgramsRun) -> str:
 
 
 def inspection_text(subjects: Sequence[Inspected], terminal: Terminal) -> Iterator[str]:
-    for each in subjects:
+    for number, each in enumerate(subjects):
+        if number:
+            yield ""
         programs = count(len(each.programs), "program")
         kind = "plugin" if each.is_plugin else programs if each.has_code else "no code"
         aside = terminal.paint(f"({each.path}; {kind})", "faint")
         yield f"{terminal.paint(each.name, 'strong')} {aside}"
         rows = [row for group in grouped(each.found).items() for row in _rows(*group, each)]
         yield from terminal.table(rows, "  ") if rows else ["  Nothing was found in its files."]
-        yield ""
 
 
 def _rows(key: str, labels: dict[str, list[Found]], subject: Inspected) -> Iterator[list[Cell]]:

@@ -79,6 +79,8 @@ _PLUGIN = record(
     derived("ok", FLAG, attrgetter("is_ok")),
     key("fail_on_widen", FLAG, "is_widening_fatal"),
     key("changes", array(CHANGE)),
+    key_if_set("accepted", FLAG, "is_accepted"),
+    key("findings", FINDINGS),
     key("found", FOUND),
 )
 _LEVEL = Form({"enum": [level.value for level in Level]}, attrgetter("value"), Level)
@@ -135,6 +137,9 @@ _SKILL = record(
     key("findings", FINDINGS),
     key("found", FOUND, is_required=False),
     key("programs", _PROGRAMS, is_required=False),
+    key("has_code", FLAG, is_required=False),
+    key_if_set("accepted", FLAG, "is_accepted"),
+    key_if_set("untouched", FLAG, "is_untouched"),
     key("tests", nullable(TESTS)),
 )
 _SHARD_NUMBER = INTEGER._replace(schema={"type": "integer", "minimum": 1, "maximum": MAX_SHARDS})

@@ -42,7 +42,10 @@ def merge_reports(paths: Sequence[str], threshold: Threshold) -> Report:
         notes=tuple(dict.fromkeys(note for report in reports for note in report.notes)),
         is_compared=is_compared,
         plugins=tuple(
-            each._replace(is_widening_fatal=each.is_widening_fatal or threshold.fails_on_widening)
+            each._replace(
+                is_widening_fatal=each.is_widening_fatal
+                or (threshold.fails_on_widening and not each.is_accepted)
+            )
             for report in reports
             for each in report.plugins
         ),

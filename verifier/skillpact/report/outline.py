@@ -67,8 +67,13 @@ def widenings(subject: SkillResult | PluginResult) -> list[ReportItem]:
 
 
 def of_run(report: Report) -> list[ReportItem]:
-    """What belongs to no skill: the policy's mistakes, and the widenings of plugins."""
-    return [*of_policy(report), *(item for each in report.plugins for item in widenings(each))]
+    """What belongs to no skill: the policy's mistakes, and what concerns plugins."""
+    items = [item for each in report.plugins for item in widenings(each)]
+    return [
+        *of_policy(report),
+        *items,
+        *(of_finding(f) for each in report.plugins for f in each.findings),
+    ]
 
 
 def change_line(subject: SkillResult | PluginResult, change: Change) -> str:
@@ -79,9 +84,14 @@ def change_line(subject: SkillResult | PluginResult, change: Change) -> str:
     return f"{said} ({change.place.file.removeprefix(f'{subject.path}/')}:{change.place.line})"
 
 
-def with_verdict(skill: SkillResult) -> list[ReportItem]:
-    """For reports that are only a list: widenings join it, and a failing skill has an error."""
-    found = sorted([*widenings(skill), *diagnostics(skill)], key=lambda each: each.severity)
+def with_verdict(skill: SkillResult, *, is_review: bool = False) -> list[ReportItem]:
+    """For reports that are only a list: widenings join it, and a failing skill has an error.
+
+    `is_review` leaves out the warnings of a skill that the change does not touch.
+    """
+    own = [] if skill.is_untouched and skill.is_ok and is_review else diagnostics(skill)
+    errors = [each for each in own if each.severity == "error"]
+    found = [*errors, *widenings(skill), *own[len(errors) :]]
     if skill.is_ok:
         return [each._replace(severity="warning") for each in found]
     if not any(each.severity == "error" for each in found):

@@ -4,12 +4,13 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 
 from skillpact.gate.results import Decisions, Level, PluginResult, Report, SkillResult
+from skillpact.gate.verdict import WIDENS
 from skillpact.report import decisions, found, outline
 from skillpact.report.markdown import block, code, prose, table
 from skillpact.report.outline import ReportItem
 from skillpact.skill.scopes import EFFECTS
 from skillpact.skill.source import Place
-from skillpact.support.wording import count
+from skillpact.support.wording import clip, count
 
 MAX_BYTES = 1_000_000  # GitHub drops the whole summary at 1 MiB
 
@@ -24,8 +25,17 @@ _CUT = "_The summary ends here, at GitHub's size limit. The log and the JSON rep
 
 
 def job_summary(report: Report, max_bytes: int = MAX_BYTES) -> str:
+    return _within(_parts(report), max_bytes)
+
+
+def review_comment(report: Report, max_bytes: int) -> str:
+    """The verdict, what fails and what widens."""
+    return _within([_heading(report), *_failures(report), *_permission_diff(report)], max_bytes)
+
+
+def _within(parts: Iterable[str], max_bytes: int) -> str:
     kept, size = [], len(_CUT) + 2
-    for part in _parts(report):
+    for part in parts:
         size += len(part.encode()) + 2
         if size > max_bytes:
             kept.append(_CUT)
@@ -36,8 +46,11 @@ def job_summary(report: Report, max_bytes: int = MAX_BYTES) -> str:
 
 def _parts(report: Report) -> Iterator[str]:
     """Each part is whole in itself, so the summary can end after any of them."""
-    yield f"## {_mark(report.is_ok)} SkillPact: {prose(outline.headline(report), 200)}"
-    yield from _permission_diff(report)
+    yield _heading(report)
+    if any(each.changes for each in report.subjects):
+        yield from _failures(report)  # which a long list of changes would push off the screen
+        yield from _permission_diff(report)
+        yield "### Result"
     if report.release:
         facts = outline.release_facts(report.release)
         yield table(("Release", ""), [(name, code(value, 500)) for name, value in facts])
@@ -50,7 +63,25 @@ def _parts(report: Report) -> Iterator[str]:
     elif report.skills:
         yield from _many(report)
     for plugin in report.plugins[:_MAX_FOLDS]:
-        yield _folded(f"{_mark(plugin.is_ok)} The plugin {code(plugin.path)}", _found(plugin))
+        warnings = (
+            part for f in plugin.findings[:_MAX_ITEMS] for part in _item(outline.of_finding(f))
+        )
+        yield _folded(
+            f"{_mark(plugin.is_ok)} The plugin {code(plugin.path)}", [*_found(plugin), *warnings]
+        )
+
+
+def _failures(report: Report) -> Iterator[str]:
+    """A line for each skill that fails for more than a widening."""
+    causes = ((skill, _first_problem(skill)) for skill in report.failed if skill.reason != WIDENS)
+    lines = [*report.errors, *(f"{skill.name}: {clip(cause, 200)}" for skill, cause in causes)]
+    yield from _lines(lines[:_MAX_OPEN_ROWS], f"{_mark(False)} ")
+    if more := lines[_MAX_OPEN_ROWS:]:
+        yield _folded(count(len(more), "more failure"), _lines(more, f"{_mark(False)} "))
+
+
+def _heading(report: Report) -> str:
+    return f"## {_mark(report.is_ok)} SkillPact: {prose(outline.headline(report), 200)}"
 
 
 def _many(report: Report) -> Iterator[str]:
@@ -59,6 +90,8 @@ def _many(report: Report) -> Iterator[str]:
     tally = (f"{levels[level]:,} at {level.value}" for level in reversed(Level) if levels[level])
     yield f"Levels: {', '.join(tally)}."
     passed = sorted((s for s in report.skills if s.is_ok), key=lambda skill: not skill.warnings)
+    untouched = [each for each in passed if each.is_untouched]
+    passed = [each for each in passed if not each.is_untouched]
     is_long = len(passed) > _MAX_OPEN_ROWS
     yield from _overview([*report.failed, *([] if is_long else passed)])
     if is_long:
@@ -75,6 +108,9 @@ def _many(report: Report) -> Iterator[str]:
         some = folds[start : start + _MAX_FOLDS]
         title = f"Details of the passing skills, {start + 1:,} to {start + len(some):,}"
         yield from [_folded(title, some)] if is_long else some
+    if untouched:
+        title = f"{_mark(True)} {count(len(untouched), 'skill')} that this change does not touch"
+        yield _folded(title, _overview(untouched))
 
 
 def _permission_diff(report: Report) -> Iterator[str]:
@@ -84,10 +120,13 @@ def _permission_diff(report: Report) -> Iterator[str]:
     yield f"### This change {'widens permissions' if report.widens else 'widens no permission'}"
     wider = [outline.change_line(*pair) for pair in changes if pair[1].widens]
     others = [outline.change_line(*pair) for pair in changes if not pair[1].widens]
-    yield from _lines(wider, "🔺 ")
+    yield from _lines(wider[:_MAX_OPEN_ROWS], "🔺 ")
+    if more := wider[_MAX_OPEN_ROWS:]:
+        yield _folded(count(len(more), "more widening"), _lines(more, "🔺 "))
+    if wider and all(each.is_accepted for each in report.subjects if each.widens):
+        yield "A maintainer has accepted that."
     if others:
         yield _folded(count(len(others), "other change"), _lines(others, ""))
-    yield "### Result"
 
 
 def _lines(lines: list[str], mark: str) -> Iterator[str]:

@@ -22,6 +22,8 @@ def check_text(report: Report, terminal: Terminal) -> Iterator[str]:
     for skill in sorted(report.skills, key=lambda skill: not skill.is_ok):
         if is_single or skill.grants or skill.changes or outline.diagnostics(skill):
             yield from _skill_text(skill, terminal)
+    for finding in (finding for each in report.plugins for finding in each.findings):
+        yield from (*terminal.problem("warning", finding.code, finding.problem), "")
     for plugin in (each for each in report.plugins if each.changes):
         yield f"{terminal.paint(plugin.path, 'strong')}: a plugin"
         yield from (*(f"  {line}" for line in changes_text(plugin.changes, terminal)), "")
