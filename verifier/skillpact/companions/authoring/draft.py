@@ -169,7 +169,7 @@ class ContractDraft:
         guides = [
             skeleton.add_capability(data, ("guide", heading), heading, {"doc": "SKILL.md"})
             for heading in (_headings(md) if md and is_prose else ())
-        ] or [skeleton.add_capability(data, ("guide",), "The instructions.", {"doc": "SKILL.md"})]
+        ] or [skeleton.add_guide(data)]
         for guide in guides:
             for effect, entries in stated:
                 self.guess(guide, effect, entries, "allowed-tools")

@@ -15,11 +15,11 @@ from skillpact.skill.contract_writer import (
     valid_name,
 )
 from skillpact.skill.loader import Skill
-from skillpact.skill.skill_md import SkillMd
+from skillpact.skill.skill_md import FILE_NAME, SkillMd
 from skillpact.support.wording import clip
 
 _RUNTIMES = ("python3", "python", "node", "bash", "zsh", "uv", "deno", "bun", "ruby", "wasmtime")
-_ON_EVERY_SYSTEM = {
+ON_EVERY_SYSTEM = {
     *f"{exemptions.TEST_UTILITIES} {exemptions.SCRIPT_UTILITIES}".split(),
     *("sh", "date", "find", "xargs", "tee", "chmod", "mktemp", "ln", "rmdir", "seq", "du"),
 }
@@ -57,8 +57,13 @@ def add_script(data: dict[str, Any], script: CodeFile, subcommand: str = "") -> 
     return add_capability(data, ("tool", stem, *words), summary, {"cli": [*script.cli, *words]})
 
 
+def add_guide(data: dict[str, Any]) -> dict[str, Any]:
+    """The capability for what the agent itself does on the skill's instructions."""
+    return add_capability(data, ("guide",), "The instructions.", {"doc": FILE_NAME})
+
+
 def require_program(data: dict[str, Any], name: str, **details: Any) -> None:
-    if name not in _ON_EVERY_SYSTEM and "/" not in name:
+    if name not in ON_EVERY_SYSTEM and "/" not in name:
         kind = "runtimes" if name in _RUNTIMES else "binaries"
         add_requirement(data, kind, {"name": name, **details})
 

@@ -40,9 +40,14 @@ def credentials_warning(paths: Iterable[str]) -> str:
     return f"It tried to read credentials: {touched}. Accept that only if it needs them."
 
 
+def visible_code(skill: Skill) -> Code:
+    """The skill's files as the gate reads them, without the caller's private ones."""
+    return Code(skill, Tree(skill.folder, skill.path, hidden=unread_files(skill)))
+
+
 def declare_found(data: dict[str, Any], skill: Skill) -> list[Found]:
     """Declares what the skill's files can certainly do, and returns what that was."""
-    code, declared = Code(skill, Tree(skill.folder, skill.path, hidden=unread_files(skill))), []
+    code, declared = visible_code(skill), []
     analysis = analysis_of(code)
     # What is named goes first, since a scope might then cover what is not known.
     for wants_named in (True, False):
@@ -50,13 +55,13 @@ def declare_found(data: dict[str, Any], skill: Skill) -> list[Found]:
         for found in must_declare(with_declarations(analysis, contract), contract):
             if found.effect and (found.target is not None) == wants_named:
                 entry = entry_for(found)
-                for capability in _capabilities_behind(found, code, data):
+                for capability in capabilities_behind(found, code, data):
                     declare(data, capability, found.effect, [entry] if entry else None)
                 declared.append(found)
     return declared
 
 
-def _capabilities_behind(found: Found, code: Code, data: dict[str, Any]) -> list[dict[str, Any]]:
+def capabilities_behind(found: Found, code: Code, data: dict[str, Any]) -> list[dict[str, Any]]:
     """Those whose entry leads to the file. Where there is none, one is added for it."""
 
     def files_of(capability: dict[str, Any]) -> Iterator[str]:
@@ -72,4 +77,4 @@ def _capabilities_behind(found: Found, code: Code, data: dict[str, Any]) -> list
     starts = (each for each in code.programs() if own in (h.path for h in code.with_helpers(each)))
     if script := next(starts, code.scripts.get(own)):
         return [skeleton.add_script(data, script)]
-    return [skeleton.add_capability(data, ("guide",), "The instructions.", {"doc": own})]
+    return [skeleton.add_guide(data)]

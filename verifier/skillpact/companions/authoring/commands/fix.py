@@ -18,7 +18,7 @@ from skillpact.companions.authoring.widening import (
 from skillpact.diff.compare import compare
 from skillpact.gate.check import check
 from skillpact.gate.request import Request
-from skillpact.gate.results import SkillResult
+from skillpact.gate.results import Report, SkillResult
 from skillpact.gate.sources import open_sources
 from skillpact.report.console import Console
 from skillpact.report.delivery import deliver
@@ -36,6 +36,11 @@ _STYLES = {"-": "error", "+": "good"}
 
 
 def fix_and_check(request: Request, console: Console, *, may_widen: bool) -> int:
+    return deliver(fix_skills(request, console, may_widen=may_widen), console)
+
+
+def fix_skills(request: Request, console: Console, *, may_widen: bool) -> Report:
+    """Returns the report on the skills as it leaves them."""
     with open_sources(request) as sources:
         selected = check(request._replace(tests=None)).skills
         folders = [each.path for each in selected if each.path not in sources.archives]
@@ -60,7 +65,7 @@ def fix_and_check(request: Request, console: Console, *, may_widen: bool) -> int
                         open_.remove(result.path)
             if not has_widened:
                 break
-    return deliver(report, console)
+    return report
 
 
 def _cases(result: SkillResult) -> Sequence[CaseResult]:
