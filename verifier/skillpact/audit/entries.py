@@ -26,7 +26,9 @@ def lasting_entry(effect: Effect, entry: str, view: View, secrets: SecretMask) -
     if _is_this_machines_own(entry, view):
         *folders, name = entry.removesuffix("/**").split("/")
         is_in_the_home = "/".join(folders) == str(host.home())
-        kept = [name] if is_in_the_home else [folders[-1], name]
+        # A folder that is named by a hash tells nothing, and `/**/*/x` would be any x.
+        named = max((i for i, each in enumerate(folders) if not _STAMP.fullmatch(each)), default=0)
+        kept = [name] if is_in_the_home else [*folders[named:], name]
         entry = "/".join(["/**", *kept, *["**"] * entry.endswith("/**")])
     return _STAMP.sub("*", entry).replace("\\", "?")
 
