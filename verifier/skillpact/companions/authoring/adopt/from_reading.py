@@ -17,6 +17,7 @@ from skillpact.skill.allowed_tools import effects_of_tools
 from skillpact.skill.contract_writer import add_requirement, declare
 from skillpact.skill.loader import Skill
 from skillpact.skill.scopes import PATH_EFFECTS, Effect, has_traversal
+from skillpact.testing.usage import is_wide
 
 _MAX_NAMED_PACKAGES = 12  # a longer list is that of a project which the skill sets up
 _ORDER = ("contract_version", "kind", "skill", "permissions", "capabilities", "requirements")
@@ -67,7 +68,8 @@ class SkillReading:
     def _packages(self) -> Iterable[dict[str, Any]]:
         scripts = self._scripts_in_use()
         imported = required_packages(self.code, scripts, self._project.packages * bool(scripts))
-        named = [each.package for each in self.analysis.found if each.package]
+        found = (each.package for each in self.analysis.found if each.package)
+        named = [each for each in found if each.ecosystem in ("pypi", "npm")]
         named *= len({each.name for each in named}) <= _MAX_NAMED_PACKAGES
         packages: dict[tuple[str, str], dict[str, Any]] = {}
         for each in (*imported, *(requirement(package, is_optional=True) for package in named)):
@@ -81,7 +83,10 @@ def _permissions_for(found: Found) -> Iterator[tuple[Effect, list[str]]]:
         grants = effects_of_tools([found.target or ""])
         yield from ((effect, entries) for effect, entries in grants if entries)
     elif found.effect and found.target and (entry := entry_for(found)):
-        if found.effect not in PATH_EFFECTS or (found.is_certain and not has_traversal(entry)):
+        is_doubtful = found.effect in PATH_EFFECTS and (
+            not found.is_certain or has_traversal(entry)
+        )
+        if not is_doubtful and not is_wide(found.effect, entry):
             yield found.effect, [entry]
         if found.effect == "network":
             yield from ((effect, [name]) for effect, name in services_at(entry).items())

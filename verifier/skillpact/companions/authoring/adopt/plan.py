@@ -62,8 +62,7 @@ def plan_adoption(
         raise Refusal(f"A workflow cannot name {show(path)}. Adopt a folder above it.")
     action, broken = workflow.installed_action(), list(_broken(before, top))
     gates = not any(each.data for each in contracts) and _widens_nothing(request)
-    cases = (case for c in contracts if c.data for case in c.data.get("tests", {}).get("cases", ()))
-    python = workflow.callers_python() if any("python3" in case["run"] for case in cases) else ""
+    python = workflow.callers_python() if any(map(_is_tested_with_python, contracts)) else ""
     text = workflow.Workflow(action, path, broken, gates, python).text
     notes = [f"The workflow leaves out {count(len(broken), 'skill')} with errors."] * bool(broken)
     if action == workflow.UNPINNED:
@@ -72,6 +71,11 @@ def plan_adoption(
             "repository's owner and a commit in place of OWNER and COMMIT_SHA."
         )
     return AdoptionPlan(contracts, (os.path.relpath(target), text), notes)
+
+
+def _is_tested_with_python(new: NewContract) -> bool:
+    runtimes = (new.data or {}).get("requirements", {}).get("runtimes", ())
+    return any(each["name"] in ("python3", "python", "uv") for each in runtimes)
 
 
 def _broken(report: Report, top: Path) -> Iterator[str]:

@@ -21,9 +21,13 @@ _ON_GITHUB = re.compile(r"(?:\w+://)?(?:[^/@]+@)?github\.com[:/]([\w.-]+/[\w.-]+
 _PLAIN_PATH = re.compile(r"[\w.][\w./ @+-]*")  # it is no glob, no expression and no YAML
 _TEMPLATE = """\
 name: Skills
-on: pull_request
+on:
+  pull_request:
+    types: [opened, synchronize, reopened, labeled]
 permissions:
   contents: read
+  actions: read # with the next, to tell which commit a label accepted
+  pull-requests: read
 jobs:
   check:
     runs-on: ubuntu-latest
@@ -68,6 +72,7 @@ class Workflow(NamedTuple):
         else:
             yield "# A new contract is a widening, so switch this on once they are merged:"
             yield "# fail-on-widen: true"
+        yield "accept-label: widening-accepted"
         if self.excluded:
             yield "# These have errors, which `skillpact check` names. Remove each once it passes."
             yield "exclude: |"
