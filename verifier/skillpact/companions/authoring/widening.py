@@ -75,6 +75,8 @@ def capabilities_behind(found: Found, code: Code, data: dict[str, Any]) -> list[
     if behind := [each for each in data["capabilities"] if own in files_of(each)]:
         return behind
     starts = (each for each in code.programs() if own in (h.path for h in code.with_helpers(each)))
-    if script := next(starts, code.scripts.get(own)):
+    script = next(starts, code.scripts.get(own))
+    if script and not script.path.startswith("../"):  # an entry must be in the skill
         return [skeleton.add_script(data, script)]
-    return [skeleton.add_guide(data)]
+    guides = [each for each in data["capabilities"] if skill_md.FILE_NAME in files_of(each)]
+    return guides or [skeleton.add_guide(data)]

@@ -20,6 +20,7 @@ from skillpact.skill.scopes import PATH_EFFECTS, Effect, has_traversal
 from skillpact.testing.usage import is_wide
 
 _MAX_NAMED_PACKAGES = 12  # a longer list is that of a project which the skill sets up
+_ECOSYSTEMS = ("pypi", "npm", "cargo", "go", "gem")  # that a contract can name
 _ORDER = ("contract_version", "kind", "skill", "permissions", "capabilities", "requirements")
 
 
@@ -37,7 +38,8 @@ class SkillReading:
             declare(data, skeleton.add_script(data, script), "exec", script.cli[:1])
         # Of a sample, only that is declared which would otherwise fail the skill.
         used = {each.path for each in self._scripts_in_use()}
-        samples = self.code.scripts.keys() - used
+        used |= {path for path, each in self.code.scripts.items() if self.code.is_for_use(each)}
+        samples = {path for path in self.code.scripts.keys() - used if not path.startswith("../")}
         for found in (each for each in self.analysis.found if each.path not in samples):
             for effect, entries in _permissions_for(found):
                 for capability in capabilities_behind(found, self.code, data):
@@ -69,7 +71,7 @@ class SkillReading:
         scripts = self._scripts_in_use()
         imported = required_packages(self.code, scripts, self._project.packages * bool(scripts))
         found = (each.package for each in self.analysis.found if each.package)
-        named = [each for each in found if each.ecosystem in ("pypi", "npm")]
+        named = [each for each in found if each.ecosystem in _ECOSYSTEMS]
         named *= len({each.name for each in named}) <= _MAX_NAMED_PACKAGES
         packages: dict[tuple[str, str], dict[str, Any]] = {}
         for each in (*imported, *(requirement(package, is_optional=True) for package in named)):

@@ -3,6 +3,7 @@
 import os
 from argparse import ArgumentParser, Namespace
 from collections.abc import Iterator
+from itertools import groupby
 from pathlib import Path
 from typing import Any
 
@@ -21,7 +22,7 @@ from skillpact.skill.scopes import EFFECTS
 from skillpact.support import atomic
 from skillpact.support.errors import UsageError
 from skillpact.support.host import processors
-from skillpact.support.wording import clip, count, show
+from skillpact.support.wording import clip, count, listing, show
 from skillpact.testing.options import TestOptions
 
 _LONGEST_STEP = 200
@@ -84,8 +85,9 @@ def _contract_text(new: NewContract, data: dict[str, Any], terminal: Terminal) -
     rows += [("case", " ".join(case.run)) for case in contract.cases]
     yield terminal.paint(new.skill.contract_path, "strong")
     yield from terminal.table([[(label, "faint"), (text, "")] for label, text in rows], "  ")
-    for found in new.sensitive:
-        warning = f"{found.place} can {action_of(found)}. Accept that only if it needs to."
+    for path, in_file in groupby(new.sensitive, lambda found: found.place.file):
+        actions = listing(dict.fromkeys(map(action_of, in_file)), limit=50)
+        warning = f"{path} can {actions}. Accept that only if it needs to."
         yield f"  {terminal.paint(warning, 'error')}"
     yield ""
 
