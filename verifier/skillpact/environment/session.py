@@ -17,7 +17,7 @@ from skillpact.sandbox.system import system_view
 from skillpact.sandbox.unconfined import Unconfined
 from skillpact.skill.loader import Skill
 from skillpact.support import host
-from skillpact.trust.private_files import private_files
+from skillpact.trust.private_files import snapshot_for_tests
 
 if TYPE_CHECKING:
     from skillpact.environment.packages.npm_installer import NpmInstaller
@@ -63,7 +63,7 @@ class Session:
 
     def snapshot(self, skill: Skill, name: str = "files") -> Skill:
         """A copy for commands to see, without the caller's secrets."""
-        return skill.snapshot(self.new_path("skill") / name, private_files(skill))
+        return snapshot_for_tests(skill, self.new_path("skill") / name)
 
 
 @contextmanager

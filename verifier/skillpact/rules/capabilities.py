@@ -87,6 +87,8 @@ def check_entries(skill: Skill, contract: Contract) -> Iterator[CodedProblem]:
         for index, word in enumerate(capability.cli):
             path = word.removeprefix("$SKILL_DIR/")
             if path != word and not resolve(f"./{path}"):
+                if skill.may_share_files and skill.files.is_shared(path):
+                    continue
                 fix = suggest(path, skill.files.entries, "Add the file, or correct the path.")
                 at = (*capability.at, "entry", "cli", index)
                 problem = contract.problem(at, f"{show(path)} is not in the skill.", fix)

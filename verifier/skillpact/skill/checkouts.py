@@ -24,7 +24,15 @@ class Checkouts:
 
     def __init__(self) -> None:
         self._listings: dict[Path, _Listing | GitError] = {}
+        self._tracked: dict[Path, list[str]] = {}
         self._lock = threading.Lock()
+
+    def tracked(self, top: Path) -> list[str]:
+        """The files in a checkout's index, sorted. Raises GitError."""
+        with self._lock:
+            if top not in self._tracked:
+                self._tracked[top] = sorted(Repository(top).paths("ls-files"))
+        return self._tracked[top]
 
     def outside_git(self, folder: Path, paths: Iterable[str]) -> dict[str, Tracking]:
         """Those of the paths below `folder` that are not tracked. Raises GitError.

@@ -11,6 +11,7 @@ from functools import cached_property
 from pathlib import Path
 
 from skillpact.support.errors import Refusal
+from skillpact.support.host import repository_root
 
 MAX_PATH_BYTES = 1024
 MAX_PATH_SEGMENTS = 32
@@ -82,6 +83,7 @@ class SkillFiles:
         self.origin = origin
         self.root = root or origin
         self.withheld: frozenset[str] = frozenset()  # the entries that `root` was not given
+        self._shared: Mapping[str, Path] = {}
 
     @cached_property
     def entries(self) -> Mapping[str, Kind]:
@@ -107,6 +109,26 @@ class SkillFiles:
         target = Path(os.path.realpath(os.path.join(root, path)))
         return target if target.is_relative_to(root) and os.path.exists(target) else None
 
+    def is_shared(self, path: str) -> bool:
+        """Whether a link takes a path of the skill to something else in its checkout."""
+        if "\0" in path or ".." in path.split("/") or self.root != self.origin:
+            return False
+        top, target = repository_root(self.origin), Path(os.path.realpath(f"{self.origin}/{path}"))
+        if not top or not target.is_relative_to(top):
+            return False
+        return not is_in_git_folder(target.relative_to(top).as_posix()) and os.path.exists(target)
+
+    def with_shared(self, files: Mapping[str, Path]) -> "SkillFiles":
+        """Lists these files, and their folders, in place of the links that lead to them."""
+        whole, entries = SkillFiles(self.origin, self.root), dict(self.entries)
+        for path in files:
+            entries |= dict.fromkeys(
+                (p.as_posix() for p in Path(path).parents[-2::-1]), Kind.FOLDER
+            )
+            entries[path] = Kind.FILE
+        whole.entries, whole._shared = entries, files
+        return whole
+
     def without(self, paths: Iterable[str]) -> "SkillFiles":
         left_out, rest = set(paths), SkillFiles(self.origin, self.root)
         rest.entries = {path: kind for path, kind in self.entries.items() if path not in left_out}
@@ -125,7 +147,8 @@ class SkillFiles:
         for path, kind in self.entries.items():
             if is_in_git_folder(path) or path in withheld:
                 continue
-            source, target = self.locate(path), os.path.join(destination, path)
+            source = self._shared.get(path) or self.locate(path)
+            target = os.path.join(destination, path)
             if path in already_read:
                 Path(target).write_bytes(already_read[path])
             elif kind is Kind.FOLDER:

@@ -47,6 +47,12 @@ class Skill(NamedTuple):
         return os.path.lexists(f"{self.folder}/{MODEL_SIGNATURE_NAME}")
 
     @property
+    def may_share_files(self) -> bool:
+        """Through links. No hash can vouch for one, and a copy has no claim on its surroundings."""
+        has_hashes = self.contract and self.contract.integrity
+        return not (has_hashes or self.is_archived or self.is_installed)
+
+    @property
     def folder(self) -> Path:
         return self.files.origin
 

@@ -17,6 +17,7 @@ from skillpact.support.hashing import digest
 from skillpact.support.host import repository_root
 from skillpact.support.wording import listing, show
 from skillpact.trust.coverage import is_bytecode
+from skillpact.trust.shared_files import shared_files
 
 SIGNING_KEY_START = b"MC4CAQAwBQYDK2Vw"  # PKCS#8's header for ed25519, in base64
 
@@ -32,6 +33,14 @@ def private_files(skill: Skill) -> frozenset[str]:
     A change to the skill can list such a file, but cannot know its hash.
     """
     return _private(skill, by_content=True)
+
+
+def snapshot_for_tests(skill: Skill, destination: Path) -> Skill:
+    """A copy without the private files, and with those that the skill shares through links."""
+    private = private_files(skill)
+    if shared := shared_files(skill, private):
+        skill = skill._replace(files=skill.files.with_shared(shared))
+    return skill.snapshot(destination, private)
 
 
 def unread_files(skill: Skill) -> frozenset[str]:
@@ -51,7 +60,23 @@ def withheld(snapshot: Skill) -> tuple[CodedProblem, ...]:
         "`git add --force` on what a build has written.",
         Place(snapshot.contract_path),
     )
-    return (CodedProblem("X_WITHHELD", problem),) if paths else ()
+    problems = [problem] * bool(paths)
+    if links := _links_not_followed(snapshot):
+        message = f"The tests were not shown what is behind the symbolic link {show(links[0])}."
+        fix = (
+            "Run `git add` on the link and on its files. A link is not followed out of the "
+            "repository, to a file of secrets, or in a skill that has hashes."
+        )
+        problems.append(Problem(message, fix, Place(snapshot.shown(links[0]))))
+    return tuple(CodedProblem("X_WITHHELD", each) for each in problems)
+
+
+def _links_not_followed(snapshot: Skill) -> list[str]:
+    files = snapshot.files
+    links = (
+        p for p, kind in files.entries.items() if kind is Kind.LINK and p not in files.withheld
+    )
+    return sorted(p for p in links if not _INSTALLED_OR_BUILT.search(p) and not files.resolve(p))
 
 
 def secret_files(skill: Skill, *, by_content: bool = True) -> frozenset[str]:
