@@ -227,6 +227,44 @@ RULES = {
         "`SKILL.md` links to a file that is missing or in another case.",
         "Add the file, or correct the link.",
     ),
+    "X_LINK_DANGLING": _warning(
+        "A symbolic link leads nowhere, or out of the repository.",
+        "Point it at a file of the repository.",
+    ),
+    "X_FILE_MISSING": _warning(
+        "`SKILL.md` names a file of the skill in backticks, and it is missing.",
+        "Add the file, or correct the path.",
+    ),
+    "X_ARGUMENT_PLACEHOLDER": _warning(
+        "A code block of `SKILL.md` has `$0`, `$1` or `$2`, which Claude Code replaces.",
+        "Write `${1}` in shell or `$(1)` in awk, or move it to a script.",
+    ),
+    "X_FENCE_NESTED": _warning(
+        "A code block of `SKILL.md` holds another fence, and so ends early.",
+        "Make the outer fence longer.",
+    ),
+    "X_TOOL_UNKNOWN": _warning(
+        "`allowed-tools` has a capitalised name that is no tool of Claude Code.",
+        "Correct it, or remove it.",
+    ),
+    "X_SCRIPT_SYNTAX": _warning(
+        "A Python script has a syntax error, or any script a merge conflict.", "Correct the line."
+    ),
+    "X_HOME_PATH": _warning(
+        "`SKILL.md` or a script has a path in one person's home folder.",
+        "Start it at the skill's folder, or at `~`.",
+    ),
+    "X_PLUGIN_PATH": _warning(
+        "A path in `marketplace.json` or `plugin.json` does not exist.",
+        "Correct it, or remove the entry.",
+    ),
+    "X_SKILL_UNLISTED": _warning(
+        "A skill lies among published ones, and no plugin loads it.", "List it, or its plugin."
+    ),
+    "X_SKILL_HIDDEN": _warning(
+        "A plugin's `skills/SKILL.md` keeps Claude Code from the skills beside it.",
+        "Move it into a folder of its own.",
+    ),
     "X_EXPECT_INEFFECTIVE": _warning(
         "An expectation is misspelt, or can never be checked.", "Correct its key or its schema."
     ),

@@ -6,16 +6,27 @@ from collections.abc import Iterator
 from skillpact.skill.loader import Skill
 from skillpact.skill.skill_md import SkillMd
 from skillpact.skill.source import CodedProblem, Problem
-from skillpact.support.wording import nearest, show
+from skillpact.support.wording import nearest, show, suggest, word_set
 
 NAME_PATTERN = re.compile(r"[a-z0-9]+(-[a-z0-9]+)*")
 MAX_NAME = 64
 MAX_DESCRIPTION = 1024
 MAX_COMPATIBILITY = 500
 MAX_BODY_LINES = 500
+_MAX_TOOLS = 200
 
 # Harnesses that keep nested settings under `metadata`.
 _METADATA_OWNERS = {"openclaw", "clawdbot", "clawdis", "moltbot", "hermes"}
+# With those of earlier versions, which a skill may still serve.
+_CLAUDE_CODE_TOOLS = word_set(
+    "Agent Artifact AskUserQuestion Bash BashOutput CronCreate CronDelete CronList Edit "
+    "EnterPlanMode EnterWorktree ExitPlanMode ExitWorktree Glob Grep KillBash KillShell LS LSP "
+    "ListAgents ListMcpResourcesTool Monitor MultiEdit NotebookEdit NotebookRead PowerShell "
+    "PushNotification Read ReadMcpResourceTool RemoteTrigger ReportFindings ScheduleWakeup "
+    "SendMessage SendUserFile Skill SlashCommand Task TaskCreate TaskGet TaskList TaskOutput "
+    "TaskStop TaskUpdate TeamCreate TeamDelete TodoRead TodoWrite ToolSearch WebFetch WebSearch "
+    "Workflow Write"
+)
 
 
 def check_name(skill: Skill, md: SkillMd) -> Iterator[CodedProblem]:
@@ -90,6 +101,23 @@ def check_portable_forms(skill: Skill, md: SkillMd) -> Iterator[CodedProblem]:
         )
 
 
+def check_tool_names(skill: Skill, md: SkillMd) -> Iterator[CodedProblem]:
+    """Only names in Claude Code's style: others are an MCP server's, or another harness's."""
+    if not (tools := md.get("allowed-tools")):
+        return
+    names, depth = "", 0
+    for piece in re.split(
+        r"([()])", " ".join(map(str, tools)) if isinstance(tools, list) else str(tools)
+    ):
+        depth += (piece == "(") - (piece == ")")
+        names += " " if depth or piece == ")" else piece
+    for name in list(dict.fromkeys(names.replace(",", " ").split()))[:_MAX_TOOLS]:
+        if name not in _CLAUDE_CODE_TOOLS and re.fullmatch(r"[A-Z][A-Za-z]+", name):
+            message = f"Claude Code has no tool {show(name)}, so this allows nothing there."
+            fix = suggest(name, _CLAUDE_CODE_TOOLS, "Remove it, or write a command as `Bash(…)`.")
+            yield CodedProblem("X_TOOL_UNKNOWN", Problem(message, fix, md.place("allowed-tools")))
+
+
 def check_metadata(skill: Skill, md: SkillMd) -> Iterator[CodedProblem]:
     metadata = md.get("metadata")
     for key, value in metadata.items() if isinstance(metadata, dict) else ():
@@ -118,6 +146,7 @@ CHECKS = (
     check_compatibility,
     check_body_length,
     check_portable_forms,
+    check_tool_names,
     check_metadata,
     check_repeated_keys,
 )

@@ -18,7 +18,7 @@ def is_plugin(folder: str | Path) -> bool:
 
 def plugin_root(folder: Path) -> Path | None:
     """The nearest plugin that holds `folder`, which must be absolute."""
-    return next((each for each in _upwards(folder) if is_plugin(each)), None)
+    return next((each for each in upwards(folder) if is_plugin(each)), None)
 
 
 def find_plugins(
@@ -26,7 +26,7 @@ def find_plugins(
 ) -> list[str]:
     """Those that hold one of the skills, and those below the folders that the user names."""
     own = {os.path.realpath(folder): folder for folder in skills}
-    above = {each for folder in {Path(real).parent for real in own} for each in _upwards(folder)}
+    above = {each for folder in {Path(real).parent for real in own} for each in upwards(folder)}
     named = (path for pattern in patterns if not is_archive(pattern) for path in expand(pattern))
     below = (each for path in named for each in _downwards(os.path.realpath(path), own, _MAX_DEPTH))
     is_absolute = any(map(os.path.isabs, patterns))
@@ -35,7 +35,8 @@ def find_plugins(
     return sorted(Path(each).as_posix() for each in found if not is_excluded(each, exclude))
 
 
-def _upwards(folder: Path) -> Iterator[Path]:
+def upwards(folder: Path) -> Iterator[Path]:
+    """The folder, and those above it that may be its plugin or its marketplace."""
     top = repository_root(folder)
     for each in (folder, *folder.parents)[: None if top else _MAX_DEPTH]:
         if each != home() and each != each.parent:
