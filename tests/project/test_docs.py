@@ -1,5 +1,6 @@
 """The manual's examples are run, and its tables are made from the code."""
 
+import ast
 import os
 import re
 import sys
@@ -9,7 +10,7 @@ import pytest
 import yaml
 
 from helpers.machine import ROOT
-from helpers.skills import check, process, write
+from helpers.skills import check, commit, make_skill, process, skillpact, write
 from skillpact.audit import exemptions
 from skillpact.cli import command_groups
 from skillpact.rules.catalogue import CASE_FAILURES, OUTCOMES, RULES
@@ -21,17 +22,68 @@ def blocks(page, language):
     return re.findall(rf"```{language}\n(.*?)```", page.read_text(), re.DOTALL)
 
 
+def as_pattern(shown):
+    """Three dots stand for any text."""
+    return ".*".join(map(re.escape, re.split(r"(?m)^\.\.\.\n|\.\.\.", shown)))
+
+
 @pytest.mark.parametrize(
     "page", [page for page in PAGES if blocks(page, "console")], ids=lambda p: p.name
 )
 def test_each_console_example_prints_what_it_shows(page, sandbox, fixtures, monkeypatch):
-    """Three dots stand for any text."""
+    """A page's commands share one shell, as a reader's do."""
     monkeypatch.setenv("PATH", f"{os.environ['PATH']}:{Path(sys.executable).parent}")
-    for example in re.split(r"(?m)^\$ ", "".join(blocks(page, "console")))[1:]:
-        command, _, shown = example.partition("\n")
-        printed = process("bash", "-c", f"exec 2>&1; {command}").stdout
-        pattern = ".*".join(map(re.escape, re.split(r"(?m)^\.\.\.\n|\.\.\.", shown)))
-        assert re.fullmatch(pattern, printed, re.DOTALL), printed
+    write(Path.home(), {".gitconfig": "[user]\nname = Test\nemail = test@example.invalid\n"})
+    examples = re.split(r"(?m)^\$ ", "".join(blocks(page, "console")))[1:]
+    commands, shown = zip(*(example.split("\n", 1) for example in examples), strict=True)
+    script = "".join(f"{command}\nprintf '\\0'\n" for command in commands)
+    outputs = process("bash", "-c", f"exec 2>&1\n{script}").stdout.split("\0")[:-1]
+    for command, text, printed in zip(commands, shown, outputs, strict=True):
+        assert re.fullmatch(as_pattern(text), printed, re.DOTALL), f"$ {command}\n{printed}"
+
+
+def test_the_readmes_pull_request_is_caught(fixtures, monkeypatch):
+    readme, skill = ROOT / "README.md", fixtures / "third-party/word-count"
+    commit(skill)
+    script, lines = skill / "scripts/count.py", blocks(readme, "diff")[0].splitlines(keepends=True)
+    before = "".join(line[1:] for line in lines if line[0] == " ")
+    script.write_text(script.read_text().replace(before, "".join(line[1:] for line in lines)))
+    monkeypatch.setenv("GITHUB_STEP_SUMMARY", "summary.md")
+    flags = ("--base=main", "--fail-on-widen", "--allow-uncontracted", "--format=github")
+    ran = skillpact("check", skill, *flags)
+    assert ran.status == 1
+    assert re.search(r"(?m)^::error file=\S*scripts/count.py,line=8,", ran.stdout)
+    quoted = "".join(re.findall(r"(?m)^> (.*\n)", readme.read_text()))
+    assert quoted
+    assert quoted in Path("summary.md").read_text()
+
+
+def test_troubleshooting_quotes_real_messages(sandbox, fixtures):
+    """Those that need another machine or GitHub are looked up in the source."""
+    effects = "open('in').read(); open('out', 'w'); os.system('ls')"
+    make_skill("effects", f"import os; {effects}", edit=with_setup("touch", "in"))
+    make_skill("setup", edit=with_setup("false"))
+    make_skill("import", "import absent")
+    make_skill("unused", "def unused():\n    import os; os.system('pandoc')")
+    printed = skillpact("check", "effects", "setup", "import", "unused", fixtures / "broken").stdout
+    known = "\n".join([printed, *texts_of_the_source()])
+    cells = re.findall(r"(?m)^\| (`.*?`) \|", (ROOT / "docs/troubleshooting.md").read_text())
+    messages = re.findall(r"`(.*?)`", " ".join(cells))
+    assert messages
+    assert [each for each in messages if not re.search(as_pattern(each), known)] == []
+
+
+def with_setup(*command):
+    return lambda data: data["tests"].update(setup=[command])
+
+
+def texts_of_the_source():
+    for path in (ROOT / "verifier").rglob("*.py"):
+        for node in ast.walk(ast.parse(path.read_text())):
+            if isinstance(node, ast.JoinedStr):
+                yield "".join(p.value if isinstance(p, ast.Constant) else "_" for p in node.values)
+            elif isinstance(node, ast.Constant):
+                yield str(node.value)
 
 
 def test_the_python_example_runs(sandbox, fixtures):
@@ -39,8 +91,10 @@ def test_the_python_example_runs(sandbox, fixtures):
 
 
 def test_the_example_contract_reaches_l2(sandbox, fixtures):
-    write(".", {"example.json": blocks(ROOT / "docs/contracts.md", "json")[0]})
-    assert check(fixtures / "third-party", "--contract", "example.json")["level"] == "L2-tested"
+    contract = re.sub("//.*", "", blocks(ROOT / "docs/concepts.md", "jsonc")[0])
+    write(fixtures, {"skills/csv-summary/skill.contract.json": contract})
+    [skill] = check(fixtures / "skills/csv-summary")["skills"]
+    assert (skill["level"], skill["findings"]) == ("L2-tested", [])
 
 
 def table(heading, rows):
