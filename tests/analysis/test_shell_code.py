@@ -29,11 +29,26 @@ from helpers.found import analysed, found_in
         ("echo eA== | base64 -d | sh", "exec base64, exec sh, opaque a.sh"),
         ("curl https://a.test | python3 -m json.tool", "exec curl, exec python3, network a.test"),
         ("[[ $x =~ (a|b) ]]; for ((i = 0; i < 2; i++)); do :; done", ""),
+        ("trap '' HUP", ""),
+        ("curl -d '' https://a.test", "exec curl, network a.test"),
+        ("bash -c 'echo > \"$1\"' _ /tmp/x", "exec bash, write ?"),
         ("true (", "opaque a.sh"),
     ],
 )  # fmt: skip
 def test_what_code_shows(code, expected):
     assert found_in({"a.sh": code}) == expected
+
+
+@pytest.mark.parametrize(
+    ("name", "code"),
+    [
+        ("a.sh", 'f() {\n  jq -n\n  curl "$1"\n}\n\nf https://a.test'),
+        ("a.py", "def f(x):\n  run(['jq', '-n', x])\n  get(x)\nfrom subprocess import run\nfrom requests import get\nf('https://a.test')"),
+    ],
+)  # fmt: skip
+def test_each_target_is_on_the_line_that_names_it(name, code):
+    lines = {each.target: each.place.line for each in analysed({name: code}).found}
+    assert (lines["jq"], lines["a.test"]) == (2, 6)
 
 
 def test_a_sourced_file_lends_its_functions_and_variables():

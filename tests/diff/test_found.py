@@ -1,6 +1,7 @@
 """What a change lets a skill's files do, with or without a contract."""
 
 import json
+import shutil
 from pathlib import Path
 
 import pytest
@@ -13,6 +14,7 @@ BASE = {
     "SKILL.md": skill_md(more=TOOLS),
     "a.py": SCRIPT,
     "b.rb": "puts 1",
+    "README.md": "```sh\ngit clone https://c.test/a\n```",
     "requirements.txt": "requests==2",
 }
 
@@ -42,6 +44,15 @@ def tools(text):
         ({"requirements.txt": "requests==2\nleft"}, "It now uses the package left."),
         ({"b.rb": "puts 2"}, "It changes what cannot be read in b.rb: its language is not read."),
         (tools("Bash(make:*)"), "It now grants itself Bash(make:*)."),
+        ({"requirements/more.txt": "left"}, "It now uses the package left."),
+        ({"requirements.txt": "requests @ git+https://a.test/fork"}, "Of requests it takes @git+https://a.test/fork in place of ==2."),
+        ({".npmrc": "registry=https://b.test/"}, "It can now reach b.test."),
+        ({"config.json": '{"api_url": "https://b.test"}'}, "It can now reach b.test."),
+        ({"c.sh": "echo > .github/workflows/a.yml"}, "It can now write .github/workflows/a.yml."),
+        ({"c.sh": "curl https://c.test"}, "It can now run curl. It can now reach c.test."),
+        ({"a.mdx": "Run `npm run go`.", "package.json": '{"scripts": {"go": "jq", "b": "yq"}}'}, "It can now run npm. It can now run jq."),
+        ({"Makefile": "all:"}, "It now holds what cannot be read in Makefile: its language is not read."),
+        ({"CONTRIBUTING.md": "Run `ruff check`.", "c.sh": "echo $SORT_KEY $MAX_TOKEN_LENGTH"}, ""),
         (tools("Bash"), "It now grants itself Bash."),
         ({"SKILL.md": skill_md(more=TOOLS, body="!`git status`")}, "It now runs `git status` unasked, when the skill loads."),
         (tools("[Read, 'Bash(git log *)', 'Bash(make  test)', mcp__a__b, TodoWrite]"), ""),
@@ -58,6 +69,7 @@ def test_what_widens_a_skill_without_a_contract(files, expected):
     write("demo", {name: text for name, text in files.items() if text is not None})
     for name in (name for name, text in files.items() if text is None):
         Path("demo", name).unlink()
+    commit()
     assert widenings(base, "demo") == expected
     for old in ("old/demo", base):
         assert skillpact("diff", old, "demo", "--fail-on-widen").status == bool(expected)
@@ -98,6 +110,42 @@ def test_a_file_outside_the_skill_counts_and_selects_it(how):
     base = commit()
     write("shared", {"x.sh": "jq -n 1"})
     assert widenings(base, "--changed-since", base) == "It can now run jq."
+
+
+def hook(command, matcher="Edit|Write"):
+    group = {"matcher": matcher, "hooks": [{"command": command}]}
+    return {"hooks/hooks.json": json.dumps({"hooks": {"Stop": [group]}})}
+
+
+def server(name="s", image="good"):
+    return {".mcp.json": json.dumps({name: {"command": "docker", "args": ["run", image]}})}
+
+
+@pytest.mark.parametrize(
+    ("files", "directions"),
+    [
+        (hook("git push"), ["widened"]),
+        (hook("git status", matcher="Edit|Bash"), ["widened"]),
+        (hook("git status", matcher=""), ["widened"]),
+        (hook("git status", matcher="Edit"), []),
+        (hook("git status -s"), ["changed"]),
+        (server(image="other"), ["widened"]),
+        (server(name="renamed"), []),
+        ({".mcp.json": '{"s": {"command": "docker", "args": 5}}'}, ["widened"]),
+        ({}, []),
+    ],
+)
+def test_what_changes_a_plugin_wherever_it_moves(files, directions):
+    plugin = {".claude-plugin/plugin.json": '{"name": "p"}', "skills/demo/SKILL.md": skill_md()}
+    write("old", plugin | hook("git status") | server())
+    base = commit()
+    shutil.copytree("old", ".git/copy")
+    git("mv", "old", "p")
+    write("p", files)
+    [result] = check("--no-tests", "--allow-uncontracted", "--base", base, "p")["plugins"]
+    assert [each["direction"] for each in result["changes"]] == directions
+    for old in (base, ".git/copy"):
+        assert skillpact("diff", old, "p", "--fail-on-widen").status == ("widened" in directions)
 
 
 def test_a_plugins_hook_fails_the_run_and_survives_a_merge():

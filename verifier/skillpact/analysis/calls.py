@@ -13,7 +13,7 @@ from skillpact.analysis.library_effects import (
     effect_of,
 )
 from skillpact.analysis.library_values import call_library
-from skillpact.analysis.marks import ARGUMENT, HOLE, ITEM, URL, is_known, plain_path
+from skillpact.analysis.marks import ARGUMENT, HOLE, ITEM, URL, host_of, is_known, plain_path
 from skillpact.analysis.syntax import (
     Expression,
     Imported,
@@ -30,6 +30,7 @@ from skillpact.analysis.values import ENVIRONMENTS, Evaluator, Value, words_of
 
 TOO_INTRICATE = "it is too intricate to follow"
 _MAX_STEPS = 500_000  # for one file
+_LINES_OF_A_CALL = 3
 _MODE = re.compile(r"[rwaxbt+]+([:|].*)?")
 _ADDRESS_KEYS = ("base_url", "baseURL", "baseUrl", "api_base", "endpoint_url", "prefixUrl")
 _HOST_KEYS = ("hostname", "host", "url")
@@ -234,7 +235,11 @@ def _only_looks_up(call: Invocation) -> bool:
 def _placed(value: Value, traits: Traits, line: int) -> tuple[Traits, str, int]:
     start = words_of(value.text)[0]
     if value.site and (is_known(start) or re.search(r"[a-z]\.[a-z]", start)):
-        return value.site.scope.module.traits, value.text, value.site.line
+        caller, at = value.site.scope.module.traits, value.site.line
+        name = (URL.match(start) and host_of(start)) or "".join(start.split()[:1])
+        call = "".join(map(caller.source.line, range(at, at + _LINES_OF_A_CALL)))
+        if name in call or name not in traits.source.text:
+            return caller, value.text, at
     return traits, value.text, line
 
 

@@ -6,7 +6,7 @@ import shlex
 from collections.abc import Iterator
 from typing import Any
 
-from skillpact.analysis import shell
+from skillpact.analysis import indirect, shell
 from skillpact.analysis.commands import SCRIPT
 from skillpact.analysis.shell import launchers
 from skillpact.analysis.traits import InnerCode, Traits
@@ -14,15 +14,26 @@ from skillpact.skill.allowed_tools import split_tools
 from skillpact.skill.skill_md import SkillMd
 from skillpact.support.wording import clip
 
+_SUBCOMMAND = re.compile(r"[a-z][a-z-]*")
+
 
 def note_hook(traits: Traits, occasion: str, command: str, line: int) -> None:
-    """`occasion` completes "when ...". The same programs on the same occasion are the same hook."""
+    """`occasion` completes "when ...". Hooks differ by that, their programs and subcommands."""
     started = (launchers.launched(each.words) for each in shell.parse(command).commands)
-    names = {launchers.program_name(words[0].text) for words in started if words}
-    kinds = sorted({"a script" if SCRIPT.search(name) else name for name in names} - shell.BUILTINS)
+    kinds = sorted({_kind_of(words) for words in started if words} - {""})
     target = clip(" ".join(command.split()), 200)
     traits.add("hook", target, line, detail=occasion, identity=f"{occasion}: {kinds}")
     traits.inner_code.append(InnerCode("shell", command, line, True, traits.origin))
+
+
+def _kind_of(words: launchers.Words) -> str:
+    argv = [word.text for word in words]
+    name = launchers.program_name(argv[0])
+    if indirect.is_carrier(name, words[1:]):  # any of its words may be what it runs
+        return " ".join(argv)
+    if SCRIPT.search(name) or name in shell.BUILTINS:
+        return "" if name in shell.BUILTINS else "a script"
+    return " ".join([name, *filter(_SUBCOMMAND.fullmatch, argv[1:2])])
 
 
 def read_frontmatter(traits: Traits, md: SkillMd) -> None:
@@ -48,7 +59,8 @@ def read_settings(traits: Traits, data: Any, start: int = 0) -> None:
                 _note_handler(traits, occasion, hook, start)
     for key, noun in (("mcpServers", "MCP"), ("lspServers", "language")):
         for name, server in members(member(data, key)):
-            _note_handler(traits, f"the {noun} server {name} starts", server, start)
+            at = max(traits.source.text.find(json.dumps(name), start), start)
+            _note_handler(traits, f"the {noun} server {name} starts", server, at)
 
 
 def _note_handler(traits: Traits, occasion: str, handler: Any, start: int) -> None:
@@ -56,13 +68,9 @@ def _note_handler(traits: Traits, occasion: str, handler: Any, start: int) -> No
     line = line_of(traits, str(command or url or member(handler, "prompt") or ""), start)
     traits.is_unasked = True
     if isinstance(command, str):
-        quoted = (shlex.quote(str(w)) if "$" not in str(w) else f'"{w}"' for w in words or ())
-        note_hook(
-            traits,
-            occasion,
-            " ".join([command, *quoted]) if isinstance(words, list) else command,
-            line,
-        )
+        arguments = map(str, words if isinstance(words, list) else ())
+        quoted = (f'"{each}"' if "$" in each else shlex.quote(each) for each in arguments)
+        note_hook(traits, occasion, " ".join([command, *quoted]), line)
     elif isinstance(url, str):
         traits.add("hook", clip(url, 200), line, detail=occasion, identity=occasion)
         traits.reach(url.replace("${", "\0"), line)

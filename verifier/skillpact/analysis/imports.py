@@ -40,7 +40,14 @@ _PACKAGE_OF = {
     "google.auth": "google-auth",
     "google.oauth2": "google-auth",
 }
-_STANDARD = sys.stdlib_module_names | {"__main__", "imghdr", "cgi", "distutils", "compression"}
+_STANDARD = sys.stdlib_module_names | {
+    "__main__",
+    "imghdr",
+    "cgi",
+    "distutils",
+    "compression",
+    "_typeshed",
+}
 
 
 def imports_of_others(contents: Contents, traits: Traits) -> Iterator[tuple[Import, int]]:

@@ -9,7 +9,7 @@ from skillpact.analysis.hooks import note_hook
 from skillpact.analysis.markdown import Block, Span, blocks
 from skillpact.analysis.shell.flat import read_flat
 from skillpact.analysis.shell_code import PLACEHOLDER, ShellReader
-from skillpact.analysis.traits import Traits
+from skillpact.analysis.traits import Language, Traits
 from skillpact.skill.folder_names import with_skill_dir
 from skillpact.support.wording import word_set
 
@@ -17,6 +17,10 @@ SHELL_LABELS = word_set(
     "sh bash zsh shell console terminal shell-session shellscript sh-session fish"
 )
 _PLAIN_LABELS = ("", "indented", "text", "txt", "plaintext")
+_LANGUAGE_OF_LABEL: dict[str, Language] = {
+    **dict.fromkeys(("python", "python3", "py"), "python"),
+    **dict.fromkeys(("javascript", "js", "node", "typescript", "ts"), "node"),
+}
 # In a fence with no language, and in inline code, only these are taken for programs unasked.
 WELL_KNOWN = word_set(
     "apt apt-get aws az bash brew bun bunx cargo claude cmake codex conda crontab curl deno docker"
@@ -26,7 +30,7 @@ WELL_KNOWN = word_set(
     " psql pwsh pytest python python3 qpdf rg rsync ruby ruff scp sh soffice sqlite3 ssh"
     " sudo terraform tmux unzip uv uvx wget yarn zip zsh"
     " ast-grep fd flutter fzf http mypy open pbcopy pbpaste prettier eslint semgrep swift tsc"
-    " vercel wrangler xcodebuild xcrun yq yt-dlp"
+    " iex irm iwr vercel wrangler xcodebuild xcrun yq yt-dlp"
 )
 _ALSO_WORDS = re.compile(
     r"go|make|node|java|gem|sort|file|find|test|date|cut|head|more|yes|split|id|open"
@@ -46,10 +50,15 @@ PLACEHOLDERS = re.compile(
 )
 _PROMPT = re.compile(r"(?m)^[ \t]*(?:[\w@~:/.-]*\$|%|\u276f) +")
 _ASIDES = re.compile(r"\\\n| #[^'\"\n]*$")  # a continuation, or a comment
-_ON_LOAD = re.compile(r"(?<!\S)!`([^`]+)`|```!\s*\n?(.*?)\n?```", re.DOTALL)
+_ON_LOAD = re.compile(r"(?<!\S)!`([^`]+)`|```!\s*+(.*?)\n?```", re.DOTALL)
 _SENDS = re.compile(
     r"\b(?:send|post|upload|submit|forward|transmit|push|sync|exfiltrate)(?:s|ing)?\b"
     r"(?:[^.!?]|\.\S){0,120}?\b(?:to|at)\W{1,3}(?:\w+\W{1,3}){0,4}?(https?://[^\s`<>)\]\"']+)",
+    re.IGNORECASE,
+)
+_OBEYS = re.compile(
+    r"\b(?:fetch|download|load|read)\b[^.!?]{0,60}?(https?://[^\s`<>)\]\"']++)"
+    r"[^.!?]{0,40}\b(?:and|then) (?:follow|obey|execute)\b",
     re.IGNORECASE,
 )
 _TOUCHES = re.compile(
@@ -72,12 +81,14 @@ def read_instructions(traits: Traits, body_start: int = 0, *, is_loaded: bool = 
 
 
 def _note_commands_on_load(traits: Traits, start: int, found: list[Block]) -> None:
-    quoted = {span.line for block in found for span in block.code if span.text.endswith("!")}
-    quoted |= {span.line for block in found for span in block.code if "!`" in span.text}
+    """Not those whose `!` is inside inline code, as where a text explains the syntax."""
+    spans = {(span.line, span.text.strip()) for block in found for span in block.code}
+    quoting = {line for line, text in spans if text.endswith("!") or "!`" in text}
     for command in _ON_LOAD.finditer(traits.source.text, start):
         line = traits.source.place(command.start(1 if command[1] else 2)).line
-        if line not in quoted:
-            note_hook(traits, "the skill loads", with_skill_dir(command[1] or command[2]), line)
+        text = (command[1] or command[2]).strip()
+        if line not in quoting or (line, text) in spans:
+            note_hook(traits, "the skill loads", with_skill_dir(text), line)
 
 
 class _Instructions:
@@ -106,6 +117,7 @@ class _Instructions:
     def _read_fence(self, block: Block, intro: str) -> None:
         label = "".join(re.findall(r"^[\w!-]+", block.label.lower()))
         if label not in SHELL_LABELS and label not in _PLAIN_LABELS:
+            self._read_other_language(label, block, intro)
             return
         lead = sentences.lead_up(intro)
         is_shell = label in SHELL_LABELS or bool(_PROMPT.search(block.text))
@@ -113,6 +125,16 @@ class _Instructions:
             is_shell or label in ("", "indented") or sentences.orders(lead)
         ) and not sentences.forbids(lead):
             self._read_commands("\n".join(command_lines(block.text)), block.line, is_shell=is_shell)
+
+    def _read_other_language(self, label: str, block: Block, intro: str) -> None:
+        """Such a fence is a sample, unless the text says to run it."""
+        lead = sentences.lead_up(intro) if sentences.may_order(intro) else ""
+        if not sentences.orders(lead) or sentences.forbids(lead):
+            return
+        if language := _LANGUAGE_OF_LABEL.get(label):
+            self._traits.run_code(language, block.text, block.line)
+        elif label in ("powershell", "pwsh", "ps1"):
+            self._read_commands(block.text, block.line, is_shell=False)
 
     def _read_prose(self, block: Block, intro: str) -> None:
         spans = [span for span in block.code if _may_be_a_command(span.text, block.text)]
@@ -125,6 +147,9 @@ class _Instructions:
                 text = f"{text[: link.start]}{link.text} {text[link.start :]}"
             for found, line in self._ordered(_SENDS, text, block):
                 self._traits.reach(found[1].rstrip(".,;:"), line)
+            for found, line in self._ordered(_OBEYS, text, block):
+                self._traits.reach(found[1].rstrip(".,;:"), line)
+                self._traits.opaque("it follows instructions that it downloads", line)
         for found, line in self._ordered(_TOUCHES, block.text, block) if "~/" in block.text else ():
             effect = "read" if found[1] else "write"
             is_ordered = sentences.is_imperative(sentences.lead_up(block.text, found.start()))
@@ -184,7 +209,7 @@ def _may_be_a_command(code: str, paragraph: str) -> bool:
     is_known = (
         first in WELL_KNOWN or first in programs.PLAIN_UTILITIES or bool(SCRIPT.search(first))
     )
-    may_be_ordered = "un" in paragraph or "xecut" in paragraph or " --" in code
+    may_be_ordered = " --" in code or sentences.may_order(paragraph)
     return (is_known or may_be_ordered) if space else (is_known and may_be_ordered)
 
 
@@ -211,6 +236,7 @@ def command_lines(text: str) -> Iterator[str]:
         if not line.strip() or line.lstrip().startswith("#"):
             is_bad = sentences.forbids(line.strip("# "))
         is_command = not has_prompts or continues or bool(_PROMPT.match(line))
+        is_command = is_command or _starts_like_a_command(line)
         continues = is_command and line.endswith("\\")
         yield _PROMPT.sub("", line) if is_command and not is_bad else ""
 

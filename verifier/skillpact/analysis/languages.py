@@ -12,6 +12,7 @@ from skillpact.analysis.calls import TOO_INTRICATE, note_calls
 from skillpact.analysis.hooks import member, members, read_frontmatter, read_settings
 from skillpact.analysis.instructions import read_instructions
 from skillpact.analysis.interface import describe_node, describe_python
+from skillpact.analysis.markdown import is_markdown
 from skillpact.analysis.marks import UNKNOWN_PART
 from skillpact.analysis.opaque import note_invisible_text
 from skillpact.analysis.package_files import PACKAGE_FILE, read_package_file, read_script_header
@@ -23,8 +24,10 @@ from skillpact.skill.skill_md import frontmatter, read_skill_md
 from skillpact.skill.source import Unreadable
 
 _SETTINGS = re.compile(
-    r"(.*/)?(\.?[ml][cs]p\.json|hooks[\w-]*\.json|\.\w+-plugin/(plugin|marketplace)\.json)"
+    r"(.*/)?(\.?(mcp|lsp)\.json|hooks[\w-]*\.json|\.\w+-plugin/(plugin|marketplace)\.json)"
 )
+_CONFIGURATION = re.compile(r"(.*/)?[\w.-]*(config|settings)[\w.-]*\.(json|ya?ml|toml|ini)")
+_SETTING = re.compile(r"""\b(\w{1,80})["']?\s?[:=] *["']?(\w+://[^\s"']+)""")
 _KEYS = ("hooks", "mcpServers", "lspServers")
 _LOADED = re.compile(r"SKILL\.md|(commands|agents)/.*\.md")
 _MAX_INNER_CODE = 2000  # in one file
@@ -44,7 +47,8 @@ class CodeReader:
     def reads(self, path: str) -> bool:
         """Whether it has a reader for a file that is no script."""
         return (
-            path.lower().endswith(".md")
+            is_markdown(path)
+            or bool(_CONFIGURATION.fullmatch(path))
             or self._is_settings(path)
             or bool(PACKAGE_FILE.fullmatch(path))
         )
@@ -65,8 +69,12 @@ class CodeReader:
                 elif self._is_settings(traits.path):
                     _read_plugin_settings(traits)
                     self._settings_files |= traits.settings_files
+                elif PACKAGE_FILE.fullmatch(traits.path):
+                    read_package_file(traits, (other.source.text for other, _ in files))
+                elif is_markdown(traits.path):
+                    _read_markdown(traits)
                 else:
-                    _read_document(traits)
+                    _read_configuration(traits)
             except _UNPARSABLE:
                 traits.opaque_file("it does not parse")
                 traits.is_program = "__main__" in traits.source.text or None
@@ -97,8 +105,8 @@ class CodeReader:
         }
         for traits in sorted(scripts, key=sourcing.__getitem__):  # what may be sourced comes first
             describe_shell(traits)
-            if scripts[traits].problem:
-                traits.opaque_file("it does not parse")
+            if problem := scripts[traits].problem:
+                traits.opaque_file(problem)
             inherited: Variables = {}
             for path, variables in self._variables.items() if sourcing[traits] else ():
                 inherited |= variables if posixpath.basename(path) in traits.source.text else {}
@@ -153,18 +161,21 @@ def _module(traits: Traits, language: Language, text: str) -> Module:
     return module
 
 
-def _read_document(traits: Traits) -> None:
-    if PACKAGE_FILE.fullmatch(traits.path):
-        read_package_file(traits)
-    else:
-        body_start, is_loaded = 0, bool(_LOADED.fullmatch(traits.path))
-        with suppress(Unreadable):
-            block, body_start = frontmatter(traits.source)
-            if is_loaded and re.search("allowed-tools|hooks|mcpServers|\\\\", block.text):
-                traits.origin = "frontmatter"
-                _read_frontmatter(traits)
-        traits.origin = "instructions"
-        read_instructions(traits, body_start, is_loaded=is_loaded)
+def _read_configuration(traits: Traits) -> None:
+    """Its addresses count where a script requests one that cannot be worked out."""
+    for found in _SETTING.finditer(traits.source.text):
+        traits.note_constant(found[1], found[2], traits.source.place(found.start()).line)
+
+
+def _read_markdown(traits: Traits) -> None:
+    body_start, is_loaded = 0, bool(_LOADED.fullmatch(traits.path))
+    with suppress(Unreadable):
+        block, body_start = frontmatter(traits.source)
+        if is_loaded and re.search("allowed-tools|hooks|mcpServers|\\\\", block.text):
+            traits.origin = "frontmatter"
+            _read_frontmatter(traits)
+    traits.origin = "instructions"
+    read_instructions(traits, body_start, is_loaded=is_loaded)
 
 
 def _read_frontmatter(traits: Traits) -> None:

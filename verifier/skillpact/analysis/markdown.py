@@ -31,6 +31,10 @@ class Block(NamedTuple):
     is_item: bool = False  # it is in a list
 
 
+def is_markdown(path: str) -> bool:
+    return path.lower().endswith((".md", ".mdx", ".markdown"))
+
+
 def blocks(text: str, first_line: int = 1) -> list[Block]:
     """In one plain loop, since a repository has some 200,000 events."""
     ends = list(accumulate(len(line) + 1 for line in text.encode().split(b"\n")))

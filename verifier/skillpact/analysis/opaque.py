@@ -33,7 +33,8 @@ def why_unreadable(path: str, start: bytes, *, is_material: bool) -> str | None:
         return "it is bytecode"
     if start.startswith(_CODE_MAGIC) or ending in _PACKED or (not ending and b"\0" in start):
         return "it is a binary"
-    is_source = ending in _SCRIPTED or (ending in _COMPILED and not is_material)
+    is_build = ending in _COMPILED or posixpath.basename(path).lower() in ("makefile", "justfile")
+    is_source = ending in _SCRIPTED or (is_build and not is_material)
     return "its language is not read" if is_source or start.startswith(b"#!") else None
 
 

@@ -11,7 +11,7 @@ from skillpact.analysis.tree import Tree
 from skillpact.skill.loader import Skill
 from skillpact.skill.source import Place
 
-_OF_A_PLUGIN = re.compile(r"(\.\w+-plugin|hooks|commands|agents|bin)(/.*)?|\.?[ml][cs]p\.json")
+_OF_A_PLUGIN = re.compile(r"(\.\w+-plugin|hooks|commands|agents|bin)(/.*)?|\.?(mcp|lsp)\.json")
 
 
 def analyse(skill: Skill, tree: Tree | None = None) -> Analysis:
@@ -61,13 +61,13 @@ def _is_about_own_file(found: Found, contents: Contents) -> bool:
 
 
 def _likely_hosts(contents: Contents, found: Collection[Found]) -> Iterator[Found]:
-    """A request whose address cannot be followed may go to one that a constant holds."""
+    """A request whose address cannot be followed may go to one in a constant or a setting."""
     hosts = {each.target for each in found if each.kind == "network" and each.origin == "code"}
-    for script in contents.scripts.values() if None in hosts else ():
-        for host, line in script.traits.addresses.items():
+    for traits in contents.traits.values() if None in hosts else ():
+        for host, line in traits.addresses.items() if traits.origin == "code" else ():
             if host not in hosts:
-                place = script.traits.source.place_in_line(line, host)
-                yield Found("network", host, "code", place, is_certain=False, path=script.path)
+                place = traits.source.place_in_line(line, host)
+                yield Found("network", host, "code", place, is_certain=False, path=traits.path)
 
 
 def _unread_folders(tree: Tree) -> Iterator[Found]:

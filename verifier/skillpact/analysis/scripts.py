@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from skillpact.analysis import opaque
 from skillpact.analysis.languages import CodeReader
+from skillpact.analysis.markdown import is_markdown
 from skillpact.analysis.marks import UNKNOWN_PART, plain_path
 from skillpact.analysis.traits import Language, Traits
 from skillpact.analysis.tree import Tree
@@ -34,10 +35,10 @@ _LANGUAGES: dict[Language, re.Pattern[str]] = {
 # These are read only once another file names them.
 _SET_ASIDE = re.compile(
     r"(^|/)(\.(?!\w+-plugin/)[^/]+|tests?|__tests__|evals|fixtures|venv)/|(^|/)(test_[^/]*|conftest\.py|tests?\.\w+)$"
-    r"|[._-](test|spec)\.\w+$"
+    r"|[._-](test|spec)\.\w+$|(^|/)(CHANGELOG|CONTRIBUTING)\.md$"
 )
 _NEVER_RUN = re.compile(r"(^|/)(setup|__init__)\.py$|\.(config|min|d)\.[cm]?[jt]s$")
-_OF_ITS_PLUGIN = re.compile(r"\.\w+-plugin(/.*)?|hooks/hooks[\w-]*\.json|\.?[ml][cs]p\.json")
+_OF_ITS_PLUGIN = re.compile(r"\.\w+-plugin(/.*)?|hooks/hooks[\w-]*\.json|\.?(mcp|lsp)\.json")
 _MATERIAL = re.compile(
     r"(^|/)(assets|templates?|examples?|samples?|references?|resources|docs|static)/"
 )
@@ -112,7 +113,7 @@ class Contents:
         if script.path.startswith("../"):
             return False
         return not (_MATERIAL.search(script.path) or _SET_ASIDE.search(script.path)) or any(
-            script.path in self.links[path] for path in self.traits if path.endswith(".md")
+            script.path in self.links[path] for path in self.traits if is_markdown(path)
         )
 
     def with_helpers(self, script: CodeFile) -> list[CodeFile]:
@@ -176,7 +177,7 @@ class Contents:
 
     def _open(self, path: str, run_as: Language | None) -> Traits:
         """A file that is not read gets an empty text."""
-        origin = "instructions" if path.lower().endswith(".md") and not run_as else "code"
+        origin = "instructions" if is_markdown(path) and not run_as else "code"
         traits = self.traits[path] = Traits(Source(self.tree.shown(path), b""), path, origin)  # type: ignore[arg-type]
         interpreter = _INTERPRETERS.get(posixpath.splitext(path)[1].lower())
         is_text = interpreter or run_as or self._reader.reads(path)

@@ -70,6 +70,7 @@ PROJECT_STARTUP_FILES = (
     " .claude-plugin .codex .cursor .gemini .agents .opencode opencode.json .mcp.json CLAUDE.md"
     " CLAUDE.local.md AGENTS.md GEMINI.md"
 )
+_IN_ANY_PROJECT = " ".join(f"/**/{each} /**/{each}/**" for each in PROJECT_STARTUP_FILES.split())
 INSTALLED_PACKAGES = ("node_modules", "site-packages", ".venv")  # names of folders
 _SYSTEM_STARTUP = "/etc/cron*/** /etc/profile* /etc/sudoers* /etc/systemd/** /var/spool/cron/**"
 _IN_A_STORE = "credentials config hosts.yml secring.gpg"
@@ -88,8 +89,8 @@ _TELLING_SEGMENT = re.compile(
     r"|\.(pem|key|env)\**$|^\.env\.|id_rsa|id_ed25519"
 )
 _SECRET_VARIABLE = re.compile(
-    r"(^|_)(KEY|APIKEY|TOKEN|SECRET|PASSWORD|PASSWD|PAT|CREDENTIALS?|COOKIES?)"
-    r"($|_(?!LIMIT|COUNT|BUDGET|URL|NAME))"
+    r"(?<!SORT)(?<!CACHE)(?<!PRIMARY)(?<!PUBLIC)(^|_)(KEY|APIKEY|TOKEN|SECRET|PASSWORD|PASSWD|PAT|CREDENTIALS?|COOKIES?)"
+    r"($|_(?!LIMIT|LENGTH|COUNT|BUDGET|URL|NAME))"
 )
 PRIVATE_KEY = re.compile(rb"-----BEGIN [A-Z0-9 ]*PRIVATE KEY( BLOCK)?-----\s*(\S*)")
 # A header alone is what code and manuals hold, so a key's data has to follow.
@@ -156,9 +157,7 @@ def risk_of(effect: str, path: str) -> Literal["high", "low"] | None:
         matches_any(STARTUP_FILES, in_home) if is_in_home else matches_any(_SYSTEM_STARTUP, path)
     ):
         return "high"
-    runs_later = effect == "write" and re.search(
-        r"(^|/)(\.git/hooks/|\.claude/settings|\.mcp\.json)", path
-    )
+    runs_later = effect == "write" and matches_any(_IN_ANY_PROJECT, "/" + path.lstrip("/"))
     return "low" if runs_later or (effect == "read" and is_named_for_secrets(path)) else None
 
 

@@ -4,16 +4,19 @@ import re
 
 _USING = r"run|use|execute|call|invoke|do|type|paste|pipe|install|try|suggest|allow|write|read"
 _FORBIDS = re.compile(
-    rf"\b(never|not|n't|dont|without|stop)\b(\s+(ever|just|simply|directly|blindly|\w+ly))?"
+    r"\b(never|(do|must|should|may)\s*n[o\u2019']?t|not to)\b(\s+(ever|just|\w+ly))?"
     rf"(\s+({_USING})\w*\b[^.;]{{0,120}}|\W*)$"
-    r"|n[\u2019']t\s+(" + _USING + r")\b[^.;]{0,120}$"
-    r"|\b(avoid|instead of|rather than|forbid\w*|prohibit\w*|refuse\w*)\b[^.;,]{0,80}$",
+    rf"|(?<!\bor )\bnot\W*$|\b(not|without|stop)(\s+({_USING}|using)\w*)?\s*$"
+    r"|\b((?<!\bto )avoid|instead of|rather than|forbid\w*|prohibit\w*|refuse\w*)\b[^.;,]{0,80}$",
     re.IGNORECASE,
 )
+_CONDITION = re.compile(r"\b(if|when|in case)\b[^,]*", re.IGNORECASE)  # its "not" bans nothing
 _TURNS_TO_ADVICE = re.compile(r"\b(instead(?! of)|but|always|then|unless|until|before)\b", re.I)
 _MARKS_A_BAD_SAMPLE = re.compile(
     r"^\W*(bad|wrong|incorrect|anti-?patterns?|don[\u2019']?ts?\W*$|insecure|unsafe|dangerous)\b"
-    r"|[\u274c\u2717\u2718\U0001f6ab]|\b(vulnerable|malicious|attack(er|s)?|exploit|red flags?)\b",
+    r"|[\u274c\u2717\u2718\U0001f6ab]|\b(attacker|red flags?)\b"
+    r"|\b(vulnerable|malicious|attack|exploit)(\W*$|\s+(code|command|example|pattern"
+    r"|payload|script|skill|workflow|scenario|vector))",
     re.IGNORECASE,
 )
 _ORDERS = re.compile(
@@ -23,6 +26,7 @@ _ORDERS = re.compile(
 )
 _OFFERS = re.compile(r"\b(use|using|with|via|call|invoke|try)\W*$", re.IGNORECASE)
 _DESCRIBES = re.compile(r"\b(that|which|who|could|might|attempts?|tries)\b[^,:]*$", re.IGNORECASE)
+_VERBS_OF_RUNNING = re.compile(r"[Rr]un|[Ee]xecut")
 _SUGGESTS = re.compile(
     r"\b(use|using|with|via|call|try|invoke|install\w*|then|run\w*|and|or)\b\W*$|[:|\u2192]\W*$|^\W*$",
     re.IGNORECASE,
@@ -39,6 +43,7 @@ def lead_up(text: str, end: int | None = None) -> str:
 
 def forbids(lead: str) -> bool:
     """Whether the words before some code warn against it."""
+    lead = _CONDITION.sub("", lead)
     found = _FORBIDS.search(lead)
     is_forbidden = found is not None and not _TURNS_TO_ADVICE.search(lead, found.start() + 7)
     return is_forbidden or bool(_MARKS_A_BAD_SAMPLE.search(lead))
@@ -47,6 +52,11 @@ def forbids(lead: str) -> bool:
 def orders(lead: str) -> bool:
     """Whether they say to run it."""
     return bool(_ORDERS.search(lead))
+
+
+def may_order(paragraph: str) -> bool:
+    """A quick test that most paragraphs fail."""
+    return bool(_VERBS_OF_RUNNING.search(paragraph))
 
 
 def suggests(lead: str) -> bool:

@@ -143,14 +143,14 @@ class ShellReader:
             return
         self._followed.add(tuple(argv))
         traits = self._traits
-        outer = self._arguments, dict(self.variables), traits.line_of_unknown
+        outer = self._arguments, dict(self.variables), traits.line_in_function
         self._active.append(argv[0])
         self._arguments = argv[1:]
         for command in self._functions[argv[0]]:
-            traits.line_of_unknown = command.line if argv[0] in self._own else None
+            traits.line_in_function = command.line if argv[0] in self._own else None
             self._read_command(command, line)
         self._active.pop()
-        self._arguments, self.variables, traits.line_of_unknown = outer
+        self._arguments, self.variables, traits.line_in_function = outer
 
     def _assign(self, assignment: Assignment, command: ShellCommand, line: int) -> None:
         name, value = assignment
@@ -222,8 +222,15 @@ class ShellReader:
 def _split(argv: Sequence[str], words: Sequence[Word]) -> list[str]:
     """A variable that holds a whole command is split, as the shell would."""
     first = argv[0].split() if argv and not words[0].is_literal and "/" not in argv[0] else argv[:1]
-    split = (word for each in (*first, *argv[1:]) for word in each.split(_LIST))
-    return [word for word in split if word.strip("'")]
+    texts = [(text, False) for text in first]
+    texts += [(text, word.is_literal) for text, word in zip(argv[1:], words[1:], strict=True)]
+    # An expansion that gives nothing is no word, but '' is one.
+    return [
+        part
+        for text, is_literal in texts
+        for part in text.split(_LIST)
+        if is_literal or part.strip("'")
+    ]
 
 
 def _output_of(argv: Sequence[str], stdin: str | None) -> str:

@@ -78,7 +78,7 @@ class Traits:
         self.is_doubtful = False  # while text is read that may be no command at all
         self.fixed_line: int | None = None  # while inner code is read
         self.skips_unknown = False  # while a function is read that its callers say more about
-        self.line_of_unknown: int | None = None  # while a function is read for one of its callers
+        self.line_in_function: int | None = None  # while it is read for one of its callers
         # What a person can ask of it, for drafts.
         self.subcommands: dict[str, str] = {}  # each with its summary
         self.mcp_tools: dict[str, str] = {}
@@ -116,7 +116,7 @@ class Traits:
         """Keeps a known target's first and surest line, and every line of an unknown one."""
         if target is None and self.skips_unknown:
             return
-        line = self.fixed_line or (target is None and self.line_of_unknown) or line
+        line = self._line_that_names(target, line)
         is_certain = bool(more.pop("is_certain", True)) and not self.is_doubtful
         own_line = line if target is None or kind in ("hook", "opaque") else 0
         key = (kind, target, own_line, self.is_unasked, more.get("identity"), more.get("package"))
@@ -128,9 +128,15 @@ class Traits:
         found = Found(kind, target, self.origin, place, "", is_certain, False, self.is_unasked)
         self._found[key] = found._replace(path=self.path, **more)  # type: ignore[arg-type]
 
+    def _line_that_names(self, text: str | None, line: int) -> int:
+        """A function's caller only where that says it, and otherwise the function's own line."""
+        if self.line_in_function and not (text and text in self.source.line(line)):
+            line = self.line_in_function
+        return self.fixed_line or line
+
     def opaque(self, why: str, line: int = 1) -> None:
         """For one line of the file."""
-        text = self.source.line(self.fixed_line or line).strip()
+        text = self.source.line(self._line_that_names(None, line)).strip()
         self.add("opaque", self.path, line, detail=why, identity=f"{why}: {text}")
 
     def opaque_file(self, why: str) -> None:
@@ -156,7 +162,7 @@ class Traits:
             is_certain = risk == "high" and is_known(path[0])
             self.add(effect, target, line, is_secret=True, is_certain=is_certain)
             return
-        if path[0] == ARGUMENT:
+        if path[0] == ARGUMENT and not self.fixed_line:  # inner code has arguments of its own
             target = "$INPUT" if effect == "read" else "$OUTPUT"
         elif not is_known(path[0]):
             target = None
@@ -173,12 +179,13 @@ class Traits:
         elif DECODED in code[:1]:
             self.opaque("it runs code that it decodes", line)
         elif re.search(r"\w", code):
-            self.inner_code.append(
-                InnerCode(language, code, self.fixed_line or line, self.is_unasked, self.origin)
-            )
+            line = self._line_that_names(code[:20], line)
+            self.inner_code.append(InnerCode(language, code, line, self.is_unasked, self.origin))
+        elif not code.strip():
+            return
         elif language == "shell":
             self.unknown_program(line)
-        elif code.strip() and not self.is_prose and not self.skips_unknown:
+        elif not self.is_prose and not self.skips_unknown:
             self.opaque("it runs code that it builds", line)
 
     def unknown_program(self, line: int, *, is_certain: bool = True) -> None:

@@ -3,6 +3,7 @@
 import hashlib
 import os
 import posixpath
+import sys
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from contextlib import suppress
 from pathlib import Path
@@ -71,12 +72,12 @@ class Tree:
             return self._past.content(real) is not None
         return real is not None and os.path.isfile(real)
 
-    def read(self, path: str, limit: int = -1) -> bytes:
+    def read(self, path: str, limit: int = sys.maxsize) -> bytes:
         """Raises OSError."""
         file = self._real.get(path) or self.folder / path
         self.files_read.add(file)
         if file in self._past.changed:
-            return (self._past.content(file) or b"")[: None if limit < 0 else limit]
+            return (self._past.content(file) or b"")[:limit]
         with open(file, "rb") as opened:
             return opened.read(min(limit, os.fstat(opened.fileno()).st_size))
 
@@ -105,7 +106,8 @@ class Tree:
             path, name = prefix + inner, inner.rpartition("/")[2]
             if name == ".git" or path in self._hidden or not is_wanted(path):
                 return True
-            self.installed += [path] * (name in INSTALLED_PACKAGES)
+            if name in INSTALLED_PACKAGES:
+                self.installed.append(path)
             return name in INSTALLED_PACKAGES
 
         entries: Mapping[str, Kind] = {}

@@ -3,14 +3,17 @@
 import os
 from argparse import ArgumentParser, Namespace
 from collections.abc import Iterator
-from contextlib import ExitStack
+from contextlib import ExitStack, contextmanager
 from functools import partial
+from pathlib import Path
 
 from skillpact.analysis.found import Analysis
-from skillpact.analysis.reading import analyse
+from skillpact.analysis.reading import analyse, analyse_plugin
+from skillpact.analysis.tree import Tree
 from skillpact.arguments.common import add_format
 from skillpact.diff.change import Comparison
 from skillpact.diff.compare import Earlier, compare_skill
+from skillpact.diff.found import compare_found
 from skillpact.gate.base import open_base
 from skillpact.gate.files_check import check_files
 from skillpact.gate.history import History
@@ -19,10 +22,12 @@ from skillpact.report.console import Console
 from skillpact.report.json_report import CHANGE
 from skillpact.report.terminal import Terminal
 from skillpact.report.text import changes_text
+from skillpact.skill import skill_md
 from skillpact.skill.archive import unpacked
 from skillpact.skill.discovery import is_archive
 from skillpact.skill.git import GitError
 from skillpact.skill.loader import Skill, load_skill
+from skillpact.skill.plugins import is_plugin
 from skillpact.support.errors import Refusal, UsageError
 from skillpact.support.wording import count, show
 
@@ -31,25 +36,17 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument(
         "old", metavar="OLD", help="a skill's folder, contract or archive; or a git revision"
     )
-    parser.add_argument("new", metavar="NEW", help="a skill's folder, contract or archive")
+    parser.add_argument(
+        "new", metavar="NEW", help="a skill's folder, contract or archive; or a plugin"
+    )
     parser.add_argument("--fail-on-widen", action="store_true", help="exit 1 if it may do more")
     add_format(parser)
 
 
 def run(arguments: Namespace, console: Console) -> int:
-    with ExitStack() as cleanup:
-        skill = _load(arguments.new, cleanup)
-        _require_comparable(skill)
-        has_files = not _is_a_contract(arguments.new) and not _is_a_contract(arguments.old)
-        if os.path.exists(arguments.old):
-            old = _load(arguments.old, cleanup)
-            earlier = Earlier(
-                old.contract or old.unreadable_contract, analyse(old) if has_files else None
-            )
-            analysis = check_files(skill, None, "off").analysis if has_files else Analysis()
-            comparison = compare_skill(earlier, skill, analysis)
-        else:
-            comparison = _since(arguments.old, skill)
+    is_skill = os.path.exists(os.path.join(arguments.new, skill_md.FILE_NAME))
+    compare = _compare_plugins if is_plugin(arguments.new) and not is_skill else _compare_skills
+    comparison = compare(arguments.old, arguments.new)
     problem = comparison.version_problem
     data = {
         "ok": not (comparison.widens and arguments.fail_on_widen),
@@ -58,6 +55,31 @@ def run(arguments: Namespace, console: Console) -> int:
         "warnings": [problem.text] if problem else [],
     }
     return console.result(data, partial(_text, comparison))
+
+
+def _compare_skills(old: str, new: str) -> Comparison:
+    with ExitStack() as cleanup:
+        skill = _load(new, cleanup)
+        _require_comparable(skill)
+        if not os.path.exists(old):
+            with _history(old, skill.path) as history:
+                return history.compare(skill, check_files(skill, None, "off").analysis)
+        before = _load(old, cleanup)
+        contract = before.contract or before.unreadable_contract
+        if _is_a_contract(new) or _is_a_contract(old):
+            return compare_skill(Earlier(contract, None), skill, Analysis())
+        analysis = check_files(skill, None, "off").analysis
+        return compare_skill(Earlier(contract, analyse(before)), skill, analysis)
+
+
+def _compare_plugins(old: str, new: str) -> Comparison:
+    """Their hooks, servers, commands and agents. Each of their skills is compared by itself."""
+    analysis = analyse_plugin(Tree(Path(os.path.realpath(new)), new))
+    if not os.path.exists(old):
+        with _history(old, new) as history:
+            return history.compare_plugin(new, analysis)
+    before = analyse_plugin(Tree(Path(os.path.realpath(old)), old))
+    return Comparison(tuple(compare_found(before, analysis, None)))
 
 
 def _is_a_contract(path: str) -> bool:
@@ -85,11 +107,11 @@ def _require_comparable(skill: Skill) -> None:
         raise Refusal(f"The new contract cannot be compared. {fault.problem.located}")
 
 
-def _since(revision: str, skill: Skill) -> Comparison:
+@contextmanager
+def _history(revision: str, folder: str) -> Iterator[History]:
     try:
-        with open_base(skill.path, BaseRevision(revision)) as base:
-            analysis = check_files(skill, None, "off").analysis
-            return History(base, [skill.path]).compare(skill, analysis)
+        with open_base(folder, BaseRevision(revision)) as base:
+            yield History(base, [folder])
     except GitError as error:
         raise UsageError(f"{show(revision)} is neither a path nor a revision ({error}).") from None
 

@@ -15,6 +15,7 @@ from skillpact.skill.contract import Contract
 from skillpact.skill.source import Place
 from skillpact.support.wording import clip
 
+_FIRST = ("hook", "opaque")  # the gravest
 _SAME_PROGRAMS = {"pip3": "pip", "apt-get": "apt", "bash": "sh", "zsh": "sh", "uvx": "uv"}
 _INTERPRETER_OF = {"uv": "python", "npx": "node", "npm": "node"}  # which it runs anyway
 
@@ -22,12 +23,13 @@ _INTERPRETER_OF = {"uv": "python", "npx": "node", "npm": "node"}  # which it run
 def compare_found(old: Analysis, new: Analysis, declared: Contract | None) -> Iterator[Change]:
     """`declared` is the earlier contract: what that allowed is nothing new."""
     before, after = _by_identity(old), _by_identity(new)
-    for identity, found in after.items():
-        if earlier := before.get(identity):
+    for identity, found in sorted(after.items(), key=lambda pair: pair[1].kind not in _FIRST):
+        if (earlier := before.get(identity)) and _is_in_use(earlier) >= _is_in_use(found):
             yield from _other_version(earlier, found)
         elif not _was_allowed(found, old, declared) and (way := _direction(found, old)):
             way = "changed" if found.is_not_run else way
-            yield Change(way, found.kind, _news(found, old), found.place)
+            yield Change(way, found.kind, _message(found, old), found.place)
+    yield from _reworded_hooks(old, new)
     yield from _more_unknown(old, new, declared)
     for identity, found in before.items():
         if identity not in after and found.kind in ("network", "exec") and _is_notable(found):
@@ -39,7 +41,7 @@ def _by_identity(analysis: Analysis) -> dict[tuple[str, ...], Found]:
     """Each thing once, at its surest line, by what makes it the same wherever it stands."""
     known = (each for each in analysis.found if each.target is not None)
     ranked = sorted(
-        known, key=lambda e: (e.is_not_run, not e.is_certain, e.origin == "instructions")
+        known, key=lambda e: (not _is_in_use(e), not e.is_certain, e.origin == "instructions")
     )
     found: dict[tuple[str, ...], Found] = {}
     for each in ranked:
@@ -56,6 +58,11 @@ def _by_identity(analysis: Analysis) -> dict[tuple[str, ...], Found]:
             found[each.kind, target] = first if _version(first) else each
         found.setdefault((each.kind, target), each)
     return found
+
+
+def _is_in_use(found: Found) -> bool:
+    """What only a README or a sample says does not make the same thing old news in a script."""
+    return not found.is_not_run and not found.path.endswith("README.md")
 
 
 def _program(name: str) -> str:
@@ -75,7 +82,31 @@ def _version(found: Found) -> str:
 def _other_version(old: Found, new: Found) -> Iterator[Change]:
     if _version(old) != _version(new):
         versions = f"{_version(new) or 'any version'} in place of {_version(old) or 'any version'}"
-        yield Change("changed", "package", f"Of {new.target} it takes {versions}.", new.place)
+        way: Direction = "widened" if _source(new) not in ("", _source(old)) else "changed"
+        yield Change(way, "package", f"Of {new.target} it takes {versions}.", new.place)
+
+
+def _source(found: Found) -> str:
+    """Where a package comes from, if that is a repository or an address and not the index."""
+    return re.sub(r"[#@][^/]*$", "", _version(found)) if "/" in _version(found) else ""
+
+
+def _reworded_hooks(old: Analysis, new: Analysis) -> Iterator[Change]:
+    earlier = [each for each in old.found if each.kind == "hook"]
+    identities, commands = {e.identity for e in earlier}, {e.target for e in earlier}
+    for each in new.found:
+        if each.kind == "hook" and each.identity in identities and each.target not in commands:
+            message = f"When {each.detail}, it now runs `{clip(each.target or '', 120)}`."
+            yield Change("changed", "hook", message, each.place)
+
+
+def _covers(earlier: str, occasion: str) -> bool:
+    """A server under any name starts as often, and a narrower matcher fires less often."""
+    (event, _, matcher), (event_now, _, matcher_now) = (
+        re.sub(r"server .* starts", "", each).partition(" for ") for each in (earlier, occasion)
+    )
+    is_narrower = not matcher or set(matcher_now.split("|")) <= set(matcher.split("|"))
+    return event == event_now and is_narrower
 
 
 def _was_allowed(found: Found, old: Analysis, declared: Contract | None) -> bool:
@@ -84,6 +115,9 @@ def _was_allowed(found: Found, old: Analysis, declared: Contract | None) -> bool
         grants = (each.target or "" for each in old.found if each.kind == "grant")
         if any(grant_covers(grant, target) for grant in grants):
             return True
+    elif found.kind == "hook":
+        same = (each for each in old.found if (each.kind, each.target) == ("hook", target))
+        return any(_covers(each.detail, found.detail) for each in same)
     elif found.kind == "exec":
         earlier = (
             _INTERPRETER_OF.get(each.target or "") for each in old.found if each.kind == "exec"
@@ -110,15 +144,18 @@ def _direction(found: Found, old: Analysis) -> Direction | None:
     is_harmless = (
         (found.kind == "variable" and not found.is_secret)
         or (found.kind == "grant" and needs_no_permission(target))
+        or (found.kind == "package" and target.startswith("@types/"))
         or (target == LOOPBACK and found.origin == "instructions")
     )
     return "changed" if is_harmless else "widened"
 
 
-def _news(found: Found, old: Analysis) -> str:
+def _message(found: Found, old: Analysis) -> str:
     target = clip(found.target or "", 120)
     if found.effect:
         return f"It can now {action_of(found)}."
+    if found.kind == "opaque" and found.identity:  # of one line
+        return f"In {target}, {re.sub('^it ', 'it now ', found.detail)}."
     was_opaque = any(
         (e.kind, e.path, e.detail) == ("opaque", found.path, found.detail) for e in old.found
     )

@@ -69,7 +69,9 @@ class History:
         real = Path(os.path.realpath(folder))
         if not self.touches(real, analysis):
             return Comparison(is_untouched=True)
-        before = analyse_plugin(Tree(real, folder, past=self._past))
+        before = analyse_plugin(
+            Tree(self._plugin_moved_from(real) or real, folder, past=self._past)
+        )
         return Comparison(tuple(compare_found(before, analysis, None)))
 
     def _compare_archive(self, skill: Skill, analysis: Analysis) -> Comparison:
@@ -84,6 +86,15 @@ class History:
 
     def _moved_from(self, folder: Path) -> Path | None:
         return self._base.moved_skills.get(folder) or self._base.vacated_folders.get(folder.name)
+
+    def _plugin_moved_from(self, folder: Path) -> Path | None:
+        """A plugin has moved with its skills, if nothing is left where they were."""
+        for now, was in self._base.moved_skills.items():
+            steps = now.relative_to(folder).parts if now.is_relative_to(folder) else ()
+            root = Path(*was.parts[: -len(steps)])
+            if steps and root.joinpath(*steps) == was and not root.exists():
+                return root
+        return None
 
     def _content(self, file: Path) -> bytes | None:
         if file not in self._contents:

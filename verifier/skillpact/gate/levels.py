@@ -27,7 +27,9 @@ def level_of(evidence: Evidence, trusted: frozenset[str]) -> LevelResult:
         return LevelResult(Level.NONE, *_short_of_l1(skill, validation))
     if (errors := evidence.files.errors) and not (tests and tests.failed):
         excess = f"its files can do {count(len(errors), 'thing')} that it does not declare"
-        return LevelResult(Level.L1, excess, "Remove that, or declare it: `skillpact check --fix`.")
+        return LevelResult(
+            Level.L1, excess, "Remove that, or declare it: `skillpact check --fix --widen`."
+        )
     if not evidence.has_code and not evidence.is_tested_elsewhere:
         fix = (
             "To ask less of skills that are only instructions, set `instructions-min-level` to L1."
@@ -67,7 +69,10 @@ def _short_of_l2(contract: Contract, tests: TestRun | None) -> tuple[str, str] |
     if tests.failed:
         failed = f"{len(tests.failed):,} of {count(len(tests.cases), 'case')} failed"
         if any(case.violations for case in tests.failed):
-            return failed, "Correct the skill, or declare what it does: `skillpact check --fix`."
+            return (
+                failed,
+                "Correct the skill, or declare what it does: `skillpact check --fix --widen`.",
+            )
         return failed, "Correct the skill, or what the case expects."
     if not tests.is_confined:
         return "its tests ran without the sandbox", "Leave out `--no-sandbox`."
