@@ -107,7 +107,7 @@ def table(heading, rows):
 
 def codes_table():
     return table(
-        ["Code", "Severity", "Meaning", "Cure"],
+        ["Code", "Severity", "Meaning", "Fix"],
         [
             (f"`{c}`", r.severity, r.meaning, r.fix)
             for c, r in (RULES | OUTCOMES | CASE_FAILURES).items()
