@@ -254,6 +254,10 @@ RULES = {
         "`SKILL.md` or a script has a path in one person's home folder.",
         "Start it at the skill's folder, or at `~`.",
     ),
+    "X_PLUGIN_JSON": _warning(
+        "`marketplace.json` or `plugin.json` is not strict JSON, so its paths are not checked.",
+        "Remove comments, trailing commas and repeated keys.",
+    ),
     "X_PLUGIN_PATH": _warning(
         "A path in `marketplace.json` or `plugin.json` does not exist.",
         "Correct it, or remove the entry.",

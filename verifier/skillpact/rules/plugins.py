@@ -13,6 +13,7 @@ from skillpact.support.wording import count, listing, show
 def check_plugin(folder: str, skills: Collection[Path]) -> Iterator[CodedProblem]:
     """`skills` are the real folders of the run's skills, so an excluded one is not missed."""
     manifests = read_manifests(folder)
+    yield from (CodedProblem("X_PLUGIN_JSON", problem) for problem in manifests.unreadable)
     for named in manifests.paths:
         if not os.path.exists(named.target):
             message = f"The path {show(named.text)} does not exist."

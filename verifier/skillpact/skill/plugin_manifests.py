@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from skillpact.skill.plugins import MANIFEST_FOLDERS, is_plugin, upwards
-from skillpact.skill.source import Place, Source, Unreadable
+from skillpact.skill.plugins import MANIFEST_FOLDERS, upwards
+from skillpact.skill.source import Place, Problem, Source, Unreadable
 from skillpact.skill.strict_json import JsonDocument, Pointer
 
 _MARKETPLACE = ".claude-plugin/marketplace.json"
@@ -39,23 +39,25 @@ class Manifests(NamedTuple):
 
     paths: list[NamedPath]
     plugins: list[Plugin]  # none for a plugin below a marketplace, which may list more of it
+    unreadable: list[Problem]
     place: Place | None = None  # of the list that decides what is loaded
     remote_names: frozenset[str] = frozenset()  # of the plugins that are fetched from elsewhere
 
 
 def read_manifests(folder: str) -> Manifests:
-    """Leaves out what is malformed, and paths that lead up and out of the folder."""
+    """Leaves out malformed entries, and paths that lead up and out of the folder."""
     root = Path(os.path.realpath(folder))
-    own = (_document(root, f"{each}/plugin.json", folder) for each in MANIFEST_FOLDERS)
-    paths = [path for each in own if each for path in _component_paths(each, (), root)]
-    if marketplace := _document(root, _MARKETPLACE, folder):
+    names, unreadable = [f"{each}/plugin.json" for each in MANIFEST_FOLDERS], list[Problem]()
+    own = {name: _document(root, name, folder, unreadable) for name in names}
+    paths = [path for each in own.values() if each for path in _component_paths(each, (), root)]
+    if marketplace := _document(root, _MARKETPLACE, folder, unreadable):
         listed = _read_marketplace(marketplace, root, folder)
-        return listed._replace(paths=paths + listed.paths)
-    manifest = _document(root, _PLUGIN, folder)
+        return listed._replace(paths=paths + listed.paths, unreadable=unreadable)
+    manifest = own[_PLUGIN]
     if not manifest or any(os.path.exists(each / _MARKETPLACE) for each in upwards(root)):
-        return Manifests(paths, [])
+        return Manifests(paths, [], unreadable)
     skills = _skills(list(_component_paths(manifest, (), root)))
-    return Manifests(paths, [Plugin(root, skills)], Place(manifest.source.name))
+    return Manifests(paths, [Plugin(root, skills)], unreadable, Place(manifest.source.name))
 
 
 def _read_marketplace(document: JsonDocument, root: Path, shown: str) -> Manifests:
@@ -74,13 +76,13 @@ def _read_marketplace(document: JsonDocument, root: Path, shown: str) -> Manifes
         if os.path.isdir(target):
             folder = Path(os.path.realpath(target))
             listed = list(_component_paths(document, at, folder))
-            manifest = is_plugin(folder) and _document(folder, _PLUGIN, f"{shown}/{text}")
+            manifest = _document(folder, _PLUGIN, f"{shown}/{text}", [])  # its own check reports it
             own = list(_component_paths(manifest, (), folder)) if manifest else []
             paths += listed
             is_narrowed = folder == root and bool(_skills(listed))
             plugins.append(Plugin(folder, _skills(listed + own), is_narrowed))
     place = document.place(("plugins",), of_key=True)._replace(pointer="")
-    return Manifests(paths, plugins, place, frozenset(remote))
+    return Manifests(paths, plugins, [], place, frozenset(remote))
 
 
 def _component_paths(document: JsonDocument, at: Pointer, folder: Path) -> Iterator[NamedPath]:
@@ -106,14 +108,19 @@ def _member(value: Any, key: str) -> Any:
     return value.get(key) if isinstance(value, dict) else None
 
 
-def _document(folder: Path, relative: str, shown: str) -> JsonDocument | None:
-    file = folder / relative
+def _document(
+    folder: Path, relative: str, shown: str, unreadable: list[Problem]
+) -> JsonDocument | None:
+    file, name = folder / relative, Path(shown, relative).as_posix()
     # Reports quote it, so a stranger's link must not lead to a file outside the checkout.
     if not os.path.isfile(file) or not any(
         Path(os.path.realpath(file)).is_relative_to(each) for each in (folder, *upwards(folder))
     ):
         return None
     try:
-        return JsonDocument(Source.read(file, Path(shown, relative).as_posix()))
-    except (Unreadable, OSError):
-        return None
+        return JsonDocument(Source.read(file, name))
+    except Unreadable as error:
+        unreadable.append(error.problem)
+    except OSError as error:
+        unreadable.append(Problem(f"{error.strerror}.", "Make it readable.", Place(name)))
+    return None
