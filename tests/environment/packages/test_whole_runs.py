@@ -3,12 +3,13 @@
 import json
 import os
 import sys
+import tarfile
 from pathlib import Path
 
 import pytest
 
 from helpers import runner
-from helpers.skills import check, make_skill, process, skill_md, skillpact, write
+from helpers.skills import COMMAND, check, make_skill, process, skill_md, skillpact, write
 from skillpact.action.event import Event
 from skillpact.action.inputs import ActionInputs
 from skillpact.action.step import request_for
@@ -29,6 +30,31 @@ def test_init_installs_what_a_script_imports_and_declares_no_network(index, head
     assert contract["permissions"]["network"] == {"level": "none"}
     assert contract["requirements"]["packages"] == GREET["packages"]
     assert "Tested with greet==1.0." in skillpact("check", "--install", "--min-level=L2").stdout
+
+
+def make_uv_skill(index):
+    index.wheel("greet")
+    script = '# /// script\n# dependencies = ["greet"]\n# ///\nimport greet; greet.main()'
+    command = ["uv", "run", "$SKILL_DIR/tool.py"]
+    shape = {"capability": {"entry": {"cli": command}}, "cases": [{"run": command}]}
+    needs = {"runtimes": [{"name": "uv"}]}
+    make_skill("demo", script, declare={"exec": ["uv", "python3"]}, requirements=needs, **shape)
+
+
+@pytest.mark.parametrize(
+    "command", [("exec", "--", "uv", "run", "demo/tool.py"), ("run", "demo/tool", "--", "a")]
+)
+def test_a_tool_gets_its_packages_and_uvs_cache_is_not_kept(index, command):
+    make_uv_skill(index)
+    ran = process(*COMMAND, command[0], "--install", "--allow=process", *command[1:], input="")
+    assert (ran.status, ran.stdout, ran.stderr) == (0, "greet 1.0\n", "")
+
+
+def test_a_release_is_tested_with_packages_that_it_does_not_hold(index):
+    make_uv_skill(index)
+    assert skillpact("release", "demo", "--install", "--output=dist").status == 0
+    with tarfile.open("dist/demo.tar.gz") as archive:
+        assert archive.getnames() == ["demo/SKILL.md", "demo/skill.contract.json", "demo/tool.py"]
 
 
 def test_the_action_installs_unless_it_is_told_not_to(index, monkeypatch, tmp_path_factory):

@@ -12,7 +12,7 @@ from skillpact.companions.runtime.files import transaction
 from skillpact.companions.runtime.files.state_folder import StateFolder
 from skillpact.companions.runtime.files.transaction import Conflict, FileChange, Stamp
 from skillpact.environment.workspace import Entry, Workspace, changes_between
-from skillpact.sandbox.view import HOME, TMPDIR
+from skillpact.sandbox.view import HOME, OWN_SCRATCH, TMPDIR
 from skillpact.skill.globs import matches_any
 from skillpact.support.posix_paths import is_within, parents
 from skillpact.support.wording import listing
@@ -142,6 +142,7 @@ def _is_temporary(path: str, stage: Stage) -> bool:
     main_file = exemptions.main_file_of(path)
     return (
         is_within(path, TMPDIR)
+        or is_within(path, OWN_SCRATCH)
         or any(matches_any(cache.patterns, spelt) for cache in exemptions.CACHES)
         or (main_file != path and main_file in stage.stamps)
     )
