@@ -136,3 +136,8 @@ def test_an_ignored_file_in_a_hashed_skill_has_a_fix_that_works():
     assert "Git ignores it" in check("--no-tests")["skills"][0]["next_step"]
     os.remove("demo/local.txt")
     assert verify("demo", key).status == 0
+
+
+def test_without_a_key_no_skill_is_called_verified(key):
+    verdict = skillpact("verify", "installed", "--format", "text").stdout.splitlines()[-1]
+    assert verdict == "PASS: 4 of 4 skills signed and unchanged; who signed was not checked"

@@ -21,8 +21,8 @@ _GATE_COMMANDS = {
         "inspect": "show what skills can do, with the lines; run nothing",
         "diff": "show what a skill may do now that it could not before",
         "merge": "join the reports of a run's shards into one verdict",
-        "doctor": "say which level this machine can reach, and how to mend it",
-        "explain": "say what a finding's code means, and how to mend it",
+        "doctor": "say which level this machine can reach, and how to fix it",
+        "explain": "say what a finding's code means, and how to fix it",
         "schema": "print one of our JSON Schemas, for an editor",
     },
     "One skill, step by step": {

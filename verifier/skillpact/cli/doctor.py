@@ -1,4 +1,4 @@
-"""`skillpact doctor`: the command to say which level this machine can reach, and how to mend it."""
+"""`skillpact doctor`: the command to say which level this machine can reach, and how to fix it."""
 
 import platform
 from argparse import ArgumentParser, Namespace

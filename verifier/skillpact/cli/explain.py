@@ -1,4 +1,4 @@
-"""`skillpact explain`: the command to say what a finding's code means, and how to mend it."""
+"""`skillpact explain`: the command to say what a finding's code means, and how to fix it."""
 
 from argparse import ArgumentParser, Namespace
 from collections.abc import Iterator

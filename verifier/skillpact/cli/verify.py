@@ -66,7 +66,7 @@ def run(arguments: Namespace, console: Console) -> int:
         "errors": errors,
         "skills": [{"path": each.path, **SIGNATURE.write(each.signature)} for each in results],
     }
-    return console.result(data, lambda terminal: _text(data, results, terminal))
+    return console.result(data, lambda terminal: _text(data, results, bool(trusted), terminal))
 
 
 def _nothing_found(path: str) -> str:
@@ -85,7 +85,9 @@ def _verify(skill: Skill, trusted: frozenset[str], roots: Roots) -> _Verified:
     return _Verified(skill.path, result, (*own, *more))
 
 
-def _text(data: dict[str, Any], results: list[_Verified], terminal: Terminal) -> Iterator[str]:
+def _text(
+    data: dict[str, Any], results: list[_Verified], has_keys: bool, terminal: Terminal
+) -> Iterator[str]:
     for path, signature, findings in sorted(results, key=lambda each: not each.signature.is_ok):
         for finding in findings:
             if finding.is_error or finding.code.startswith(_ABOUT_SIGNING):
@@ -98,7 +100,8 @@ def _text(data: dict[str, Any], results: list[_Verified], terminal: Terminal) ->
         yield ""
     yield from (f"{terminal.paint('error', 'error')}: {terminal.paint(e)}" for e in data["errors"])
     passed = sum(each.signature.is_ok for each in results)
-    yield terminal.verdict(data["ok"], f"{passed:,} of {count(len(results), 'skill')} verified")
+    shown = "verified" if has_keys else "signed and unchanged; who signed was not checked"
+    yield terminal.verdict(data["ok"], f"{passed:,} of {count(len(results), 'skill')} {shown}")
 
 
 def _row(signer: Signer) -> list[Cell]:

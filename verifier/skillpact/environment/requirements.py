@@ -96,6 +96,8 @@ class _Checker:
                 return met
             details["reason"] = NOT_ON_PATH
             fix = f"Install {program.check[0]} before the check, in a folder that is on PATH."
+            if program.check[0] in ("uv", "uvx"):
+                fix = "Give `--install`, which brings uv and the packages that it needs."
             return met if program.is_optional else met._replace(reason=NOT_ON_PATH, fix=fix)
         try:
             details["found"] = _find_version(
@@ -134,7 +136,7 @@ class _Checker:
         if is_found:
             return _constrained(met, version, package.version, "==")
         command = f"{_INSTALLERS[package.ecosystem]} {package.name}"
-        fix = f"Run `{command}` first. For tests, `--install` does that."
+        fix = f"Give `--install`, or run `{command}` first."
         if self._environment.session.options.install:
             fix = 'It was installed, so correct its "import".'
         reason = f"the tests' {PROBES[package.ecosystem][0]} does not find it"

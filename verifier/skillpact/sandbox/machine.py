@@ -1,4 +1,4 @@
-"""Finds out, by trying, what this machine can do, and how to mend what it cannot."""
+"""Finds out, by trying, what this machine can do, and how to fix what it cannot."""
 
 import os
 import re

@@ -103,7 +103,7 @@ class StepJudge:
             return None
         if (doubt := _last(seen.doubtful, deadline)) >= start:
             return self._doubt(step, base, doubt)
-        # Once it is too late, no continuation of the run could mend it.
+        # Once it is too late, no continuation of the run could fix it.
         if gap := self._hidden or (None if name else self.unfinished):
             return base.lacking(gap, self._timeline)
         if seen.shown and _last(seen.weak, deadline) < start:

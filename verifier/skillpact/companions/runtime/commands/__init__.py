@@ -8,5 +8,5 @@ COMMANDS = {
     "exec": "run a shell command of a skill, confined to what the skill declares",
     "hook": "send an agent's shell commands of skills to `exec`",
     "mcp": "serve the tools over MCP, each confined to what it declares",
-    "prompt": "word security guidance for a system prompt",
+    "prompt": "write security guidance for a system prompt",
 }

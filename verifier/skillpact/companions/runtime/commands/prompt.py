@@ -19,7 +19,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     add = parser.add_argument
     add("file", nargs="?", metavar="FILE", help="a system prompt to add it to, or - for stdin")
     add_root(parser)
-    add("--policy", metavar="FILE", help="word its decisions too")
+    add("--policy", metavar="FILE", help="also describe its decisions")
     add("--level", choices=LEVELS, help="default: medium, or high if a skill asks for that")
     add("--mode", choices=get_args(Mode), default="prepend", help="default: prepend")
     add("--cwd", metavar="DIR", help="the folder to name as {{WORKSPACE}}")
