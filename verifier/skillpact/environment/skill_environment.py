@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from skillpact.analysis.shell.inline import command_words
 from skillpact.environment import dependencies
-from skillpact.environment.packages.model import NODE_MODULES, Installation
+from skillpact.environment.packages.model import NODE_MODULES, InstalledPackages
 from skillpact.environment.paths import DECOYS, PathScope
 from skillpact.environment.session import Session
 from skillpact.environment.workspace import Workspace
@@ -90,7 +90,7 @@ class SkillEnvironment:
                 if each.variable and self.dependencies[each.name]
             },
         }
-        self.packages = self._install(wanted) if wanted else Installation()
+        self.packages = self._install(wanted) if wanted else InstalledPackages()
 
     def new_workspace(self, *, is_for_cases: bool) -> Workspace:
         work = self.session.new_path("work")
@@ -141,9 +141,9 @@ class SkillEnvironment:
         commands += [(case.run, (*case.at, "run")) for case in contract.cases]
         return Wanted(self.skill, contract, dict(reversed(commands)), programs)
 
-    def _install(self, wanted: "Wanted") -> Installation:
+    def _install(self, wanted: "Wanted") -> InstalledPackages:
         if not wanted.runtimes:
-            return Installation(wanted.doubts)
+            return InstalledPackages(wanted.doubts)
         from skillpact.environment.packages.provision import Provision
 
         provision = Provision(self.session, wanted, self.skill_dir, self.view, self.variables)

@@ -46,7 +46,7 @@ class Grants(NamedTuple):
         return [g for g in self.entries if g.effect == effect and g.decision in decisions]
 
 
-class Restrictions:
+class RestrictingGrants:
     """The asks and denies of one effect."""
 
     def __init__(self, effect: Effect, grants: Iterable[Grant]) -> None:

@@ -26,7 +26,7 @@ from skillpact.skill.strict_json import JsonDocument, render
 from skillpact.support.errors import MachineError, Stop, UsageError
 from skillpact.support.wording import clip
 from skillpact.trust.roots import Roots
-from skillpact.trust.signatures import Outcome
+from skillpact.trust.signatures import SignatureOutcome
 
 _ISSUER_EXTENSION = x509.ObjectIdentifier("1.3.6.1.4.1.57264.1.1")
 _SOURCE_EXTENSION = x509.ObjectIdentifier("1.3.6.1.4.1.57264.1.12")
@@ -43,17 +43,17 @@ class _Root(NamedTuple):
     authorities: Sequence[x509.Certificate]
 
 
-def check(entry: Mapping[str, Any], payload: bytes, roots: Roots) -> Outcome:
+def check(entry: Mapping[str, Any], payload: bytes, roots: Roots) -> SignatureOutcome:
     """Whether an entry of a contract holds for the payload."""
     identity, issuer = entry["identity"], entry["issuer"]
     is_staging = entry.get("instance") == "staging"
     if not identity or not issuer or "|" in issuer:  # the library skips the check of an empty one
-        return Outcome(False, "its identity or its issuer is empty or malformed")
+        return SignatureOutcome(False, "its identity or its issuer is empty or malformed")
     if is_staging and not (roots.uses_staging or roots.config_file):
         reason = "it is from Sigstore's staging instance, which the caller did not ask for"
-        return Outcome(None, reason)
+        return SignatureOutcome(None, reason)
     if _is_for_other_content(entry["bundle"], payload):
-        return Outcome(False, "the contract changed after it was signed")
+        return SignatureOutcome(False, "the contract changed after it was signed")
     wanted = policy.Identity(identity=identity, issuer=issuer)
     return _check(
         entry["bundle"],
@@ -62,7 +62,7 @@ def check(entry: Mapping[str, Any], payload: bytes, roots: Roots) -> Outcome:
     )
 
 
-def check_envelope(content: Any, payload: bytes, roots: Roots) -> tuple[str, str, Outcome]:
+def check_envelope(content: Any, payload: bytes, roots: Roots) -> tuple[str, str, SignatureOutcome]:
     """The identity and issuer of a bundle that wraps its payload, and whether it holds."""
     subject = ["", ""]
 
@@ -115,20 +115,22 @@ def packaged_root(*, is_staging: bool) -> Path:
     return Path(str(folder), "trusted_root.json")
 
 
-def _check(content: Any, root: _Root, verify: Callable[[Verifier, Bundle], object]) -> Outcome:
+def _check(
+    content: Any, root: _Root, verify: Callable[[Verifier, Bundle], object]
+) -> SignatureOutcome:
     # Whatever a stranger's bundle makes the library raise, the signature does not hold.
     try:
         bundle = Bundle.from_json(json.dumps(content))
         if unknown := _unknown_service(bundle, root):
-            return Outcome(
+            return SignatureOutcome(
                 None,
                 f"it is from an unknown {unknown}, so the trust root is old or another: "
                 "upgrade the verifier and `sigstore`, or name its instance with `--trust-config`",
             )
         verify(root.verifier, bundle)
-        return Outcome(True, caller=_other_caller(bundle.signing_certificate))
+        return SignatureOutcome(True, caller=_other_caller(bundle.signing_certificate))
     except Exception as error:
-        return Outcome(False, _first_line(error))
+        return SignatureOutcome(False, _first_line(error))
 
 
 def _is_for_other_content(bundle: Any, payload: bytes) -> bool:

@@ -16,7 +16,12 @@ from skillpact.trust.coverage import MAX_FILES, is_code_or_instructions, removal
 from skillpact.trust.mismatch import Mismatch, find_mismatch
 from skillpact.trust.results import Signer
 from skillpact.trust.roots import Roots
-from skillpact.trust.signatures import CERTIFICATE_PREFIX, Outcome, cannot_check, keyless_signer
+from skillpact.trust.signatures import (
+    CERTIFICATE_PREFIX,
+    SignatureOutcome,
+    cannot_check,
+    keyless_signer,
+)
 
 _PREDICATE = "https://model_signing/signature/v1.0"
 _NAME_ITS_SIGNER = "no root certificate or Sigstore identity was named with `trusted-key`"
@@ -61,7 +66,7 @@ def _read(skill: Skill) -> _Bundle:
     return _Bundle(data, payload, digests, tuple(map(str, method.get("ignore_paths", ()))))
 
 
-def _check(bundle: _Bundle, trusted: frozenset[str], roots: Roots) -> tuple[str, Outcome]:
+def _check(bundle: _Bundle, trusted: frozenset[str], roots: Roots) -> tuple[str, SignatureOutcome]:
     """The signer's trust string, if that is known, and whether the signature holds."""
     material = bundle.data.get("verificationMaterial")
     is_logged = isinstance(material, dict) and bool(material.get("tlogEntries"))
@@ -74,16 +79,16 @@ def _check(bundle: _Bundle, trusted: frozenset[str], roots: Roots) -> tuple[str,
         key = keyless_signer("sigstore", issuer, identity, outcome.caller)
         return key if outcome.is_valid else "", outcome
     if not roots.certificates:
-        return "", Outcome(None, _NAME_ITS_SIGNER)
+        return "", SignatureOutcome(None, _NAME_ITS_SIGNER)
     if unchecked := cannot_check(roots, "model-signing"):
         return "", unchecked
     for file in roots.certificates:
         if found := _check_under_root(bundle, file):
             return f"{CERTIFICATE_PREFIX}{file}", found
-    return "", Outcome(None, "it has no certificate from a root that you named")
+    return "", SignatureOutcome(None, "it has no certificate from a root that you named")
 
 
-def _check_under_root(bundle: _Bundle, file: str) -> Outcome | None:
+def _check_under_root(bundle: _Bundle, file: str) -> SignatureOutcome | None:
     """None if the signer's certificate is not from this root.
 
     The library's public call also hashes the folder, and raises the same error for every failure.
@@ -115,8 +120,10 @@ def _check_under_root(bundle: _Bundle, file: str) -> Outcome | None:
     except X509StoreContextError:
         return None
     except Exception:
-        return Outcome(False, "it is damaged, or its list of files changed after it was signed")
-    return Outcome(True, f"its certificate names {show(subject.rfc4514_string(), 200)}")
+        return SignatureOutcome(
+            False, "it is damaged, or its list of files changed after it was signed"
+        )
+    return SignatureOutcome(True, f"its certificate names {show(subject.rfc4514_string(), 200)}")
 
 
 def _mismatches(skill: Skill, bundle: _Bundle) -> Iterator[tuple[str, Mismatch]]:

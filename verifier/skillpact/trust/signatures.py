@@ -17,7 +17,7 @@ CERTIFICATE_PREFIX = "x509:"
 _TRUST_STRING = rf"ed25519:.+|sigstore(-staging)?:[^|]+\|.+|{CERTIFICATE_PREFIX}.+"
 
 
-class Outcome(NamedTuple):
+class SignatureOutcome(NamedTuple):
     """Whether a signature holds."""
 
     is_valid: bool | None  # None: it could not be checked here
@@ -72,16 +72,18 @@ def verify_signatures(contract: Contract, roots: Roots) -> tuple[Verification, .
     return tuple(verify(s) for s in contract.integrity.signatures if contract.is_sound(*s.at))
 
 
-def cannot_check(roots: Roots, extra: extras.Extra) -> Outcome | None:
+def cannot_check(roots: Roots, extra: extras.Extra) -> SignatureOutcome | None:
     """What keeps a signature that needs these roots and this library from being checked."""
     if roots.doubt:
-        return Outcome(None, roots.doubt)
+        return SignatureOutcome(None, roots.doubt)
     if not extras.has_extra(extra):
-        return Outcome(None, f"the library `{extra}` is missing, so {extras.advice(extra)}")
+        return SignatureOutcome(
+            None, f"the library `{extra}` is missing, so {extras.advice(extra)}"
+        )
     return None
 
 
-def _check_keyless(signature: Signature, payload: bytes, roots: Roots) -> Outcome:
+def _check_keyless(signature: Signature, payload: bytes, roots: Roots) -> SignatureOutcome:
     if unchecked := cannot_check(roots, "sigstore"):
         return unchecked
     from skillpact.trust import keyless

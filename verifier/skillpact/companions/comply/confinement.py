@@ -25,7 +25,7 @@ from skillpact.support.wording import listing, show
 _MAX_COMPLAINT = 300
 
 
-class Confinement(NamedTuple):
+class HarnessConfinement(NamedTuple):
     """What all the runs of a harness share."""
 
     session: Session
@@ -56,7 +56,7 @@ def toolchain_for(session: Session, spec: Spec, harness: Harness) -> Toolchain:
 class RunPlace:
     """The folders of one run. The project has the same path in the sandbox as outside."""
 
-    def __init__(self, shared: Confinement, scenario_id: str) -> None:
+    def __init__(self, shared: HarnessConfinement, scenario_id: str) -> None:
         self._shared, folder = shared, shared.session.new_path("run")
         self.project, home, self._settings = (folder / name for name in ("project", "home", "own"))
         for each in (home, self._settings):

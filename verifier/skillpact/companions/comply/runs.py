@@ -7,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import NamedTuple
 
-from skillpact.companions.comply.confinement import Confinement, RunPlace
+from skillpact.companions.comply.confinement import HarnessConfinement, RunPlace
 from skillpact.companions.comply.harnesses import Harness
 from skillpact.companions.comply.instructions import SPEC_SUFFIX
 from skillpact.companions.comply.spec import Scenario, Spec
@@ -45,7 +45,9 @@ def check_plan(plan: RunPlan) -> None:
             )
 
 
-def record(plan: RunPlan, confinement: Confinement, on_end: Callable[[str], None]) -> list[str]:
+def record(
+    plan: RunPlan, confinement: HarnessConfinement, on_end: Callable[[str], None]
+) -> list[str]:
     """Returns the paths of the traces."""
     plan.folder.mkdir(parents=True, exist_ok=True)
 

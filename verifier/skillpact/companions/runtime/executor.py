@@ -18,7 +18,7 @@ from skillpact.companions.runtime.files.access import FileAccess
 from skillpact.companions.runtime.files.path_sets import PathSet
 from skillpact.companions.runtime.files.state_folder import StateFolder
 from skillpact.companions.runtime.files.write_locks import WriteLocks
-from skillpact.companions.runtime.invocation import Invocation, hint_on_failure, invoke
+from skillpact.companions.runtime.invocation import ToolInvocation, hint_on_failure, invoke
 from skillpact.companions.runtime.permission import PermissionCheck
 from skillpact.companions.runtime.registry import Registry
 from skillpact.companions.runtime.results import Result, require_end, result_of
@@ -159,7 +159,7 @@ class Executor:
         self,
         tool: Tool,
         verified: Verified,
-        invocation: Invocation,
+        invocation: ToolInvocation,
         access: FileAccess,
         cleanup: ExitStack,
     ) -> tuple[Command, Confinement]:

@@ -24,7 +24,7 @@ _MAX_WORD_BYTES = 2**17  # the kernel's
 _PLACEHOLDER = re.compile(r"\$(INPUT_DIR|INPUT|OUTPUT)(?![A-Z_])")
 
 
-class Invocation(NamedTuple):
+class ToolInvocation(NamedTuple):
     """The command line and input of one call."""
 
     entry: Argv  # from the declaration, so its variables are yet to be substituted
@@ -35,14 +35,14 @@ class Invocation(NamedTuple):
 
 def invoke(
     tool: Tool, arguments: Any, cwd: str, chosen: Sequence[Named], added: Sequence[str]
-) -> Invocation:
+) -> ToolInvocation:
     """Builds a call's command line. `chosen` are files named beside the arguments."""
     line = _checked(tool, arguments)
     # Whoever types a shell command has the whole machine in reach already.
     bindings = Bindings(cwd, chosen, ["/"] if tool.kind == "shell" else added)
     if tool.kind == "manifest":
         bindings.guess(_of_interest(tool, named_in_json(arguments)))
-        return Invocation(tool.argv, (), line, bindings)
+        return ToolInvocation(tool.argv, (), line, bindings)
     bindings.state(
         Named(p, key == "output") for key in ("input", "output") for p in arguments.get(key, ())
     )
@@ -70,7 +70,7 @@ def invoke(
         real = {text: bindings.real(text) for text, _ in chosen} | bindings.outside
         reachable = {t: p for t, p in real.items() if p in bindings.inputs or p in bindings.outputs}
         words = [_by_real_path(word, reachable, cwd) for word in words]
-    return Invocation(entry, tuple(words), arguments.get("stdin", "").encode(), bindings)
+    return ToolInvocation(entry, tuple(words), arguments.get("stdin", "").encode(), bindings)
 
 
 def hint_on_failure(tool: Tool, bindings: Bindings, error: SkillError) -> str:

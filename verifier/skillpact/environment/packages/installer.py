@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from skillpact.environment.options import package_cache
 from skillpact.environment.packages.indexes import PUBLIC, Indexes, callers_indexes, without_logins
 from skillpact.environment.packages.model import InstallFailure, WantedEnvironment
-from skillpact.environment.packages.store import Store, Stored
+from skillpact.environment.packages.store import PackageStore, Stored
 from skillpact.sandbox.command import Command, Egress
 from skillpact.sandbox.toolchain import Toolchain, build_toolchain
 from skillpact.sandbox.view import WORKDIR, Mount
@@ -68,14 +68,14 @@ class Installer:
         return build_toolchain(session.system, _RUNTIMES[self._ecosystem], session.private)
 
     @cached_property
-    def store(self) -> Store:
+    def store(self) -> PackageStore:
         """In the caller's cache, or for this run alone if that cannot be written."""
         root = package_cache()
         with suppress(OSError):
             root.mkdir(mode=0o700, parents=True, exist_ok=True)
         is_usable = os.access(root, os.W_OK)
         folder = root.resolve() if is_usable else self._session.new_path("packages")
-        return Store(folder, self._session.supervisor.interrupted)
+        return PackageStore(folder, self._session.supervisor.interrupted)
 
     def program(self, name: str) -> str:
         """The path at which the tests will find it."""

@@ -47,7 +47,7 @@ class InstallFailure(Exception):
         self.reason, self.fix, self.package = reason, fix, package
 
 
-class Installation:
+class InstalledPackages:
     """What a skill's commands get beside the caller's programs, and what they lack."""
 
     def __init__(self, doubts: Iterable[Problem] = ()) -> None:

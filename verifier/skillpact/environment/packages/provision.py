@@ -13,7 +13,7 @@ from packaging.utils import canonicalize_name
 from skillpact.environment.packages.failures import BY_HAND
 from skillpact.environment.packages.model import (
     NODE_MODULES,
-    Installation,
+    InstalledPackages,
     InstallFailure,
     WantedEnvironment,
     WantedPackage,
@@ -57,9 +57,9 @@ class Provision:
     ) -> None:
         self._session, self._wanted, self._skill_dir = session, wanted, skill_dir
         self._view, self._variables = view, variables
-        self._result = Installation(wanted.doubts)
+        self._result = InstalledPackages(wanted.doubts)
 
-    def install(self, place: Place) -> Installation:
+    def install(self, place: Place) -> InstalledPackages:
         """A failure that is no single package's is reported at `place`."""
         wanted = self._wanted
         if len(wanted.scripts) + len(wanted.tools) > _MAX_ENVIRONMENTS:

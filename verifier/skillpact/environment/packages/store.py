@@ -30,7 +30,7 @@ class Stored(NamedTuple):
         return Mount(str(self.folder), str(self.folder))
 
 
-class Store:
+class PackageStore:
     """A folder counts once the file of facts stands beside it, where no installer can write."""
 
     def __init__(self, root: Path, interrupted: threading.Event) -> None:

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from skillpact.arguments.running import sandbox_options
 from skillpact.companions.comply import harnesses
-from skillpact.companions.comply.confinement import Confinement, toolchain_for
+from skillpact.companions.comply.confinement import HarnessConfinement, toolchain_for
 from skillpact.companions.comply.recorded import grade_files
 from skillpact.companions.comply.results import GradeReport
 from skillpact.companions.comply.runs import TRACES_FOLDER, RunPlan, check_plan, record
@@ -32,7 +32,9 @@ def run_scenarios(arguments: Namespace, console: Console, spec: Spec) -> GradeRe
         toolchain = toolchain_for(session, spec, plan.harness)
         limits = plan.harness.egress(), arguments.timeout, arguments.max_turns, is_confined
         with console.progress() as on_end:
-            traces = record(plan, Confinement(session, plan.harness, toolchain, *limits), on_end)
+            traces = record(
+                plan, HarnessConfinement(session, plan.harness, toolchain, *limits), on_end
+            )
     return grade_files(spec, traces)._replace(saved_in=plan.folder.as_posix())
 
 

@@ -13,7 +13,7 @@ import tomli_w
 from skillpact.companions.interop.targets import translation
 from skillpact.companions.interop.targets.translation import Spelt, Translation, Translator
 from skillpact.policy import spelling
-from skillpact.policy.grants import Grant, Grants, Restrictions, has_looser_rule
+from skillpact.policy.grants import Grant, Grants, RestrictingGrants, has_looser_rule
 from skillpact.policy.losses import Losses
 from skillpact.policy.matching import covers, split_entry
 from skillpact.policy.spelling import Anchor
@@ -152,7 +152,7 @@ def _allows_all_of(grants: Grants, effect: Effect, entry: str, kept: Container[G
     return (
         bool(grants.of(effect, "allow"))
         and rule.decision == "allow"
-        and all(each in kept for each in Restrictions(effect, restrictions).opposing(entry))
+        and all(each in kept for each in RestrictingGrants(effect, restrictions).opposing(entry))
     )
 
 

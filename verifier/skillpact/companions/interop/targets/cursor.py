@@ -8,7 +8,7 @@ from skillpact.companions.interop.targets import translation
 from skillpact.companions.interop.targets.translation import Spelt, Translation, Translator
 from skillpact.policy import spelling
 from skillpact.policy.commands import command_line
-from skillpact.policy.grants import Grant, Grants, Restrictions
+from skillpact.policy.grants import Grant, Grants, RestrictingGrants
 from skillpact.policy.spelling import Anchor
 from skillpact.skill.contract import Argv
 from skillpact.skill.scopes import EFFECTS, Effect
@@ -30,7 +30,7 @@ _UNASKED = "only left out, so an allow in another file overrides it"
 
 def translate(grants: Grants) -> Translation:
     translator = Translator(grants, _WHOLE)
-    asks = {effect: Restrictions(effect, grants.of(effect, "ask")) for effect in EFFECTS}
+    asks = {effect: RestrictingGrants(effect, grants.of(effect, "ask")) for effect in EFFECTS}
     written = []
     for grant in grants.entries:
         if grant.decision == "allow" and any(asks[grant.effect].opposing(grant.entry)):

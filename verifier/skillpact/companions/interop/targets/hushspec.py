@@ -14,7 +14,7 @@ from skillpact.companions.interop.targets.translation import (
 )
 from skillpact.policy import spelling
 from skillpact.policy.commands import command_line
-from skillpact.policy.grants import Grant, Grants, Restrictions
+from skillpact.policy.grants import Grant, Grants, RestrictingGrants
 from skillpact.policy.losses import Losses
 from skillpact.policy.model import DECISIONS
 from skillpact.policy.spelling import Anchor
@@ -56,7 +56,9 @@ def translate(grants: Grants, name: str, folders: Mapping[str, str]) -> Translat
     return Translation({"hushspec.yaml": text}, losses.lines)
 
 
-def _unopposed(allows: list[Grant], restrictions: Restrictions, losses: Losses) -> Iterator[Grant]:
+def _unopposed(
+    allows: list[Grant], restrictions: RestrictingGrants, losses: Losses
+) -> Iterator[Grant]:
     for grant in allows:
         if any(restrictions.opposing(grant.entry)):
             losses.of_entry(grant, OPPOSED)
@@ -66,7 +68,7 @@ def _unopposed(allows: list[Grant], restrictions: Restrictions, losses: Losses) 
 
 def _egress(grants: Grants, losses: Losses) -> dict[str, Any]:
     allows = grants.of("network", "allow")
-    restrictions = Restrictions("network", grants.of("network", "ask", "deny"))
+    restrictions = RestrictingGrants("network", grants.of("network", "ask", "deny"))
     hosts: set[str] = set()
     for grant in _unopposed(allows, restrictions, losses):
         if grant.is_unlimited:
@@ -101,7 +103,7 @@ def _paths(
             named[bound(grant)] = grant
         else:
             unnamed.append(bound(grant))
-    restrictions = Restrictions(effect, named)
+    restrictions = RestrictingGrants(effect, named)
     for restriction in dict.fromkeys(
         r for each in allows for r in restrictions.opposing(each.entry)
     ):
@@ -109,7 +111,7 @@ def _paths(
         path = (f"/{rest}" if anchor is Anchor.ROOT else rest).removesuffix("/**")
         forbidden |= {path, f"{path}/**"}
         losses.of_entry(named[restriction], "forbidden for reading and writing alike")
-    for grant in _unopposed(allows, Restrictions(effect, unnamed), losses):
+    for grant in _unopposed(allows, RestrictingGrants(effect, unnamed), losses):
         if grant.is_unlimited:
             yield "**"
         elif not grant.entry.startswith("/") or "$" in grant.entry:
