@@ -17,6 +17,7 @@ settings.register_profile(
 )
 settings.load_profile("seeded")
 sys.dont_write_bytecode = True
+pytest.register_assert_rewrite("audit.scripted_rows")
 
 
 @pytest.fixture(autouse=True)
