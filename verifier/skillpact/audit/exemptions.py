@@ -58,6 +58,11 @@ CACHES = (
         "~/.cache/** ~/.npm/** ~/.matplotlib/** ~/.config/matplotlib/**", "Runtimes' caches."
     ),
     Exemption("~/.local/share/uv/** ~/.java/**", "First-run state."),
+    Exemption(
+        "/**/.lock /**/.tmp??????",
+        "uv tries to lock the installed environment that it runs.",
+        "uv uvx",
+    ),
     Exemption("~/go/pkg/**", "Go's cache of modules.", "go"),
     Exemption("~/.local/share/powershell/** ~/.config/powershell/**", "First-run state.", "pwsh"),
     Exemption("~/.config/libreoffice/**", "The office suite makes its profile.", _OFFICE),
