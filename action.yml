@@ -123,6 +123,9 @@ outputs:
   badge:
     description: The path of an SVG badge with the level.
     value: ${{ steps.check.outputs.badge }}
+  patch:
+    description: The path of a patch with what adopt and check --fix --widen would change, if anything.
+    value: ${{ steps.check.outputs.patch }}
   archive:
     description: The path of a release's archive or, for many skills, of the folder of archives.
     value: ${{ steps.check.outputs.archive }}

@@ -1,3 +1,3 @@
 """Checks that Agent Skills do only what their SkillPact contracts say."""
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"

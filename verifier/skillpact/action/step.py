@@ -10,7 +10,7 @@ from skillpact.action.inputs import ActionInputs, Mode
 from skillpact.cli import check
 from skillpact.gate import check as gate
 from skillpact.gate.request import BaseRevision, Request
-from skillpact.gate.results import Report
+from skillpact.gate.results import Level, Report
 from skillpact.report.console import Console
 from skillpact.report.delivery import deliver
 from skillpact.report.github import unused_path
@@ -45,7 +45,12 @@ def _check(mode: Mode, inputs: ActionInputs, console: Console) -> int:
     if mode == "check":
         with console.progress() as progress:
             report = gate.check(request, progress)
-        return _deliver(report, inputs, event, console)
+        status = _deliver(report, inputs, event, console)
+        if any(not each.is_ok or each.level is Level.NONE for each in report.skills):
+            from skillpact.action.patch import offer_patch
+
+            offer_patch(request, report)
+        return status
     if (signs := inputs.is_set("sign")) and event.mixes_secrets_with_strangers:
         raise UsageError(
             f"Nothing is signed under {event.name}, where the code may be a stranger's."

@@ -71,7 +71,8 @@ class _CallReader:
                 self._line = site.line
                 self._read_call(call)
         for name, bound in module.top.names.items():
-            if isinstance(first := bound[0], Node) and isinstance(text := first.lowered(), str):
+            first = next(iter(bound), None)  # `let x;` binds nothing
+            if isinstance(first, Node) and isinstance(text := first.lowered(), str):
                 self._traits.note_constant(name, text, first.line)
 
     def _may_matter(self, name: str) -> bool:

@@ -17,6 +17,8 @@ from skillpact.gate.request import BaseRevision, Request
 from skillpact.gate.results import PluginResult, Report, Shard, SkillResult
 from skillpact.gate.settings import GateSettings, resolve_settings
 from skillpact.gate.sources import Sources, open_sources
+from skillpact.rules.catalogue import as_finding
+from skillpact.rules.plugins import check_plugin
 from skillpact.skill.git import GitError
 from skillpact.skill.loader import Skill
 from skillpact.skill.plugins import find_plugins
@@ -171,18 +173,24 @@ class _Check:
         folders = (
             each for each in self._plugins if not shard or selection.is_in_shard(each, shard)
         )
-        return filter(None, map(self._plugin_result, folders))
+        skills = {Path(each).resolve() for each in self._sources.folders if self._plugins}
+        return filter(None, (self._plugin_result(folder, skills) for folder in folders))
 
-    def _plugin_result(self, folder: str) -> PluginResult | None:
+    def _plugin_result(self, folder: str, skills: set[Path]) -> PluginResult | None:
         """None where there is nothing to say."""
         request, real = self._request, Path(os.path.realpath(folder))
         analysis = analyse_plugin(Tree(real, folder))
         comparison = self._compare(lambda history: history.compare_plugin(folder, analysis))
         changes, _, _, is_untouched, is_accepted = comparison or Comparison()
-        if (is_untouched and request.changed_only) or not (changes or analysis.found):
+        # Removing or adding a skill can break a manifest that the change does not touch.
+        findings = request.threshold.shown(tuple(map(as_finding, check_plugin(folder, skills))))
+        is_quiet = (is_untouched and request.changed_only) or not (changes or analysis.found)
+        if is_quiet and not findings:
             return None
         is_fatal = request.threshold.fails_on_widening and not is_accepted
-        return PluginResult(folder, real.name, analysis.found, changes, is_fatal, is_accepted)
+        return PluginResult(
+            folder, real.name, analysis.found, changes, is_fatal, is_accepted, findings
+        )
 
 
 def _missing_programs(skills: Sequence[SkillResult]) -> list[str]:

@@ -84,14 +84,14 @@ def _test(
     session: "Session", original: Skill, options: TestOptions, roots: Roots, progress: Progress
 ) -> Evidence:
     from skillpact.testing.suite import run_suite
-    from skillpact.trust.private_files import private_files, withheld
+    from skillpact.trust.private_files import snapshot_for_tests, withheld
 
     if not original.folder.is_dir():
         return Evidence(original, validate_readable(original, roots))
     folder = session.new_path("skill")
     try:
         try:
-            skill = original.snapshot(folder / "files", private_files(original))
+            skill = snapshot_for_tests(original, folder / "files")
         except (PermissionError, FileNotFoundError, Refusal) as error:
             return Evidence(original, unreadable(original, error))
         validation = validate_readable(skill, roots)

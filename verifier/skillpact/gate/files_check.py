@@ -3,13 +3,15 @@
 from typing import NamedTuple
 
 from skillpact.analysis.found import Analysis, Found
-from skillpact.analysis.reading import analyse
+from skillpact.analysis.reading import analysis_of
+from skillpact.analysis.scripts import Code
 from skillpact.analysis.tree import Tree
 from skillpact.audit import found_audit
 from skillpact.audit.results import AuditMode, Violation
 from skillpact.gate.results import ProgramsRun
 from skillpact.rules.catalogue import Finding, as_finding
-from skillpact.skill.contract import Contract
+from skillpact.rules.contents import check_contents
+from skillpact.skill.contract import Case, Contract
 from skillpact.skill.loader import Skill
 from skillpact.skill.not_run import not_run_marks
 from skillpact.skill.source import CodedProblem
@@ -33,9 +35,10 @@ class FilesCheck(NamedTuple):
 
 def check_files(skill: Skill, tests: TestRun | None, mode: AuditMode) -> FilesCheck:
     """Raises OSError or Refusal for a folder that cannot be listed."""
-    analysis = analyse(skill, Tree(skill.folder, skill.path, hidden=unread_files(skill)))
+    code = Code(skill, Tree(skill.folder, skill.path, hidden=unread_files(skill)))
+    analysis, warnings = analysis_of(code), tuple(map(as_finding, check_contents(skill, code)))
     if not (contract := skill.contract) or contract.schema_problems:
-        return FilesCheck(analysis, (), ProgramsRun(not_run=analysis.programs))
+        return FilesCheck(analysis, warnings, ProgramsRun(not_run=analysis.programs))
     analysis = found_audit.with_declarations(analysis, contract)
     cases = tests.cases if tests else ()
     # What the audit has reported is not told twice.
@@ -48,7 +51,7 @@ def check_files(skill: Skill, tests: TestRun | None, mode: AuditMode) -> FilesCh
     findings = map(as_finding, [*problems, *_misplaced_marks(analysis, contract)] * (mode != "off"))
     return FilesCheck(
         analysis,
-        tuple(each._replace(severity="warn") if mode == "warn" else each for each in findings),
+        (*(f._replace(severity="warn") if mode == "warn" else f for f in findings), *warnings),
         _programs_run(analysis, contract, cases),
     )
 
@@ -95,12 +98,16 @@ def _misplaced_marks(analysis: Analysis, contract: Contract) -> list[CodedProble
     return problems
 
 
+def _is_for_help(case: Case) -> bool:
+    expected = (case.expect.stdout_contains, case.expect.stderr_contains)
+    is_usage = any(text.lower().startswith("usage") for text in expected)
+    return is_usage or not _HELP.isdisjoint(" ".join(case.run).split())
+
+
 def _programs_run(
     analysis: Analysis, contract: Contract, results: tuple[CaseResult, ...]
 ) -> ProgramsRun:
-    asks_for_help = {
-        case.id for case in contract.cases if _HELP.intersection(" ".join(case.run).split())
-    }
+    asks_for_help = {case.id for case in contract.cases if _is_for_help(case)}
     ran = {path for case in results if case.id not in asks_for_help for path in case.ran}
     helped = {path for case in results for path in case.ran} - ran
     marks = list(not_run_marks(contract))

@@ -19,6 +19,7 @@ from skillpact.testing.results import TestRun
 
 _ASK_FOR_CASES = ("NO_TESTS", "UNTESTED_CAPABILITY")
 WIDENS = "This change widens what it may do."
+_AFTER_WIDENING = "Take that out, or have a maintainer accept it with the Action's `accept-label`."
 
 
 def decide(evidence: Evidence, settings: GateSettings) -> SkillResult:
@@ -59,7 +60,9 @@ def decide(evidence: Evidence, settings: GateSettings) -> SkillResult:
         place=skill.place,
         findings=findings,
         tests=tests,
-        next_step=_next_step(reached, is_explained=is_explained),
+        next_step=_AFTER_WIDENING
+        if failures == [WIDENS]
+        else _next_step(reached, is_explained=is_explained),
         grants=_grants(skill.contract) if skill.contract else (),
         attestations=tuple(
             Attestation(each.signer, each.signature.role, each.signer in threshold.trusted)
@@ -93,7 +96,7 @@ def hold_to(threshold: Threshold, result: SkillResult) -> SkillResult:
     if result.is_ok and required and result.level.rank < required.rank and not is_admitted:
         return result._replace(is_ok=False, reason=f"It is below the required {required.name}.")
     if result.is_ok and is_fatal and result.widens:
-        return result._replace(is_ok=False, reason=WIDENS)
+        return result._replace(is_ok=False, reason=WIDENS, next_step=_AFTER_WIDENING)
     return result
 
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
 from skillpact.diff.change import Change
-from skillpact.gate.results import PluginResult, PolicyFile, Release, Report, SkillResult
+from skillpact.gate.results import Level, PluginResult, PolicyFile, Release, Report, SkillResult
 from skillpact.report.decisions import denials
 from skillpact.report.found import programs_sentence
 from skillpact.rules.catalogue import Finding
@@ -153,7 +153,7 @@ def remarks(skill: SkillResult) -> Iterator[str]:
                 yield f"{requirement.name} runs code whenever Python starts: {', '.join(hooks)}."
         if tests.cases and not tests.is_traced and not tests.audit_fault:
             yield "The audit was switched off."
-    if sentence := programs_sentence(skill.programs):
+    if skill.level is not Level.NONE and (sentence := programs_sentence(skill.programs)):
         yield sentence
     if skill.signature and skill.signature.reason not in skill.reason:
         yield skill.signature.reason
@@ -180,7 +180,8 @@ def headline(report: Report) -> str:
     if total == 1:
         skill = report.skills[0]
         verb = "passes" if skill.is_ok else "fails"
-        return f"{skill.name} {verb} at level {skill.level.value}{shard}"
+        level = "" if skill.level is Level.NONE else f" at level {skill.level.value}"
+        return f"{skill.name} {verb}{level}{shard}"
     if failed:
         return f"{failed:,} of {total:,} skills {'fails' if failed == 1 else 'fail'}{shard}"
     return f"all {total:,} skills pass{shard}"

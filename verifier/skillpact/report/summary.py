@@ -87,7 +87,7 @@ def _heading(report: Report) -> str:
 def _many(report: Report) -> Iterator[str]:
     """What fails comes first, and what passes never pushes it off the screen."""
     levels = Counter(skill.level for skill in report.skills)
-    tally = (f"{levels[level]:,} at {level.value}" for level in reversed(Level) if levels[level])
+    tally = (f"{levels[level]:,} {_at(level)}" for level in reversed(Level) if levels[level])
     yield f"Levels: {', '.join(tally)}."
     passed = sorted((s for s in report.skills if s.is_ok), key=lambda skill: not skill.warnings)
     untouched = [each for each in passed if each.is_untouched]
@@ -111,6 +111,10 @@ def _many(report: Report) -> Iterator[str]:
     if untouched:
         title = f"{_mark(True)} {count(len(untouched), 'skill')} that this change does not touch"
         yield _folded(title, _overview(untouched))
+
+
+def _at(level: Level) -> str:
+    return "with no level" if level is Level.NONE else f"at {level.value}"
 
 
 def _permission_diff(report: Report) -> Iterator[str]:
@@ -152,7 +156,7 @@ def _overview(skills: list[SkillResult]) -> Iterator[str]:
     ]
     if rows:
         yield _table(
-            ("Skill", "Level", "Tests", "Programs run", "May touch", "Policy", "Warnings", "Why"),
+            ("Skill", "Level", "Tests", "Programs run", "Can do", "Policy", "Warnings", "Why"),
             rows,
         )
     if len(skills) > len(rows):
@@ -169,9 +173,8 @@ def _touches(skill: SkillResult) -> str:
         if kind in kinds or any(e.kind == kind for e in beyond)
     ]
     is_open = any(each.kind == "opaque" or each.target is None for each in beyond)
-    return ", ".join(shown + ["not determined"] * is_open) or "nothing" + " found" * (
-        not skill.grants
-    )
+    shown += ["not determined"] if is_open else []
+    return ", ".join(shown) or ("nothing" if skill.grants else "nothing found")
 
 
 def _found(subject: SkillResult | PluginResult) -> Iterator[str]:
@@ -187,7 +190,7 @@ def _found(subject: SkillResult | PluginResult) -> Iterator[str]:
         for key, labels in groups.items()
     ]
     if rows:
-        yield table(("Found in its files", "", "First at"), rows)
+        yield table(("Found in its files", "What", "First at"), rows)
 
 
 def _first_problem(skill: SkillResult) -> str:
