@@ -110,7 +110,11 @@ def test_uv_and_uvx_run_offline_as_they_are_written(index, greet):
     assert (failures(skill["tests"]), skill["level"]) == ([], "L2-tested")
 
 
-def test_what_a_script_starts_with_uvx_is_installed_too(greet):
+@pytest.mark.parametrize("cache", ["short", "long" * 40])
+def test_what_a_script_starts_with_uvx_is_installed_too(
+    greet, cache, monkeypatch, tmp_path_factory
+):
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path_factory.mktemp(cache)))
     files = {"run.sh": '#!/bin/sh\nuvx greet@1.0\n[ -z "$1" ] || uvx absent\n'}
     shape = {"files": files, "declare": UV, "cases": [printing("greet 1.0", "$SKILL_DIR/run.sh")]}
     assert failures(run_tests("", "--install", **shape)) == []

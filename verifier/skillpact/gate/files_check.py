@@ -48,7 +48,8 @@ def check_files(skill: Skill, tests: TestRun | None, mode: AuditMode) -> FilesCh
         for found, problem in found_audit.undeclared_problems(analysis, contract)
         if not found or found not in told
     ]
-    findings = map(as_finding, [*problems, *_misplaced_marks(analysis, contract)] * (mode != "off"))
+    problems += _misplaced_marks(analysis, contract)
+    findings = map(as_finding, [] if mode == "off" else problems)
     return FilesCheck(
         analysis,
         (*(f._replace(severity="warn") if mode == "warn" else f for f in findings), *warnings),
