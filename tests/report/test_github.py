@@ -106,7 +106,7 @@ def test_nothing_that_a_skill_prints_or_names_is_a_command_or_markup(step, sandb
         ("error", "SkillPact")
     }
     declared = yaml.safe_load((ROOT / "action.yml").read_text())["outputs"].keys()
-    assert runner.outputs(step).keys() == declared - {"traces-verdict", "traces-report"}
+    assert runner.outputs(step).keys() == declared - {"traces-verdict", "traces-report", "patch"}
     page = Page((step / "summary").read_text())
     assert set(page.tags) <= {
         "h2",

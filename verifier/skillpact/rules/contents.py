@@ -47,8 +47,7 @@ def check_contents(skill: Skill, contents: Contents) -> Iterator[CodedProblem]:
     yield from _check_symbolic_links(skill)
     yield from _check_home_paths(sources)
     for script in scripts:
-        is_unparsed = any(each.detail == "it does not parse" for each in script.traits.found)
-        if is_unparsed and (problem := _certain_syntax_error(script)):
+        if "opaque" in script.traits.uses and (problem := _certain_syntax_error(script)):
             yield CodedProblem("X_SCRIPT_SYNTAX", problem)
 
 
