@@ -70,3 +70,10 @@ def test_a_manifest_outside_the_checkout_is_not_quoted():
     uncontracted("kit/skills/a")
     os.symlink(Path("canary").resolve(), "kit/.claude-plugin")
     assert "feathers" not in str(check("kit", "--allow-uncontracted"))
+
+
+@pytest.mark.parametrize("name", [MARKETPLACE, ".claude-plugin/plugin.json"])
+def test_a_manifest_that_is_not_json(name):
+    write("kit", {name: '{\n"name": "kit",\n}'})
+    uncontracted("kit/skills/a")
+    assert [(f["code"], f["file"]) for f in warnings("kit")] == [("X_PLUGIN_JSON", f"kit/{name}")]
