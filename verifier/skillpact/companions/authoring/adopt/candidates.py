@@ -74,6 +74,8 @@ def _command(script: CodeFile, *arguments: str) -> str:
     modules = (each.module.partition(".")[0] for each in script.traits.imports)
     if script.interpreter == "python3" and rest.endswith(".py") and package in modules:
         return shlex.join(["python3", "-m", script.path[:-3].replace("/", "."), *arguments])
+    if re.search(r"\.[cm]?tsx?$", script.path):  # runners have no Bun, and may have an old Node
+        return shlex.join(["npx", "-y", "tsx", script.path, *arguments])
     return shlex.join([*script.cli[:-1], script.path, *arguments])
 
 

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from copy import deepcopy
 from itertools import chain
+from shutil import which
 from typing import Any, NamedTuple
 
 from skillpact.analysis.imports import package_of
@@ -40,7 +41,7 @@ _ON_A_RUNNER = word_set(
     "bash curl file gcc gh git gzip jq make node npm npx openssl perl python python3 rsync ruby"
     " sqlite3 tar unzip uv uvx wget zip"
     " getopt hostname id md5sum nproc od paste ps realpath readlink sha256sum stat timeout tput"
-    " uname which whoami"
+    " env uname which whoami"
 )
 
 
@@ -123,6 +124,7 @@ def _try(
     for number, (candidate, example) in enumerate(examples):
         seconds = _SECONDS if candidate.script else _SUITE_SECONDS
         cases.append({"id": f"{number}", "run": example.run, "expect": {}, "timeout_s": seconds})
+        programs.append(example.entry[0])
         if example.test_runner:
             require_runner(trial, example.test_runner, example.entry[0])
         scripts = code.with_helpers(candidate.script) if candidate.script else code.scripts.values()
@@ -138,11 +140,12 @@ def _try(
 def _fault(trial: _Trial) -> str:
     """Why it would not make a case that means something, and that passes on a runner too."""
     candidate, _, seen = trial
-    started = (each.target.rpartition("/")[2] for each in seen.undeclared.get("exec", ()))
     if seen.failure:
         return f"does not finish: {seen.failure}"
     if hosts := [each.entry for each in seen.undeclared["network"]]:
         return f"needs {listing(hosts, limit=2)}"
+    names = (each.target.rpartition("/")[2] for each in seen.undeclared.get("exec", ()))
+    started = filter(which, (*names, seen.launcher or "env"))  # any other has come with a package
     if programs := sorted(filter(_may_be_missing, {*seen.missed_programs, *started})):
         return f"needs {listing(programs, limit=3)}"
     if candidate.is_help and _usage_of(seen):
