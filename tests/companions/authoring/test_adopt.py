@@ -71,6 +71,7 @@ def test_each_skill_gets_the_best_cases_that_it_has(sandbox):
     assert usage["expect"] == {"exit_code": 1, "stderr_contains": "Usage"}
     assert "NameError" in skills["crashing"]["next_step"]
     assert (contract("style")["kind"], scopes("style")) == ("instructions", {"exec": ["git"]})
+    assert inputs()["python-version"].startswith("3.")
     assert "case" not in skills["style"]["next_step"]
     commit()
     assert skillpact("adopt").json["written"] == []
@@ -134,6 +135,25 @@ def test_it_shows_everything_and_writes_nothing_unasked():
     assert "can read ~/.ssh/id_rsa. Accept" in ran.stdout
     assert "exec  gh, cat\n" in ran.stdout
     assert "allow-uncontracted: true" in ran.stdout
+
+
+def test_what_a_contract_cannot_state_is_left_out():
+    shared = "../../shared/lib.sh"
+    skill("skills/demo", fence("brew install jq", "pip install rich", f"bash {shared}"))
+    write(".", {"shared/lib.sh": "curl https://a.test"})
+    commit()
+    assert adopt()["skills/demo"]["level"] == "L1-declared"
+    assert "a.test" in scopes("skills/demo")["network"]
+    assert [each["name"] for each in contract("skills/demo")["requirements"]["packages"]] == [
+        "rich"
+    ]
+
+
+def test_typescript_is_tried_with_a_launcher_that_every_runner_has():
+    write("demo", {"SKILL.md": skill_md(body=fence("npx -y bun a.ts list")), "a.ts": "run()"})
+    demo = load_skill("demo")
+    [found] = documented_commands(demo, visible_code(demo))
+    assert found.command == "npx -y tsx a.ts list"
 
 
 def test_a_skill_with_errors_is_left_out_of_the_workflow():
