@@ -15,8 +15,8 @@ from skillpact.environment.options import EnvironmentOptions
 from skillpact.gate.check import check
 from skillpact.gate.request import BaseRevision, Request
 from skillpact.gate.results import Report
+from skillpact.gate.sources import open_sources
 from skillpact.skill.contract_writer import contract_bytes
-from skillpact.skill.loader import load_skill
 from skillpact.support.errors import Refusal
 from skillpact.support.host import repository_root
 from skillpact.support.wording import count, show
@@ -44,7 +44,8 @@ def plan_adoption(
         raise Refusal(before.errors[0])
     top = Path(request.paths[0]).resolve()
     top = repository_root(top) or (Path.cwd() if top.is_relative_to(Path.cwd()) else top)
-    skills = (load_skill(result.path) for result in before.skills)
+    with open_sources(request) as sources:  # whose skills ask git once for all
+        skills = [sources.load(result.path) for result in before.skills]
     wanting = [each for each in skills if wants_contract(each) and each.folder.is_relative_to(top)]
     contracts = []
     for number, skill in enumerate(wanting, 1):
