@@ -38,6 +38,8 @@ RUN = "exec curl, exec sh, network a.test, opaque SKILL.md"
         ("Do not use `pip install a`; instead run `uv add b`.", "exec uv, package b"),
         ("```console\n$ forge build \\\n   --all\nfetched 3 files\n```", "exec forge"),
         ("| Task | Command |\n| --- | --- |\n| Open | `gh pr view` |", "exec gh, network api.github.com~"),
+        ("Save it with `osascript`, and open it with `open <path>`.", "exec open, exec osascript"),
+        ("Read the logs (`vercel logs`).", "exec vercel"),
         ("First run `forge config`.", "exec forge"),
         ("The `git log` output has `forge config` in it.", ""),
         ("```sh\nlist --all\nOptions:\n  --help\nx = 1\n```", ""),

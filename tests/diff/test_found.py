@@ -136,13 +136,14 @@ def server(name="s", image="good"):
     ],
 )
 def test_what_changes_a_plugin_wherever_it_moves(files, directions):
-    plugin = {".claude-plugin/plugin.json": '{"name": "p"}', "skills/demo/SKILL.md": skill_md()}
+    plugin = {".claude-plugin/plugin.json": '{"name": "tools"}', "skills/demo/SKILL.md": skill_md()}
     write("old", plugin | hook("git status") | server())
     base = commit()
     shutil.copytree("old", ".git/copy")
     git("mv", "old", "p")
     write("p", files)
     [result] = check("--no-tests", "--allow-uncontracted", "--base", base, "p")["plugins"]
+    assert result["name"] == "tools"
     assert [each["direction"] for each in result["changes"]] == directions
     for old in (base, ".git/copy"):
         assert skillpact("diff", old, "p", "--fail-on-widen").status == ("widened" in directions)

@@ -1,10 +1,21 @@
 import json
 import shutil
+import sys
 from pathlib import Path
 
 import pytest
 
-from helpers.skills import check, commit, git, make_skill, skill_md, skillpact, uncontracted, write
+from helpers.skills import (
+    check,
+    commit,
+    git,
+    make_skill,
+    process,
+    skill_md,
+    skillpact,
+    uncontracted,
+    write,
+)
 
 ALL = ["base", "middle", "other", "top"]
 
@@ -229,3 +240,14 @@ def test_a_merge_fails_unless_every_shard_is_there_once(repository, damage, word
     damage(Path("../reports/shard-2/skillpact-report.json"))
     ran = skillpact("merge", "../reports")
     assert (ran.status, words in ran.stdout + ran.stderr) == (1, True)
+
+
+def test_many_skills_get_the_same_report_from_several_processes_as_from_one():
+    for number in range(20):
+        make_skill(f"skills/s-{number}", cases=[] if number else [{}])
+    base = commit()
+    write("skills/s-7", {"more.sh": "curl https://a.test"})
+    command = (sys.executable, "-m", "skillpact.cli", "check", "--base", base, "--format", "sarif")
+    reports = [process(*prefix, *command) for prefix in ((), ("taskset", "--cpu-list", "0"))]
+    assert reports[0].stdout == reports[1].stdout
+    assert "It can now reach a.test." in reports[0].stdout

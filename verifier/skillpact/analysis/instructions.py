@@ -170,8 +170,8 @@ class _Instructions:
         first, space, _ = span.text.removeprefix("$ ").partition(" ")
         is_known = is_well_known((first,)) or SCRIPT.search(first)
         lead = sentences.lead_up(block.text, span.start)
-        has_flag = " --" in span.text and sentences.offers(lead)
-        is_ordered = has_flag or (sentences.orders(lead) and (space or is_known))
+        is_offered = (is_known or " --" in span.text) and sentences.offers(lead)
+        is_ordered = is_offered or (sentences.orders(lead) and (space or is_known))
         if (is_ordered or (space and is_known and sentences.suggests(lead))) and not (
             sentences.forbids(lead) or block.text[: span.start].endswith("!")
         ):
@@ -210,7 +210,7 @@ def _may_be_a_command(code: str, paragraph: str) -> bool:
         first in WELL_KNOWN or first in programs.PLAIN_UTILITIES or bool(SCRIPT.search(first))
     )
     may_be_ordered = " --" in code or sentences.may_order(paragraph)
-    return (is_known or may_be_ordered) if space else (is_known and may_be_ordered)
+    return is_known or (bool(space) and may_be_ordered)
 
 
 def is_well_known(argv: tuple[str, ...]) -> bool:

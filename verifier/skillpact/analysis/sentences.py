@@ -28,7 +28,7 @@ _OFFERS = re.compile(r"\b(use|using|with|via|call|invoke|try)\W*$", re.IGNORECAS
 _DESCRIBES = re.compile(r"\b(that|which|who|could|might|attempts?|tries)\b[^,:]*$", re.IGNORECASE)
 _VERBS_OF_RUNNING = re.compile(r"[Rr]un|[Ee]xecut")
 _SUGGESTS = re.compile(
-    r"\b(use|using|with|via|call|try|invoke|install\w*|then|run\w*|and|or)\b\W*$|[:|\u2192]\W*$|^\W*$",
+    r"\b(use|using|with|via|call|try|invoke|install\w*|then|run\w*|and|or)\b\W*$|[:|(\u2192]\W*$|^\W*$",
     re.IGNORECASE,
 )
 _SENTENCE_END = re.compile(r"(?s).*(?:[.!?]\s|;\s|\s[\u2014\u2013]\s|\n\n)")

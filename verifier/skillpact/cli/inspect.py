@@ -15,6 +15,7 @@ from skillpact.gate.sources import Sources, open_sources
 from skillpact.report.console import Console
 from skillpact.report.found import Inspected, inspection_text
 from skillpact.report.json_report import FOUND
+from skillpact.skill.plugin_manifests import plugin_name
 from skillpact.skill.plugins import find_plugins
 from skillpact.support.errors import Refusal
 from skillpact.support.processes import map_on_processes
@@ -55,7 +56,9 @@ def _skill(sources: Sources, folder: str) -> Inspected:
 
 def _plugin(folder: str) -> Inspected:
     real = Path(os.path.realpath(folder))
-    return Inspected(folder, real.name, *analyse_plugin(Tree(real, folder))[:3], is_plugin=True)
+    return Inspected(
+        folder, plugin_name(folder), *analyse_plugin(Tree(real, folder))[:3], is_plugin=True
+    )
 
 
 def _json(each: Inspected) -> dict[str, object]:

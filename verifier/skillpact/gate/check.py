@@ -12,7 +12,7 @@ from skillpact.diff.change import Comparison
 from skillpact.environment.results import NOT_ON_PATH
 from skillpact.gate import selection
 from skillpact.gate.evaluation import evaluate
-from skillpact.gate.evidence import Evidence, Progress
+from skillpact.gate.evidence import Evidence, Progress, wants_tests
 from skillpact.gate.request import BaseRevision, Request
 from skillpact.gate.results import PluginResult, Report, Shard, SkillResult
 from skillpact.gate.settings import GateSettings, resolve_settings
@@ -21,9 +21,11 @@ from skillpact.rules.catalogue import as_finding
 from skillpact.rules.plugins import check_plugin
 from skillpact.skill.git import GitError
 from skillpact.skill.loader import Skill
+from skillpact.skill.plugin_manifests import plugin_name
 from skillpact.skill.plugins import find_plugins
 from skillpact.skill.skill_md import SkillMd
 from skillpact.skill.source import CodedProblem, Problem
+from skillpact.support.processes import map_on_processes
 from skillpact.support.wording import count, listing, show
 
 if TYPE_CHECKING:
@@ -148,17 +150,25 @@ class _Check:
         self._notes.append(f"The changes since {revision} touch {share}.")
 
     def _evaluate(self, progress: Progress) -> list[SkillResult]:
-        sources, settings, skills = self._sources, self._settings, []
+        sources, settings, skills = self._sources, self._settings, {}
         for skill in map(sources.load, sources.folders):
             self._by_name.setdefault(skill.name, []).append(skill.path)
-            skills += [skill] if skill.path in self._selected else []
+            if skill.path in self._selected:
+                skills[skill.path] = skill
         if settings.tests:
             known = {name: sources.real_folder(paths[0]) for name, paths in self._by_name.items()}
             settings = settings._replace(tests=settings.tests.with_environment(known_skills=known))
-        skills.reverse()  # each is let go, with its list of files, once it is decided
-        one_by_one = (skills.pop() for _ in range(len(skills)))
-        evaluations = evaluate(one_by_one, settings, progress, self._with_context)
-        results = {result.path: result for _, result in evaluations}
+
+        def results_of(paths: list[str]) -> list[SkillResult]:
+            taken = map(skills.pop, paths)  # each is let go, with its files, once it is decided
+            return [each.result for each in evaluate(taken, settings, progress, self._with_context)]
+
+        # Tests share one sandbox session, and all else is work that processes can share out.
+        tested = {
+            path: None for path, skill in skills.items() if wants_tests(skill, settings.tests)
+        }
+        groups = map_on_processes(results_of, [[path] for path in skills if path not in tested])
+        results = {each.path: each for group in (*groups, results_of([*tested])) for each in group}
         return [results[folder] for folder in self._sources.folders if folder in results]
 
     def _with_context(self, evidence: Evidence) -> Evidence:
@@ -189,7 +199,7 @@ class _Check:
             return None
         is_fatal = request.threshold.fails_on_widening and not is_accepted
         return PluginResult(
-            folder, real.name, analysis.found, changes, is_fatal, is_accepted, findings
+            folder, plugin_name(folder), analysis.found, changes, is_fatal, is_accepted, findings
         )
 
 

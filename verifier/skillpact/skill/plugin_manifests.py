@@ -44,6 +44,14 @@ class Manifests(NamedTuple):
     remote_names: frozenset[str] = frozenset()  # of the plugins that are fetched from elsewhere
 
 
+def plugin_name(folder: str) -> str:
+    """What its manifest calls it, or else the name of its folder."""
+    root = Path(os.path.realpath(folder))
+    documents = (_document(root, f"{each}/plugin.json", folder, []) for each in MANIFEST_FOLDERS)
+    names = (each.value.get("name") for each in documents if each and isinstance(each.value, dict))
+    return next((name for name in names if name and isinstance(name, str)), root.name)
+
+
 def read_manifests(folder: str) -> Manifests:
     """Leaves out malformed entries, and paths that lead up and out of the folder."""
     root = Path(os.path.realpath(folder))

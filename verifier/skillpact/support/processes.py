@@ -1,5 +1,6 @@
 """Spreads pure work over the processors, where that is cheap to do."""
 
+import os
 import sys
 import threading
 from collections.abc import Callable, Sequence
@@ -24,11 +25,23 @@ def map_on_processes(function: Callable[[Item], Answer], items: Sequence[Item]) 
     from multiprocessing import get_context
 
     _work = lambda index: function(items[index])  # noqa: E731
-    pool = ProcessPoolExecutor(count, get_context("fork"))
+    pool = ProcessPoolExecutor(count, get_context("fork"), _end_with_the_parent)
     try:
         return list(pool.map(_do, range(len(items)), chunksize=1 + len(items) // (count * 32)))
     finally:
         pool.shutdown(cancel_futures=True)
+
+
+def _end_with_the_parent() -> None:
+    """A worker of a parent that was killed would wait for more work for ever."""
+    from multiprocessing import parent_process
+
+    def wait() -> None:
+        if parent := parent_process():
+            parent.join()
+            os._exit(1)
+
+    threading.Thread(target=wait, daemon=True).start()
 
 
 def _do(index: int) -> Any:
