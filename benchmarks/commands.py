@@ -27,6 +27,8 @@ COMMANDS = (
     "*mcp-annotations ONE",
     "*hash ONE",
     "*verify ONE",
+    "inspect ONE",
+    "inspect MANY",
     "diff ONE ONE",
     "*policy-check ONE POLICY",
     "policy-check MANY POLICY",

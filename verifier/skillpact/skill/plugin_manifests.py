@@ -48,7 +48,7 @@ def plugin_name(folder: str) -> str:
     """What its manifest calls it, or else the name of its folder."""
     root = Path(os.path.realpath(folder))
     documents = (_document(root, f"{each}/plugin.json", folder, []) for each in MANIFEST_FOLDERS)
-    names = (each.value.get("name") for each in documents if each and isinstance(each.value, dict))
+    names = (each.data.get("name") for each in documents if each and isinstance(each.data, dict))
     return next((name for name in names if name and isinstance(name, str)), root.name)
 
 
