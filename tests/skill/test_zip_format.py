@@ -87,6 +87,7 @@ def test_the_forms_that_honest_writers_use(into, is_large):
         (lambda: zipped(entry("demo/.git/config")), "git's own"),
         (lambda: zipped(entry("demo/a")), "two entries"),
         (lambda: zipped(entry("other/a")), "one folder"),
+        (lambda: zipped(entry("__MACOSX/demo/._SKILL.md")), 'holds "__MACOSX" and "demo"'),
         (lambda: zipped(entry("demo/d/")), "false size"),
         (lambda: zipped(entry("demo/b", compress_type=zipfile.ZIP_LZMA)), "deflate"),
         (lambda: with_field(zipped(), 6, 8, b"\1"), "encrypted"),

@@ -12,7 +12,7 @@ from types import ModuleType
 from skillpact.skill.archive_entry import MAX_BYTES, MAX_ENTRIES, ArchiveEntry
 from skillpact.skill.files import Kind, is_in_git_folder, path_fault
 from skillpact.support.errors import Refusal
-from skillpact.support.wording import show
+from skillpact.support.wording import listing, show
 
 _LONGEST_NAME = 255
 
@@ -41,7 +41,11 @@ def unpack(archive: Path | str, destination: Path) -> Path:
         raise Refusal(f"{archive} cannot be unpacked: {error}.") from None
     tops = list(destination.iterdir()) if destination.is_dir() else []
     if len(tops) != 1 or not tops[0].is_dir():
-        raise Refusal(f"{archive} must hold one folder, named as its skill, and nothing beside it.")
+        held = listing(sorted(show(each.name) for each in tops)) or "nothing"
+        raise Refusal(
+            f"{archive} must hold one folder, named as its skill, and nothing beside it. "
+            f"It holds {held}."
+        )
     return tops[0]
 
 
