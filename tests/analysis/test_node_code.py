@@ -25,6 +25,7 @@ from helpers.found import found_in
         ("import x from '@a/b/c'; import type T from 'types'; import y from './own.js'", "package @a/b"),
         ("eval(Buffer.from('eA==', 'base64').toString())", "opaque a.ts"),
         ("eval(await (await fetch('https://a.test')).text())", "network a.test, opaque a.ts"),
+        ("function constructor() {}", ""),
         ("let x; declare const y: number;", ""),
         ("function ( {", "opaque a.ts"),
     ],

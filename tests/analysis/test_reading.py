@@ -49,6 +49,7 @@ def test_paths_and_links_are_followed_within_the_checkout_only(tmp_path_factory)
         ("a.py", "x = 1" + " + 1" * 100_000, "it does not parse"),
         ("a.js", "fetch(" + "[" * 50_000 + "]" * 50_000 + ")", None),
         ("a.js", "fetch('a'" + " + 'a'" * 50_000 + ")", "it is too intricate to follow"),
+        ("a.sh", "eval " * 3000 + ":", "it is too intricate to follow"),
         ("a.sh", "$(" * 500 + ")" * 500, "it is nested deeper than 64 levels"),
         ("package.json", "{", "it does not parse"),
         ("logo.png", b"\x89PNG\0", None),

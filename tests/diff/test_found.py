@@ -132,6 +132,7 @@ def server(name="s", image="good"):
         (server(image="other"), ["widened"]),
         (server(name="renamed"), []),
         ({".mcp.json": '{"s": {"command": "docker", "args": 5}}'}, ["widened"]),
+        ({".mcp.json": '{"hooks": "\\ud800"}'}, ["narrowed"]),
         ({}, []),
     ],
 )

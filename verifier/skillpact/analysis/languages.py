@@ -30,7 +30,7 @@ _CONFIGURATION = re.compile(r"(.*/)?[\w.-]*(config|settings)[\w.-]*\.(json|ya?ml
 _SETTING = re.compile(r"""\b(\w{1,80})["']?\s?[:=] *["']?(\w+://[^\s"']+)""")
 _KEYS = ("hooks", "mcpServers", "lspServers")
 _LOADED = re.compile(r"SKILL\.md|(commands|agents)/.*\.md")
-_MAX_INNER_CODE = 2000  # in one file
+_MAX_INNER_TEXT = 100_000  # beyond four times its file, since `eval eval ...` is read at each level
 _UNPARSABLE = (SyntaxError, ValueError, RecursionError, MemoryError)
 
 
@@ -118,8 +118,9 @@ class CodeReader:
 
     def _read_inner_code(self, traits: Traits) -> None:
         origin = traits.origin
-        for number, inner in enumerate(traits.inner_code):  # reading one may add more
-            if number == _MAX_INNER_CODE:
+        left = _MAX_INNER_TEXT + 4 * len(traits.source.text)
+        for inner in traits.inner_code:  # reading one may add more
+            if (left := left - max(len(inner.text), 50)) < 0:
                 traits.opaque_file(TOO_INTRICATE)
                 break
             _, _, traits.fixed_line, traits.is_unasked, traits.origin = inner

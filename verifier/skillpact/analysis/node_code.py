@@ -209,8 +209,8 @@ class NodeModule(Module):
     def _visit_function(self, node: Any, outer: Scope) -> Scope:
         field, scope, above = node.child_by_field_name, Scope(self, outer), node.parent
         name = self._code(field("name") or above.child_by_field_name("name"))
-        if is_constructor := name == "constructor":
-            name = self._code(above.parent.child_by_field_name("name"))
+        if is_constructor := (name, node.type) == ("constructor", "method_definition"):
+            name = self._code(above.parent and above.parent.child_by_field_name("name"))
         self._functions[node.id] = function = Function(name, scope)
         if node.type == "method_definition" and not is_constructor:
             self.attributes.setdefault(name, []).append(function)

@@ -3,6 +3,7 @@
 import hashlib
 import os
 import posixpath
+import re
 import sys
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from contextlib import suppress
@@ -31,6 +32,7 @@ class Past:
 
 
 _NOW = Past()
+_IN_NO_PATH = re.compile(r"[\0\ud800-\udc7f\udd00-\udfff]")
 
 
 class Tree:
@@ -65,7 +67,7 @@ class Tree:
 
     def has(self, path: str) -> bool:
         """For a path that was not listed. It may lead up, out of the folder."""
-        if "\0" in path or path in self._hidden or len(path) > 1024:
+        if _IN_NO_PATH.search(path) or path in self._hidden or len(path) > 1024:
             return False
         real = self._real[path] = self._resolved(self.folder / path)
         if real in self._past.changed and real:

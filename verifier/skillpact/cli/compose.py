@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from skillpact.arguments.common import add_format, add_list, readable_contract, roots_of
 from skillpact.arguments.policy_options import add_skills, named_skills
-from skillpact.policy.composition import Member, find_paths
+from skillpact.policy.composition import SkillInSet, find_paths
 from skillpact.policy.decision import is_trusted
 from skillpact.policy.entries import MAX_CHARACTERS, is_too_large
 from skillpact.report.composition import path_json, path_text, union_json
@@ -56,7 +56,7 @@ def run(arguments: Namespace, console: Console) -> int:
     return console.result(data, text)
 
 
-def _member(name: str, skill: Skill, keys: frozenset[str], roots: Roots) -> Member:
+def _member(name: str, skill: Skill, keys: frozenset[str], roots: Roots) -> SkillInSet:
     """A contract that is not valid may declare less than the skill does."""
     contract, validation = readable_contract(skill), validate_readable(skill, roots)
     if not validation.allows_tests:
@@ -65,4 +65,4 @@ def _member(name: str, skill: Skill, keys: frozenset[str], roots: Roots) -> Memb
         raise Refusal(
             f"The scopes of {name} hold over {MAX_CHARACTERS:,} characters. Shorten them."
         )
-    return Member(name, contract, is_trusted(contract, validation, keys))
+    return SkillInSet(name, contract, is_trusted(contract, validation, keys))

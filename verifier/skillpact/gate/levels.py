@@ -57,7 +57,7 @@ def _short_of_l1(skill: Skill, validation: Validation) -> tuple[str, str]:
 def _short_of_l2(contract: Contract, tests: TestRun | None) -> tuple[str, str] | None:
     if tests and tests.unmet:
         names = listing(requirement.name for requirement in tests.unmet)
-        return f"it needs {names}", "Provide that before the check."
+        return f"it needs {names}", tests.unmet[0].problem.fix
     if not contract.cases:
         return "it declares no test", "Add a case under tests.cases."
     if tests is None:
@@ -111,7 +111,7 @@ def _short_of_l3(
     if vouched:
         return "only a reviewer or a scanner of it is trusted", "Trust its author as well."
     signers = listing((f"`{each.signer}`" for each in validation.signatures), limit=3)
-    fix = f"It is signed by {signers}. Name an author whom you know with `trusted-key`."
+    fix = f"It is signed by {signers}. Give `check` an author whom you know as `trusted-key`."
     return "none of its signers is trusted", fix
 
 

@@ -8,7 +8,7 @@ from skillpact.gate.decisions import decisions_of
 from skillpact.gate.evidence import Evidence
 from skillpact.gate.results import Decisions, PolicyFile
 from skillpact.policy import decision
-from skillpact.policy.composition import DangerousPath, Member, find_paths, verdicts_on
+from skillpact.policy.composition import DangerousPath, SkillInSet, find_paths, verdicts_on
 from skillpact.policy.decision import SkillDecision, Verdict
 from skillpact.policy.document import InvalidPolicy, load_policy, parse_policy
 from skillpact.rules.validation import validate_readable
@@ -59,7 +59,7 @@ class PolicyCheck:
             validation = validate_readable(skill, roots)
             return decision.is_trusted(skill.contract, validation, self.policy.trusted_keys)
 
-        self._paths = find_paths([Member(s.path, s.contract, is_trusted(s)) for s in skills])
+        self._paths = find_paths([SkillInSet(s.path, s.contract, is_trusted(s)) for s in skills])
 
     def decide(self, evidence: Evidence, file: str) -> Decisions:
         """For a skill without errors. `file` stands for a contract that is missing."""

@@ -6,10 +6,9 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 from skillpact.gate.request import Request
-from skillpact.skill import contract
 from skillpact.skill.checkouts import Checkouts
 from skillpact.skill.discovery import expand, find_skills, is_archive
-from skillpact.skill.loader import Skill, load_skill, shown_path
+from skillpact.skill.loader import Skill, load_skill
 from skillpact.support.errors import Refusal, UsageError
 
 
@@ -62,9 +61,6 @@ class Sources:
 
     def real_folder(self, folder: str) -> str:
         return self._unpacked.get(folder, folder)
-
-    def contract_of(self, folder: str) -> str:
-        return self.explicit_contracts.get(folder) or shown_path(folder, contract.FILE_NAME)
 
     def _unpack(self, archive: str, cleanup: ExitStack) -> None:
         from skillpact.skill.archive import unpacked

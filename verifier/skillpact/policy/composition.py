@@ -14,7 +14,7 @@ from skillpact.support.wording import listing
 _TEMPORARY = ("$WORKDIR", "$OUTPUT", "$TMPDIR")
 
 
-class Member(NamedTuple):
+class SkillInSet(NamedTuple):
     """One skill of a set."""
 
     name: str  # unique in its set
@@ -86,7 +86,7 @@ class SetDecision(NamedTuple):
     """The decisions on a set of skills, alone and together."""
 
     skills: Mapping[str, SkillDecision]  # each by itself
-    members: Sequence[Member]
+    members: Sequence[SkillInSet]
     paths: tuple[DangerousPath, ...]
     policy: Policy
 
@@ -102,11 +102,11 @@ class SetDecision(NamedTuple):
 
 
 def decide_set(skills: Mapping[str, SkillDecision], policy: Policy) -> SetDecision:
-    members = [Member(name, each.contract, each.is_trusted) for name, each in skills.items()]
+    members = [SkillInSet(name, each.contract, each.is_trusted) for name, each in skills.items()]
     return SetDecision(skills, members, find_paths(members), policy)
 
 
-def find_paths(members: Sequence[Member]) -> tuple[DangerousPath, ...]:
+def find_paths(members: Sequence[SkillInSet]) -> tuple[DangerousPath, ...]:
     holders: dict[str, dict[str, tuple[Declared, ...]]] = {role: {} for role in _ROLES}
     for name, contract, _ in members:
         # One that is too large is denied by itself.

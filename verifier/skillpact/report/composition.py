@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from itertools import islice
 
-from skillpact.policy.composition import DangerousPath, Member, SetDecision
+from skillpact.policy.composition import DangerousPath, SetDecision, SkillInSet
 from skillpact.policy.entries import action, permitted
 from skillpact.policy.matching import everything
 from skillpact.report.json_forms import Json
@@ -14,7 +14,7 @@ from skillpact.support.wording import listing
 _MAX_HOLDERS = 8
 
 
-def union_json(members: Sequence[Member]) -> Json:
+def union_json(members: Sequence[SkillInSet]) -> Json:
     entries: dict[Effect, dict[str, None]] = {effect: {} for effect in EFFECTS}
     owners: dict[Effect, dict[str, None]] = {effect: {} for effect in EFFECTS}
     for member in members:

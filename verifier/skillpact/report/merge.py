@@ -91,7 +91,7 @@ def _gaps(shards: list[Shard | None], paths: Sequence[str]) -> Iterator[str]:
     elif len(known) < len(shards):
         yield "A report is not that of a shard. Give each run `--shard I/N`."
     elif len({(shard.total, shard.selection) for shard in known}) > 1:
-        yield "The shards differ in their number, skills or settings. Run them all alike."
+        yield "The shards differ in their number, skills, settings or verifier. Run them all alike."
     else:
         numbers, total = [shard.number for shard in known], known[0].total
         if missing := sorted(set(range(1, total + 1)) - set(numbers)):

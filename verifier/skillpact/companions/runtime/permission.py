@@ -16,7 +16,7 @@ from skillpact.companions.runtime.settings import Question, Settings
 from skillpact.companions.runtime.tools import CAPABILITY_OF, Tool
 from skillpact.companions.runtime.verified import trusts, validate_for
 from skillpact.policy import decision as policies
-from skillpact.policy.composition import Member, find_paths, verdicts_on
+from skillpact.policy.composition import SkillInSet, find_paths, verdicts_on
 from skillpact.policy.entries import action, object_of
 from skillpact.policy.grants import Grant, within_sandbox
 from skillpact.policy.matching import deciding_rule, everything, is_everything, split_entry
@@ -52,7 +52,7 @@ class PermissionCheck:
         tools = {t.skill.path: t for t in registry.tools} if policy and policy.compositions else {}
         self._paths = find_paths(
             [
-                Member(
+                SkillInSet(
                     path,
                     tool.contract,
                     trusts(policy, tool.skill, validate_for(tool.skill, policy)),
