@@ -79,7 +79,7 @@ def _write(skill: Skill, proposal: Proposal) -> list[str]:
     if validation.errors and validation.allows_tests:
         command = sign_again_command(written, sound_contract(written))
         return [*remarks, f"Its signatures no longer hold: `{command}`."]
-    return [*remarks, *(f"Still to mend: {each.problem.located}" for each in validation.errors)]
+    return [*remarks, *(f"Still to fix: {each.problem.located}" for each in validation.errors)]
 
 
 def _proposal_text(

@@ -330,7 +330,7 @@ def _why_it_failed(example: Example, observation: Observation) -> str:
         line.strip() for line in (observation.stderr or observation.stdout[-600:]).splitlines()
     )
     said = " / ".join([line for line in lines if any(map(str.isalpha, line))][-2:])
-    fix = f"Mend that, or give `--allow-exit {observation.exit_code}` if it is meant to."
+    fix = f"Correct that, or give `--allow-exit {observation.exit_code}` if it is meant to."
     if example.left_outside:
         files = listing(example.left_outside)
         fix = f"The sandbox does not hold your files: give {files} with `--input`."
