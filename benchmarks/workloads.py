@@ -16,6 +16,9 @@ parser.add_argument("text")
 parser.add_argument("--source")
 parser.add_argument("--output")
 arguments = parser.parse_args()
+print(json.dumps({"words": len(arguments.text.split())}))
+"""
+COPYING = """\
 text = arguments.text
 if arguments.source:
     with open(arguments.source) as file:
@@ -23,7 +26,6 @@ if arguments.source:
 if arguments.output:
     with open(arguments.output, "w") as file:
         file.write(text)
-print(json.dumps({"words": len(arguments.text.split())}))
 """
 NODE_TOOL = 'console.log(JSON.stringify({ words: process.argv[2].split(" ").length }));\n'
 SHELL_TOOL = 'echo "{\\"words\\": $(echo "$1" | wc -w)}"\n'
@@ -51,6 +53,7 @@ def write_skill(
     scopes = {"exec": programs}
     if any(arguments or ()):
         scopes |= {"read": ["$INPUT"], "write": ["$OUTPUT"]}
+        code += COPYING
     cases = [_case(number, [*entry, "a b c", *more]) for number, more in enumerate(arguments or ())]
     if fails:
         cases[-1]["expect"]["exit_code"] = 1

@@ -150,30 +150,33 @@ class _Check:
         self._notes.append(f"The changes since {revision} touch {share}.")
 
     def _evaluate(self, progress: Progress) -> list[SkillResult]:
-        sources, settings, skills = self._sources, self._settings, {}
-        for skill in map(sources.load, sources.folders):
-            self._by_name.setdefault(skill.name, []).append(skill.path)
-            if skill.path in self._selected:
-                skills[skill.path] = skill
+        sources, settings, results = self._sources, self._settings, {}
+        answers = map_on_processes(self._evaluate_alone, sources.folders)
+        for folder, (name, _) in zip(sources.folders, answers, strict=True):
+            self._by_name.setdefault(name, []).append(folder)
+        for name, result in answers:
+            if result and len(self._by_name[name]) == 1:
+                results[result.path] = result
         if settings.tests:
             known = {name: sources.real_folder(paths[0]) for name, paths in self._by_name.items()}
             settings = settings._replace(tests=settings.tests.with_environment(known_skills=known))
+        selected = [folder for folder in sources.folders if folder in self._selected]
+        rest = map(sources.load, [folder for folder in selected if folder not in results])
+        for _, result in evaluate(rest, settings, progress, self._with_context):
+            results[result.path] = result
+        return [results[folder] for folder in selected]
 
-        def results_of(paths: list[str]) -> list[SkillResult]:
-            taken = map(skills.pop, paths)  # each is let go, with its files, once it is decided
-            return [each.result for each in evaluate(taken, settings, progress, self._with_context)]
-
-        # Tests share one sandbox session, and all else is work that processes can share out.
-        tested = {
-            path: None for path, skill in skills.items() if wants_tests(skill, settings.tests)
-        }
-        groups = map_on_processes(results_of, [[path] for path in skills if path not in tested])
-        results = {each.path: each for group in (*groups, results_of([*tested])) for each in group}
-        return [results[folder] for folder in self._sources.folders if folder in results]
+    def _evaluate_alone(self, folder: str) -> tuple[str, SkillResult | None]:
+        """Its name, and unless it has tests, the result that holds if no other has that name."""
+        skill = self._sources.load(folder)
+        if folder not in self._selected or wants_tests(skill, self._settings.tests):
+            return skill.name, None
+        [(_, result)] = evaluate([skill], self._settings, with_context=self._with_context)
+        return skill.name, result
 
     def _with_context(self, evidence: Evidence) -> Evidence:
         skill = evidence.skill
-        if len(namesakes := self._by_name[skill.name]) > 1:
+        if len(namesakes := self._by_name.get(skill.name, [])) > 1:
             evidence = evidence._replace(remarks=(*evidence.remarks, _same_name(skill, namesakes)))
         comparison = self._compare(lambda history: history.compare(skill, evidence.files.analysis))
         return evidence._replace(comparison=comparison)
