@@ -1,7 +1,9 @@
 """Reads a whole skill or plugin, and gathers what its files can do."""
 
+import os
 import re
 from collections.abc import Collection, Iterator
+from pathlib import Path
 
 from skillpact.analysis.found import Analysis, Found
 from skillpact.analysis.imports import imported_packages
@@ -18,8 +20,9 @@ def analyse(skill: Skill, tree: Tree | None = None) -> Analysis:
     return analysis_of(Code(skill, tree))
 
 
-def analyse_plugin(tree: Tree) -> Analysis:
+def analyse_plugin(folder: str, tree: Tree | None = None) -> Analysis:
     """Its hooks, servers, commands and agents, and the files that those name."""
+    tree = tree or Tree(Path(os.path.realpath(folder)), folder)
     paths = tree.list_files(lambda path: bool(_OF_A_PLUGIN.fullmatch(path)))
     return analysis_of(Contents(tree, paths))
 

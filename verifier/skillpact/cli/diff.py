@@ -5,11 +5,9 @@ from argparse import ArgumentParser, Namespace
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from functools import partial
-from pathlib import Path
 
 from skillpact.analysis.found import Analysis
 from skillpact.analysis.reading import analyse, analyse_plugin
-from skillpact.analysis.tree import Tree
 from skillpact.arguments.common import add_format
 from skillpact.diff.change import Comparison
 from skillpact.diff.compare import Earlier, compare_skill
@@ -74,12 +72,11 @@ def _compare_skills(old: str, new: str) -> Comparison:
 
 def _compare_plugins(old: str, new: str) -> Comparison:
     """Their hooks, servers, commands and agents. Each of their skills is compared by itself."""
-    analysis = analyse_plugin(Tree(Path(os.path.realpath(new)), new))
+    analysis = analyse_plugin(new)
     if not os.path.exists(old):
         with _history(old, new) as history:
             return history.compare_plugin(new, analysis)
-    before = analyse_plugin(Tree(Path(os.path.realpath(old)), old))
-    return Comparison(tuple(compare_found(before, analysis, None)))
+    return Comparison(tuple(compare_found(analyse_plugin(old), analysis, None)))
 
 
 def _is_a_contract(path: str) -> bool:

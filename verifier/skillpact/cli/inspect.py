@@ -1,13 +1,10 @@
 """`skillpact inspect`: shows what skills and plugins can do. It runs nothing."""
 
-import os
 from argparse import ArgumentParser, Namespace
 from functools import partial
 from operator import call
-from pathlib import Path
 
 from skillpact.analysis.reading import analyse, analyse_plugin
-from skillpact.analysis.tree import Tree
 from skillpact.arguments.common import add_format
 from skillpact.audit.found_audit import with_declarations
 from skillpact.gate.request import Request
@@ -55,10 +52,7 @@ def _skill(sources: Sources, folder: str) -> Inspected:
 
 
 def _plugin(folder: str) -> Inspected:
-    real = Path(os.path.realpath(folder))
-    return Inspected(
-        folder, plugin_name(folder), *analyse_plugin(Tree(real, folder))[:3], is_plugin=True
-    )
+    return Inspected(folder, plugin_name(folder), *analyse_plugin(folder)[:3], is_plugin=True)
 
 
 def _json(each: Inspected) -> dict[str, object]:

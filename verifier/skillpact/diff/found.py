@@ -24,7 +24,8 @@ def compare_found(old: Analysis, new: Analysis, declared: Contract | None) -> It
     """`declared` is the earlier contract: what that allowed is nothing new."""
     before, after = _by_identity(old), _by_identity(new)
     for identity, found in sorted(after.items(), key=lambda pair: pair[1].kind not in _FIRST):
-        if (earlier := before.get(identity)) and _is_in_use(earlier) >= _is_in_use(found):
+        earlier = before.get(identity)
+        if earlier and (_is_in_use(earlier) or not _is_in_use(found)):
             yield from _other_version(earlier, found)
         elif not _was_allowed(found, old, declared) and (way := _direction(found, old)):
             way = "changed" if found.is_not_run else way
@@ -61,7 +62,7 @@ def _by_identity(analysis: Analysis) -> dict[tuple[str, ...], Found]:
 
 
 def _is_in_use(found: Found) -> bool:
-    """What only a README or a sample says does not make the same thing old news in a script."""
+    """False for a README or a sample: the same thing in a script is then still new."""
     return not found.is_not_run and not found.path.endswith("README.md")
 
 

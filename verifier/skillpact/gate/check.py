@@ -7,7 +7,6 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from skillpact.analysis.reading import analyse, analyse_plugin
-from skillpact.analysis.tree import Tree
 from skillpact.diff.change import Comparison
 from skillpact.environment.results import NOT_ON_PATH
 from skillpact.gate import selection
@@ -191,8 +190,7 @@ class _Check:
 
     def _plugin_result(self, folder: str, skills: set[Path]) -> PluginResult | None:
         """None where there is nothing to say."""
-        request, real = self._request, Path(os.path.realpath(folder))
-        analysis = analyse_plugin(Tree(real, folder))
+        request, analysis = self._request, analyse_plugin(folder)
         comparison = self._compare(lambda history: history.compare_plugin(folder, analysis))
         changes, _, _, is_untouched, is_accepted = comparison or Comparison()
         # Removing or adding a skill can break a manifest that the change does not touch.

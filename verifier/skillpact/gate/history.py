@@ -69,9 +69,8 @@ class History:
         real = Path(os.path.realpath(folder))
         if not self.touches(real, analysis):
             return Comparison(is_untouched=True)
-        before = analyse_plugin(
-            Tree(self._plugin_moved_from(real) or real, folder, past=self._past)
-        )
+        was_at = self._plugin_moved_from(real) or real
+        before = analyse_plugin(folder, Tree(was_at, folder, past=self._past))
         return Comparison(tuple(compare_found(before, analysis, None)))
 
     def _compare_archive(self, skill: Skill, analysis: Analysis) -> Comparison:
